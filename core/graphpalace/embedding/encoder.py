@@ -1,0 +1,169 @@
+"""The palace's own embedder: the model, held to the identity that the palace has recorded."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.config import EmbeddingConfig
+from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, Model, is_object, model_for
+from graphpalace.errors import EmbedderError, EmbedderMismatchError, PalaceError
+from graphpalace.store.rows import EmbedderIdentity
+from graphpalace.store.store import Store
+
+Vectors = NDArray[np.float32]
+
+# Stored palaces hold vectors for exactly these sentences.
+_PROBES = ["The ferry leaves at dawn.", "Which database did we choose?", "Ana plays the oboe in a small choir."]
+# An int8 model's vectors differ a little from one processor to another; another model's differ a lot.
+_SAME_MODEL_COSINE = 0.98
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+class Verified(NamedTuple):
+    """A model that is known to make the palace's vectors of one generation."""
+
+    model: Model
+    generation: int
+    width: int
+
+    def documents(self, texts: Sequence[str]) -> Vectors:
+        return _embed(self.model, self.model.documents, texts, self.width)
+
+    def query(self, text: str) -> Vectors:
+        query = self.model.query
+        embed = self.model.documents if query is None else lambda texts: [query(texts[0])]
+        vector: Vectors = _embed(self.model, embed, [text], self.width)[0]
+        return vector
+
+
+class Encoder:
+    def __init__(self, store: Store, chosen: Model | None, config: EmbeddingConfig) -> None:
+        self._store, self._chosen, self._config = store, chosen, config
+        self._verified: Verified | None = None
+        self.identity = store.embedder()
+        name = chosen.name if chosen else self.identity.name or DEFAULT_EMBEDDER
+        if self.identity.name != name and self.identity.probes is None:  # no vectors yet, so any model will do
+            self._record(name, None, self.identity.generation)
+        if chosen and chosen.name != self.identity.name:
+            raise self._mismatch(chosen)
+        if chosen and is_object(chosen.name) and self.identity.probes:
+            self._refuse_an_impostor()
+
+    @property
+    def loaded(self) -> bool:
+        return self._verified is not None
+
+    def problem(self) -> str | None:
+        """Why search is by words only, as far as can be told without loading the model."""
+        try:
+            if not self.loaded:
+                self._model().check()
+        except PalaceError as error:
+            return str(error)
+        return None
+
+    def follow(self, generation: int) -> None:
+        """Notice that another process has changed the embedder."""
+        if generation > self.identity.generation:
+            self.identity = self._store.embedder()
+            self._verified = None
+
+    def verified(self) -> Verified:
+        """Load the model if need be, and make sure that it is the recorded one."""
+        verified = self._verified
+        if verified is None or verified.generation != self.identity.generation:
+            self.identity = self._store.embedder()
+            model = self._model()
+            probes = probe(model)
+            if self.identity.probes is None:
+                self._record(model.name, probes, self.identity.generation)
+            identity = self.identity
+            if not is_same(identity, model.name, probes):
+                raise self._mismatch(model)
+            verified = self._verified = Verified(model, identity.generation, probes.shape[1])
+        return verified
+
+    def switch(self, embedder: object) -> None:
+        """Make another model the palace's. From that moment the old vectors are never read."""
+        model = model_for(embedder, self._config)
+        probes = probe(model)
+        self.identity = self._store.embedder()
+        if not is_same(self.identity, model.name, probes):
+            self._record(model.name, probes, self.identity.generation + 1)
+        self._chosen, self._verified = model, None
+
+    def _record(self, name: str, probes: Vectors | None, generation: int) -> None:
+        new = EmbedderIdentity(name, None if probes is None else probes.astype("<f4").tobytes(), generation)
+        self.identity = self._store.replace_embedder(self.identity, new)
+
+    def _model(self) -> Model:
+        if self._chosen:
+            return self._chosen
+        name = self.identity.name or DEFAULT_EMBEDDER
+        if is_object(name):
+            raise EmbedderError(
+                f"This palace's embedder, {name}, is not at hand. Pass that object as embedder=, "
+                "or change to another with: graphpalace reembed minilm"
+            )
+        return model_for(name, self._config)
+
+    def _mismatch(self, model: Model) -> EmbedderMismatchError:
+        other = f"another model that is also called {model.name}" if model.name == self.identity.name else model.name
+        command = "palace.reembed(embedder)" if is_object(model.name) else f"graphpalace reembed {model.name}"
+        return EmbedderMismatchError(
+            f"This palace was embedded with {self.identity.name}, not with {other}. Open it with its own embedder "
+            f"or with none. To change the embedder, open it with none and run `{command}`, which can be resumed."
+        )
+
+    def _refuse_an_impostor(self) -> None:
+        """An object's name says little, so check its vectors now. A slow or failing one is checked at first use."""
+        mismatches: list[EmbedderMismatchError] = []
+
+        def check() -> None:
+            try:
+                self.verified()
+            except EmbedderMismatchError as mismatch:
+                mismatches.append(mismatch)
+            except PalaceError:
+                pass
+
+        checker = threading.Thread(target=check, name="graphpalace-probe", daemon=True)
+        checker.start()
+        checker.join(min(1.0, self._config.wait_seconds))
+        if mismatches:
+            raise mismatches[0]
+
+
+def probe(model: Model) -> Vectors:
+    return _embed(model, model.documents, _PROBES, None)
+
+
+def is_same(identity: EmbedderIdentity, name: str | None, probes: Vectors) -> bool:
+    if identity.name != name or identity.probes is None or len(identity.probes) != probes.nbytes:
+        return False
+    recorded = np.frombuffer(identity.probes, "<f4").reshape(probes.shape)
+    return bool((((recorded - probes) ** 2).sum(axis=1) <= 2 * (1 - _SAME_MODEL_COSINE)).all())
+
+
+def _embed(model: Model, embed: Callable[[list[str]], Any], texts: Sequence[str], width: int | None) -> Vectors:
+    """Unit vectors, or an error that says what the model did wrong."""
+    try:
+        vectors = np.asarray(embed([t if t.isascii() else _SURROGATES.sub("\ufffd", t) for t in texts]), np.float32)
+    except PalaceError:
+        raise
+    except Exception as error:
+        raise EmbedderError(f"The embedder {model.name} failed: {error!r}. Mend it, then try again.") from error
+    if vectors.ndim != 2 or not vectors.size or vectors.shape != (len(texts), width or vectors.shape[1]):
+        raise EmbedderError(
+            f"The embedder {model.name} gave the shape {vectors.shape} for {len(texts)} texts. "
+            "It must give one vector for each text, always of the same width."
+        )
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    if not np.isfinite(lengths).all():
+        raise EmbedderError(f"The embedder {model.name} gave NaN or infinity. It must give finite numbers.")
+    unit: Vectors = vectors / np.maximum(lengths, np.float32(1e-20))[:, None]
+    return unit

@@ -1,0 +1,114 @@
+"""The parts that all tenants' views of one open palace share."""
+
+import atexit
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from graphpalace.config import ConfigSource, load_config
+from graphpalace.embedding.backfill import Backfill
+from graphpalace.embedding.embedder import model_for
+from graphpalace.embedding.encoder import Encoder, Verified
+from graphpalace.errors import EmbedderError
+from graphpalace.search.entries import with_vectors
+from graphpalace.search.scopes import Scopes
+from graphpalace.store.rows import Row
+from graphpalace.store.store import Store, locate
+from graphpalace.store.writer import Writer
+from graphpalace.times import Clock, to_micros
+
+_DRAWERS_PER_STEP = 128
+
+
+class Engine:
+    def __init__(
+        self, location: str | os.PathLike[str] | None, embedder: object, config: ConfigSource | None, clock: Clock
+    ) -> None:
+        path = locate(location)
+        self.clock = clock
+        self.config = load_config(config, path.parent if path else None)
+        if embedder is None:
+            embedder = self.config.embedding.model or None
+        model = None if embedder is None else model_for(embedder, self.config.embedding)
+        self.store = Store(path, self.config.storage)
+        try:
+            self.encoder = Encoder(self.store, model, self.config.embedding)
+        except BaseException:
+            self.store.database.close()
+            raise
+        self.scopes = Scopes(self.store, self.config.storage.cache_megabytes * 2**20)
+        self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
+        _open.add(self)
+
+    def now(self) -> int:
+        return to_micros(self.clock(), "The clock's time")
+
+    @contextmanager
+    def write(self, tenant: str) -> Iterator[Writer]:
+        with self.store.write(tenant) as writer:
+            yield writer
+            generation = writer.start.generation
+        # If the embedder changed meanwhile, the rows are stored with stale vectors, which count as none.
+        self.encoder.follow(generation)
+
+    def fill_vectors(self, tenant: str, collection: str) -> Iterator[int]:
+        """Embed the drawers that lack current vectors, yielding how many each durable step has done."""
+        embedder = self.encoder.verified()
+        with self.store.read(tenant) as reader:
+            waiting = reader.awaiting_vectors(collection, embedder.generation)
+        failures: list[EmbedderError] = []
+        for first in range(0, len(waiting), _DRAWERS_PER_STEP):
+            with self.store.read(tenant) as reader:
+                rows = reader.rows(collection, "seq", waiting[first : first + _DRAWERS_PER_STEP])
+            rows = _embedded(sorted(rows, key=lambda row: row.record.seq), embedder, failures)
+            with self.write(tenant) as writer:
+                if writer.start.generation != embedder.generation:
+                    raise EmbedderError("Another process has changed the embedder. Run reembed again to finish.")
+                # A drawer that was edited or deleted meanwhile must not come back as it was.
+                unchanged = set(writer.records(collection, "seq", [row.record.seq for row in rows]))
+                writer.put(collection, [row for row in rows if row.record in unchanged])
+            yield len(rows)
+        if failures:
+            raise failures[0]
+
+    def reembed(self, embedder: object, progress: Callable[[int, int], object] | None) -> int:
+        if embedder is not None:
+            self.encoder.switch(embedder)
+        self.encoder.follow(self.store.embedder().generation)
+        waiting = self.store.awaiting_vectors(self.encoder.verified().generation)
+        done, total = 0, sum(waiting.values())
+        for tenant, collection in waiting:
+            for step in self.fill_vectors(tenant, collection):
+                done += step
+                if progress:
+                    progress(done, max(done, total))
+        return done
+
+    def close(self) -> None:
+        _open.discard(self)
+        self.backfill.close()
+        self.scopes.forget()
+        self.store.database.close()
+
+
+def _embedded(rows: list[Row], embedder: Verified, failures: list[EmbedderError]) -> list[Row]:
+    """The rows that the model accepts. One text that it chokes on must not hold up the others."""
+    try:
+        return with_vectors(rows, embedder)
+    except EmbedderError as error:
+        embedder.documents(["Is the model itself at fault?"])
+        if len(rows) == 1:
+            failures.append(error)
+            return []
+    half = len(rows) // 2
+    return _embedded(rows[:half], embedder, failures) + _embedded(rows[half:], embedder, failures)
+
+
+_open: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    for engine in list(_open):
+        engine.close()

@@ -1,0 +1,43 @@
+"""Everything that GraphPalace raises on purpose. Each message names the cause and the fix."""
+
+import reprlib
+
+
+class PalaceError(Exception):
+    """The root of every GraphPalace error."""
+
+
+class InputError(PalaceError, ValueError):
+    """An argument or a setting is wrong. Nothing was changed."""
+
+
+class NotFoundError(PalaceError, LookupError):
+    """An id names nothing in this tenant and collection."""
+
+
+class StorageError(PalaceError):
+    """The database cannot be opened, read or written."""
+
+
+class EmbedderError(PalaceError):
+    """The embedder is not at hand, or it failed."""
+
+
+class EmbedderMismatchError(EmbedderError):
+    """The embedder is not the one that made the palace's vectors."""
+
+
+class MissingExtraError(PalaceError, ImportError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f'{feature} needs the "{extra}" extra. Install it with: pip install "graphpalace[{extra}]"')
+
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+
+
+def shown(value: object) -> str:
+    """A value as an error message quotes it: short, and with control codes escaped."""
+    return _short.repr(value)

@@ -1,0 +1,133 @@
+"""What goes into a palace and what comes out of it."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+Kind = Literal["note", "message", "document", "item"]
+When = datetime | date | str
+
+DEFAULT_TENANT = "default"
+MEMORIES = "default"
+GENERAL = "general"
+DEFAULT_IMPORTANCE = 0.5
+MESSAGES_PER_CLOSET = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message to store. With an `id` it is stored once, however often it is sent."""
+
+    role: str
+    content: str
+    _: KW_ONLY
+    speaker: str | None = None
+    id: str | None = None
+    at: When | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """One text for `add_many`, with fields of its own. A field left as None takes the call's value."""
+
+    content: str
+    _: KW_ONLY
+    id: str | None = None
+    wing: str | None = None
+    room: str | None = None
+    at: When | None = None
+    metadata: Mapping[str, Any] | None = None
+    pinned: bool | None = None
+    importance: float | None = None
+    kind: Kind | None = None
+    expires_at: When | None = None
+    searchable: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Drawer:
+    """One stored note, message, document or item."""
+
+    id: str
+    content: str
+    kind: Kind
+    collection: str
+    wing: str
+    room: str
+    at: datetime
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    metadata: dict[str, Any] = field(hash=False)
+    pinned: bool
+    importance: float
+    superseded_by: str | None
+    conversation: str | None
+    position: int | None
+    message_id: str | None
+    role: str | None
+    speaker: str | None
+
+    @property
+    def closet(self) -> str:
+        """The name of its closet within its room."""
+        return closet_name(self.kind, self.id, self.conversation, self.position)
+
+
+def closet_name(kind: str, drawer_id: str, conversation: str | None, position: int | None) -> str:
+    """A stretch of a conversation is a closet, a document is one, and a room's notes or items share one."""
+    if position is not None:
+        return f"conversation:{conversation}:{position // MESSAGES_PER_CLOSET}"
+    return f"document:{drawer_id}" if kind == "document" else f"{kind}s"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """A search result. `score` orders one result list; `similarity` (0 to 1) compares across queries."""
+
+    drawer: Drawer
+    score: float
+    similarity: float
+    excerpt: str
+    why: dict[str, float] = field(hash=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wing:
+    name: str
+    rooms: int
+    drawers: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Room:
+    name: str
+    wing: str
+    drawers: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Closet:
+    name: str
+    wing: str
+    room: str
+    drawer_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """One tenant's view of the palace. `drawers`, `wings`, `rooms` and `conversations` count its memories."""
+
+    location: str
+    format_version: int
+    tenant: str
+    drawers: int
+    wings: int
+    rooms: int
+    conversations: int
+    collections: dict[str, int] = field(hash=False)
+    embedder: str
+    embedder_problem: str | None
+    awaiting_vectors: int

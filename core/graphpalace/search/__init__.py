@@ -1,0 +1,1 @@
+"""Find drawers. Terms and vectors propose candidates, and the palace's structure ranks them."""

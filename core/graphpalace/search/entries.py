@@ -1,0 +1,40 @@
+"""Make the entry that finds a record: its passages, their terms and their vectors."""
+
+import struct
+from collections.abc import Sequence
+
+from graphpalace.checks import decode
+from graphpalace.embedding.encoder import Verified
+from graphpalace.search import passages, terms
+from graphpalace.store.rows import Entry, Record, Row
+
+_PASSAGE = struct.Struct("<iii")
+_DRAWERS_PER_CALL = 2048
+
+
+def word_entry(record: Record) -> Entry:
+    """An entry with terms, and no vectors yet."""
+    spans = passages.split(record.content)
+    packed = [terms.pack(decode(record.content[start:end])) for start, end in spans]
+    table = [_PASSAGE.pack(start, end, len(found) // 4) for (start, end), found in zip(spans, packed, strict=True)]
+    return Entry(b"".join(table), b"".join(packed))
+
+
+def passage_texts(row: Row) -> list[str]:
+    return [decode(row.record.content[start:end]) for start, end, _ in _PASSAGE.iter_unpack(row.entry.passages or b"")]
+
+
+def with_vectors(rows: Sequence[Row], embedder: Verified) -> list[Row]:
+    """The rows with vectors for all their passages. A row that is not searchable stays as it is."""
+    done = []
+    for first in range(0, len(rows), _DRAWERS_PER_CALL):
+        batch = rows[first : first + _DRAWERS_PER_CALL]
+        texts = list(map(passage_texts, batch))
+        every = [text for some in texts for text in some]
+        data = embedder.documents(every).astype("<f2").tobytes() if every else b""
+        end = 0
+        for (record, entry), some in zip(batch, texts, strict=True):
+            start, end = end, end + len(some) * embedder.width * 2
+            vectors = Entry(entry.passages, entry.terms, data[start:end], embedder.generation)
+            done.append(Row(record, vectors if some else entry))
+    return done

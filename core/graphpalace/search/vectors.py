@@ -1,0 +1,56 @@
+"""A scope's passage vectors, in memory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.search.arrays import Floats, Growing, Rows
+
+# Up to here a float32 matrix scans fastest. Beyond it int8 takes a quarter of the memory, and moves a cosine by 0.001.
+_MOST_IN_FLOAT32 = 32_768
+_ROWS_PER_STEP = 512
+
+
+class VectorTable:
+    """A row for each passage. One that has no vector yet holds zeros."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._rows = Growing(np.float32, width)
+        self._scales: Growing | None = None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def nbytes(self) -> int:
+        return self._rows.values.nbytes
+
+    def extend(self, vectors: NDArray[np.floating]) -> None:
+        if self._scales is None and len(self) + len(vectors) > _MOST_IN_FLOAT32:
+            held, self._rows, self._scales = self._rows.values, Growing(np.int8, self.width), Growing(np.float32)
+            self.extend(held)
+        if self._scales is None:
+            self._rows.extend(vectors)
+            return
+        for start in range(0, len(vectors), 4096):
+            some = vectors[start : start + 4096].astype(np.float32)
+            scales = np.maximum(np.abs(some).max(axis=1), 1e-20) / 127
+            self._scales.extend(scales)
+            self._rows.extend(np.rint(some / scales[:, None]))
+
+    def take(self, rows: Rows) -> Floats:
+        vectors: Floats = self._rows.values[rows].astype(np.float32, copy=False)
+        return vectors if self._scales is None else vectors * self._scales.values[rows, None]
+
+    def dot(self, query: Floats, rows: Rows | None = None) -> Floats:
+        """The query's product with the given rows, or with all."""
+        matrix = self._rows.values if rows is None else self._rows.values.take(rows, axis=0)
+        if self._scales is None:
+            products: Floats = matrix @ query
+            return products
+        products = np.empty(len(matrix), np.float32)
+        for start in range(0, len(matrix), _ROWS_PER_STEP):  # small steps keep the widened copy in the CPU's cache
+            step = slice(start, start + _ROWS_PER_STEP)
+            products[step] = matrix[step].astype(np.float32) @ query
+        products *= self._scales.values if rows is None else self._scales.values[rows]
+        return products

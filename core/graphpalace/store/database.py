@@ -1,0 +1,45 @@
+"""The contract that a database meets. The store's SQL is written once, in what DuckDB and PostgreSQL share."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+
+class Connection(Protocol):
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        """Run one statement, with `?` for each parameter."""
+
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """Append rows, by the fastest way that the database has."""
+
+    def tables(self) -> set[str]: ...
+
+
+class Database(Protocol):
+    location: str
+    """Where it is, without any password."""
+
+    cache_folder: Path | None
+    """A private folder for saved indexes, which `purge` empties."""
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent view of the data."""
+
+    def write(self, tenant: str | None) -> AbstractContextManager[Connection]:
+        """A transaction that is durable when it ends. A tenant's transactions run one at a time; None is all."""
+
+    def stamp(self) -> Hashable | None:
+        """A value, cheap to get, that changes before any write commits. None means that the caller must ask."""
+
+    def purge(self) -> None:
+        """Leave no byte of a deleted row in any file."""
+
+    def close(self) -> None: ...
+
+
+def among(column: str, values: Sequence[Any]) -> tuple[str, list[Any]]:
+    """A condition that a column has one of the values. Only a short, spelt-out list is pushed into the scan."""
+    if 0 < len(values) <= 16:
+        return f"{column} IN ({', '.join('?' * len(values))})", list(values)
+    return (f"{column} = ANY(?)", [list(values)]) if values else ("FALSE", [])

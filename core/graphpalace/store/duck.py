@@ -1,0 +1,230 @@
+"""A palace in one DuckDB file, or in memory.
+
+Beside `name` are DuckDB's `name.wal` and the folder `name.aux`, which holds locks and caches but no record.
+"""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from graphpalace.errors import StorageError
+from graphpalace.store.duck_connection import DuckConnection
+from graphpalace.store.lease import Lease
+from graphpalace.store.migrations import SETTINGS_TABLE
+
+logger = logging.getLogger(__name__)
+
+# The pinned version keeps the file readable by DuckDB 1.4. A checkpoint rewrites the last row group, so it is small.
+_FILE_OPTIONS = "TYPE duckdb, STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE 2048"
+
+
+class DuckDatabase:
+    """The palace in memory. `DuckFile` adds what a file needs."""
+
+    location = ":memory:"
+    cache_folder: Path | None = None
+
+    def __init__(self, aux: Path | None = None, lock_timeout: float = 0) -> None:
+        self._spill_folder = str(aux / "spill") if aux else ""
+        self._lease = Lease(aux, self._attach, self._detach, lock_timeout)
+        self._engine: DuckConnection | None = None
+        self._writes = 0
+        self._closed = False
+
+    @contextmanager
+    def read(self) -> Iterator[DuckConnection]:
+        self._refuse_if_closed()
+        try:
+            with self._lease.held():
+                self._refuse_if_closed()
+                try:
+                    yield self._connection()
+                except (duckdb.FatalException, duckdb.IOException, duckdb.TransactionException):
+                    self._lease.release()  # after a failed write, only a fresh attach can be trusted
+                    raise
+        except (duckdb.Error, OSError) as error:
+            raise StorageError(
+                f"The palace at {self.location} could not be read or written: {error}\n"
+                "Check that the disk has room, that the file is yours and that no other program has it open."
+            ) from error
+
+    @contextmanager
+    def write(self, tenant: str | None) -> Iterator[DuckConnection]:
+        with self.read() as connection:
+            self._before_write()
+            try:
+                connection.execute("BEGIN")
+                yield connection
+                connection.execute("COMMIT")
+            except BaseException:
+                with suppress(duckdb.Error):
+                    connection.execute("ROLLBACK")
+                raise
+
+    def stamp(self) -> int | bytes | None:
+        self._refuse_if_closed()
+        return self._writes
+
+    def purge(self) -> None:
+        """There is no file to clean."""
+
+    def close(self) -> None:
+        self._closed = True
+        self._lease.release(then=self._stop_engine)
+
+    def _connection(self) -> DuckConnection:
+        if self._engine is None:
+            self._engine = DuckConnection(self._spill_folder)
+        return self._engine
+
+    def _stop_engine(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine is not None:
+            engine.close()
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise StorageError(f"The palace at {self.location} is closed. Open it again with Palace(...).")
+
+    def _before_write(self) -> None:
+        self._writes += 1
+
+    def _attach(self) -> None:
+        pass
+
+    def _detach(self) -> None:
+        pass
+
+
+class DuckFile(DuckDatabase):
+    cache_folder: Path
+
+    def __init__(self, path: Path, lock_timeout: float) -> None:
+        self._path = path
+        self._log = Path(f"{path}.wal")
+        self._aux = Path(f"{path}.aux")
+        self._recognised = False
+        self.location = str(path)
+        self.cache_folder = self._aux / "cache"
+        super().__init__(self._aux, lock_timeout)
+        self._open()
+
+    def _open(self) -> None:
+        try:
+            if self._path.is_dir():
+                raise StorageError(f"{self._path} is a folder. Name a file, such as {self._path / 'memory.duckdb'}.")
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StorageError(f"Cannot make a palace at {self._path}: {error}. Choose another place.") from error
+        had_aux = os.access(self._aux, os.F_OK)
+        try:
+            with self.read():
+                pass
+        except StorageError:
+            self.close()
+            if not had_aux and not self._recognised:
+                shutil.rmtree(self._aux, ignore_errors=True)
+            raise
+
+    def stamp(self) -> bytes | None:
+        self._refuse_if_closed()
+        try:
+            return (self._aux / "stamp").read_bytes() or None
+        except OSError:
+            return None
+
+    def purge(self) -> None:
+        # DELETE, VACUUM and CHECKPOINT all leave old bytes in the file. Only a copy is free of them.
+        with self.read() as connection:
+            connection.execute("CHECKPOINT palace")
+            with self._draft() as draft:
+                connection.execute("COPY FROM DATABASE palace TO draft")
+                connection.execute("CHECKPOINT draft; DETACH draft; USE memory; DETACH palace")
+                self._install(draft)
+            self._attach()
+            if self.cache_folder.exists():
+                shutil.rmtree(self.cache_folder)
+
+    def _before_write(self) -> None:
+        # DuckDB would create the log readable by everyone, but it keeps the mode of one that is there.
+        os.close(os.open(self._log, os.O_WRONLY | os.O_CREAT, 0o600))
+        stamp = os.open(self._aux / "stamp", os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.write(stamp, os.urandom(8).hex().encode())
+        finally:
+            os.close(stamp)
+
+    def _attach(self) -> None:
+        if not self._recognised:
+            if not self._path.exists() or not self._path.stat().st_size:
+                with self._draft() as draft:
+                    self._connection().execute("DETACH draft")
+                    self._install(draft)
+            self._recognise()
+        elif not self._path.exists():
+            raise StorageError(f"The palace at {self._path} was moved or deleted while it was open. Put it back.")
+        self._connection().execute(f"ATTACH {_quoted(self._path)} AS palace ({_FILE_OPTIONS}); USE palace")
+
+    def _recognise(self) -> None:
+        """Look without writing, since the file may be someone else's."""
+        refusal = f"{self._path} is not a palace. Name a palace's file, or a new path to start one."
+        with self._path.open("rb") as file:
+            if file.read(12)[8:] != b"DUCK":
+                raise StorageError(refusal)
+        connection = self._connection()
+        connection.execute(f"ATTACH {_quoted(self._path)} AS palace (TYPE duckdb, READ_ONLY); USE palace")
+        tables = connection.tables()
+        connection.execute("USE memory; DETACH palace")
+        if tables and SETTINGS_TABLE not in tables:
+            raise StorageError(refusal)
+        self._recognised = True
+
+    def _detach(self) -> None:
+        if self._engine is None:
+            return
+        try:
+            self._engine.execute("USE memory; DETACH DATABASE IF EXISTS draft; DETACH DATABASE IF EXISTS palace")
+        except duckdb.Error as error:
+            logger.warning("No checkpoint was made of %s, so its log keeps the latest writes: %s", self._path, error)
+            self._stop_engine()
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
+        """A new database attached as `draft`, in a folder that nobody else can read."""
+        folder = self._aux / "draft"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(mode=0o700)
+        try:
+            self._connection().execute(f"ATTACH {_quoted(folder / 'draft')} AS draft ({_FILE_OPTIONS})")
+            (folder / "draft").chmod(0o600)
+            yield folder / "draft"
+        except BaseException:
+            self._lease.release()
+            raise
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _install(self, draft: Path) -> None:
+        """Make the draft the palace in one step that a crash cannot split."""
+        _sync(draft)
+        self._log.unlink(missing_ok=True)
+        draft.replace(self._path)
+        if os.name == "posix":
+            _sync(self._path.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"

@@ -1,0 +1,122 @@
+"""Let many processes and threads take turns on a file that admits only one.
+
+There are two lock files. To get in, take the turnstile, wait for the owner lock and let the turnstile go. The owner
+stays in between operations, because leaving costs a checkpoint. A held turnstile tells it that someone is waiting.
+The system drops a dead process's locks, so none goes stale.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import lock_descriptor, unlock_descriptor
+
+from graphpalace.errors import StorageError
+from graphpalace.forks import ForkAware
+
+_TURN_SECONDS = 0.05
+_UNUSED_SECONDS = 1.0
+_WATCH_SECONDS = 0.005
+_RETRY_SECONDS = 0.001
+
+
+class Lease(ForkAware):
+    """Calls `enter` on becoming the owner and `leave` before giving way. With no folder it is only a mutex."""
+
+    def __init__(
+        self, folder: Path | None, enter: Callable[[], None], leave: Callable[[], None], timeout: float
+    ) -> None:
+        self._folder, self._enter, self._leave, self._timeout = folder, enter, leave, timeout
+        self._mutex = threading.RLock()
+        self._ownership: ExitStack | None = None
+        self._owned_at = self._used_at = 0.0
+        self._depth = 0
+        self.watch_forks()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._mutex:
+            if self._folder is not None and not self._depth:
+                self._take_turn(self._folder)
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+                self._used_at = time.monotonic()
+
+    def release(self, then: Callable[[], None] = lambda: None) -> None:
+        """Give way now, and call `then` before any other thread can come in."""
+        with self._mutex:
+            ownership, self._ownership = self._ownership, None
+            if ownership is not None:
+                ownership.close()
+            then()
+
+    def _take_turn(self, folder: Path) -> None:
+        if self._ownership is not None and time.monotonic() - self._owned_at > _TURN_SECONDS and _awaited(folder):
+            self.release()
+        if self._ownership is not None:
+            return
+        deadline = time.monotonic() + self._timeout
+        folder.mkdir(mode=0o700, exist_ok=True)
+        with ExitStack() as ownership:
+            with _locked(folder / "turnstile.lock", deadline):
+                ownership.enter_context(_locked(folder / "owner.lock", deadline))
+            ownership.callback(self._leave)
+            self._enter()
+            self._ownership = ownership.pop_all()
+        self._owned_at = time.monotonic()
+        watcher = threading.Thread(target=self._watch, args=(folder, self._ownership), name="graphpalace-lease")
+        watcher.daemon = True
+        with suppress(RuntimeError):  # no thread can start while Python exits, and exiting releases the locks
+            watcher.start()
+
+    def _watch(self, folder: Path, ownership: ExitStack) -> None:
+        while self._ownership is ownership:
+            time.sleep(_WATCH_SECONDS)
+            with self._mutex:
+                unused = time.monotonic() - self._used_at
+                if self._ownership is ownership and (unused > _UNUSED_SECONDS or _awaited(folder)):
+                    self.release()
+
+    def before_fork(self) -> None:
+        # A child that inherits the open database deletes its parent's write-ahead log when it exits.
+        self._mutex.acquire()
+        self.release()
+
+    def after_fork_in_parent(self) -> None:
+        self._mutex.release()
+
+    def after_fork_in_child(self) -> None:
+        self._mutex = threading.RLock()
+
+
+def _awaited(folder: Path) -> bool:
+    try:
+        with _locked(folder / "turnstile.lock", deadline=0):
+            return False
+    except (StorageError, OSError):
+        return True
+
+
+@contextmanager
+def _locked(path: Path, deadline: float) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    f"Another process has held {path} for too long. "
+                    "Let it finish or stop it, or raise storage.lock_timeout_seconds."
+                )
+            time.sleep(_RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,103 @@
+"""The schema, as numbered steps. A palace's format version is the number of steps that it has had.
+
+A released step never changes: add a new one. Tables have no keys or indexes in DuckDB, where they would slow every
+checkpoint. Ids stay unique because a tenant's writes run one at a time.
+"""
+
+import secrets
+from collections.abc import Callable
+
+from graphpalace.errors import StorageError
+from graphpalace.store.database import Connection, Database
+
+SETTINGS_TABLE = "graphpalace"
+
+
+def _1_drawers(connection: Connection) -> None:
+    connection.execute("""
+        CREATE TABLE graphpalace (
+            format_version INTEGER NOT NULL,
+            hash_key BYTEA NOT NULL,            -- keys the fingerprints and tombstones
+            embedder TEXT,
+            probes BYTEA,                       -- the embedder's float32 vectors for the probe sentences
+            generation INTEGER NOT NULL         -- counts changes of embedder
+        )""")
+    connection.execute("INSERT INTO graphpalace VALUES (1, ?, NULL, NULL, 1)", [secrets.token_bytes(32)])
+    connection.execute("""
+        CREATE TABLE tenants (
+            tenant TEXT NOT NULL,
+            epoch BIGINT NOT NULL,              -- random; a cache from another epoch is thrown away
+            seq BIGINT NOT NULL                 -- the number of the tenant's latest change
+        )""")
+    connection.execute("""
+        CREATE TABLE drawers (
+            tenant TEXT NOT NULL,
+            collection TEXT NOT NULL,
+            seq BIGINT NOT NULL,                -- the change that wrote this row; an edit writes a new row
+            first_seq BIGINT NOT NULL,          -- the change that made the drawer
+            id TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            content BYTEA NOT NULL,             -- UTF-8; a text column could not hold every string
+            wing TEXT NOT NULL,
+            room TEXT NOT NULL,
+            happened_at BIGINT NOT NULL,        -- times are microseconds since 1970, UTC
+            created_at BIGINT NOT NULL,
+            updated_at BIGINT NOT NULL,
+            expires_at BIGINT,
+            metadata TEXT NOT NULL,             -- JSON
+            pinned BOOLEAN NOT NULL,
+            importance DOUBLE PRECISION NOT NULL,
+            superseded_by TEXT,
+            conversation TEXT,
+            ordinal INTEGER,
+            message_id TEXT,
+            role TEXT,
+            speaker TEXT,
+            fingerprint TEXT,                   -- recognises the same note or message when it is sent again
+            passages BYTEA,                     -- int32 start, end and number of terms; NULL if not searchable
+            terms BYTEA,                        -- uint32 hashes
+            vectors BYTEA,                      -- float16, a row for each passage
+            generation INTEGER NOT NULL         -- of the embedder that made the vectors; 0 while there are none
+        )""")
+    connection.execute("""
+        CREATE TABLE removals (
+            tenant TEXT NOT NULL,
+            collection TEXT NOT NULL,
+            seq BIGINT NOT NULL,
+            removed_seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE tombstones (               -- keyed hashes only, so that even an erased tenant's name is gone
+            tenant TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            ordinal INTEGER NOT NULL,
+            drawer TEXT NOT NULL,
+            fingerprint TEXT NOT NULL
+        )""")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers]
+
+
+def migrate(database: Database) -> int:
+    """Bring the palace to the current format, all steps or none, and return its version."""
+    with database.read() as connection:
+        current = _version(connection, database.location) == len(MIGRATIONS)
+    if not current:
+        with database.write(None) as connection:
+            for step in MIGRATIONS[_version(connection, database.location) :]:
+                step(connection)
+            connection.execute("UPDATE graphpalace SET format_version = ?", [len(MIGRATIONS)])
+    return len(MIGRATIONS)
+
+
+def _version(connection: Connection, location: str) -> int:
+    if SETTINGS_TABLE not in connection.tables():
+        return 0
+    version: int = connection.execute("SELECT format_version FROM graphpalace")[0][0]
+    if version > len(MIGRATIONS):
+        raise StorageError(
+            f"The palace at {location} has format version {version}, and this GraphPalace reads up to "
+            f"{len(MIGRATIONS)}. Upgrade it with: pip install --upgrade graphpalace"
+        )
+    return version

@@ -1,0 +1,162 @@
+"""Read one tenant's rows. No query here can leave out the tenant."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
+from typing import Any
+
+from graphpalace.filters import Page
+from graphpalace.selection import Selection
+from graphpalace.store.database import Connection, among
+from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
+
+_RECORD = ", ".join(Record._fields)
+_ROW = ", ".join(Record._fields + Entry._fields)
+_SPLIT = len(Record._fields)
+_PAGE = 8192
+_ORDERS = {"newest": "happened_at DESC, first_seq DESC", "oldest": "happened_at, first_seq", "stored": "first_seq"}
+ORDERS = tuple(_ORDERS)
+
+Condition = tuple[str, list[Any]]
+
+
+class Reader:
+    def __init__(self, connection: Connection, tenant: str, hashed_tenant: str) -> None:
+        self.connection = connection
+        self.tenant = tenant
+        self.hashed_tenant = hashed_tenant
+
+    def version(self) -> Version:
+        (row,) = self.connection.execute(
+            "SELECT max(generation), max(epoch), max(seq) FROM ("
+            "SELECT generation, 0 AS epoch, 0 AS seq FROM graphpalace "
+            "UNION ALL SELECT 0, epoch, seq FROM tenants WHERE tenant = ?) AS both_tables",
+            [self.tenant],
+        )
+        return Version(*row)
+
+    def _drawers(self, columns: str, collection: str, condition: Condition, tail: str = "") -> list[tuple[Any, ...]]:
+        sql, parameters = condition
+        return self.connection.execute(
+            f"SELECT {columns} FROM drawers WHERE tenant = ? AND collection = ? AND ({sql}) {tail}",
+            [self.tenant, collection, *parameters],
+        )
+
+    def _records(self, collection: str, condition: Condition, tail: str = "") -> list[Record]:
+        return list(map(Record._make, self._drawers(_RECORD, collection, condition, tail)))
+
+    def _rows(self, collection: str, condition: Condition, tail: str = "") -> list[Row]:
+        rows = self._drawers(_ROW, collection, condition, tail)
+        return [Row(Record._make(row[:_SPLIT]), Entry._make(row[_SPLIT:])) for row in rows]
+
+    def records(self, collection: str, column: str, values: Sequence[Any]) -> list[Record]:
+        """The drawers that have one of the values in a column."""
+        return self._records(collection, among(column, values)) if values else []
+
+    def rows(self, collection: str, column: str, values: Sequence[Any]) -> list[Row]:
+        return self._rows(collection, among(column, values)) if values else []
+
+    def namesakes(self, collection: str, names: Sequence[str]) -> list[Record]:
+        """The drawers that have one of the names as their id or their fingerprint."""
+        (by_id, values), (by_fingerprint, _) = among("id", names), among("fingerprint", names)
+        # Both columns are scanned whole, so the wide ones are read only for the few rows that match.
+        found = self._drawers("seq", collection, (f"{by_id} OR {by_fingerprint}", values * 2))
+        return self.records(collection, "seq", [seq for (seq,) in found])
+
+    def written(self, collection: str, after: int, upto: int) -> Iterator[list[Row]]:
+        """The searchable rows that a range of changes wrote, in order, a page at a time."""
+        if upto - after > _PAGE:
+            found = self._drawers("seq", collection, ("seq > ? AND passages IS NOT NULL", [after]), "ORDER BY seq")
+            ends = [*(seq for (seq,) in found[_PAGE - 1 :: _PAGE]), upto]
+        else:
+            ends = [upto]
+        for start, end in zip([after, *ends], ends, strict=False):
+            rows = self._rows(collection, ("seq > ? AND seq <= ? AND passages IS NOT NULL", [start, end]))
+            if rows:
+                yield sorted(rows, key=lambda row: row.record.seq)
+
+    def removed(self, collection: str, after: int) -> list[int]:
+        rows = self.connection.execute(
+            "SELECT removed_seq FROM removals WHERE tenant = ? AND collection = ? AND seq > ?",
+            [self.tenant, collection, after],
+        )
+        return [seq for (seq,) in rows]
+
+    def awaiting_vectors(self, collection: str, generation: int) -> list[int]:
+        """The `seq` of each row that lacks current vectors, newest first."""
+        condition = ("passages IS NOT NULL AND generation <> ?", [generation])
+        return [seq for (seq,) in self._drawers("seq", collection, condition, "ORDER BY seq DESC")]
+
+    def select(
+        self, collection: str, selection: Selection, order: str = "stored", limit: int | None = None, offset: int = 0
+    ) -> list[Record]:
+        tail = f"ORDER BY {_ORDERS[order]}"
+        if selection.where is None:
+            tail += f" OFFSET {offset:d}" if limit is None else f" LIMIT {limit:d} OFFSET {offset:d}"
+            return self._records(collection, _condition(selection), tail)
+        end = None if limit is None else offset + limit
+        wanted = list(islice(self._matching(collection, selection, tail), offset, end))
+        by_seq = {record.seq: record for record in self.records(collection, "seq", wanted)}
+        return [by_seq[seq] for seq in wanted]
+
+    def count(self, collection: str, selection: Selection) -> int:
+        if selection.where is None:
+            return int(self._drawers("count(*)", collection, _condition(selection))[0][0])
+        return sum(1 for _ in self._matching(collection, selection))
+
+    def _matching(self, collection: str, selection: Selection, tail: str = "") -> Iterator[int]:
+        assert selection.where is not None
+        rows = self._drawers("seq, metadata", collection, _condition(selection), tail)
+        for start in range(0, len(rows), 512):
+            seqs, metadata = zip(*rows[start : start + 512], strict=True)
+            yield from compress(seqs, selection.where(Page(list(metadata))))
+
+    def rooms(self, collection: str, selection: Selection) -> list[tuple[str, str, int]]:
+        """Each wing and room with its number of drawers."""
+        return sorted(self._drawers("wing, room, count(*)", collection, _condition(selection), "GROUP BY wing, room"))
+
+    def conversations(self, collection: str) -> int:
+        return int(self._drawers("count(DISTINCT conversation)", collection, ("TRUE", []))[0][0])
+
+    def collections(self, clock: int) -> dict[str, int]:
+        rows = self.connection.execute(
+            "SELECT collection, count(*) FROM drawers WHERE tenant = ? AND (expires_at IS NULL OR expires_at > ?) "
+            "GROUP BY collection ORDER BY collection",
+            [self.tenant, clock],
+        )
+        return dict(rows)
+
+    def transcript(self, collection: str, conversation: str) -> list[tuple[int, str, str]]:
+        """The ordinal, fingerprint and id of each stored message."""
+        return self._drawers("ordinal, fingerprint, id", collection, ("conversation = ?", [conversation]))
+
+    def next_ordinal(self, collection: str, conversation: str, hashed_conversation: str) -> int:
+        ((last,),) = self.connection.execute(
+            "SELECT max(ordinal) FROM ("
+            "SELECT ordinal FROM drawers WHERE tenant = ? AND collection = ? AND conversation = ? UNION ALL "
+            "SELECT ordinal FROM tombstones WHERE tenant = ? AND conversation = ?) AS kept_and_deleted",
+            [self.tenant, collection, conversation, self.hashed_tenant, hashed_conversation],
+        )
+        return 0 if last is None else int(last) + 1
+
+    def tombstones(self, column: str, values: Sequence[str]) -> list[Tombstone]:
+        if not values:
+            return []
+        sql, parameters = among(column, values)
+        rows = self.connection.execute(
+            f"SELECT {', '.join(Tombstone._fields)} FROM tombstones WHERE tenant = ? AND {sql}",
+            [self.hashed_tenant, *parameters],
+        )
+        return list(map(Tombstone._make, rows))
+
+
+def _condition(selection: Selection) -> Condition:
+    tests = {
+        "(expires_at IS NULL OR expires_at > ?)": selection.clock,
+        "wing = ?": selection.wing,
+        "room = ?": selection.room,
+        "conversation = ?": selection.conversation,
+        "happened_at >= ?": selection.since,
+        "happened_at < ?": selection.until,
+    }
+    given = {sql: value for sql, value in tests.items() if value is not None}
+    return " AND ".join(given), list(given.values())

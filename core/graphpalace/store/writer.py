@@ -1,0 +1,79 @@
+"""Change one tenant's rows, inside a transaction.
+
+A drawer's row is never updated. It is removed and written again under a new change number, which lets every cache
+catch up in one way, and spares DuckDB from rewriting a whole row group.
+"""
+
+import secrets
+from collections.abc import Sequence
+from functools import cached_property
+
+from graphpalace.store.database import Connection, among
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
+
+_COLUMNS = ("tenant", "collection", *Record._fields, *Entry._fields)
+_TENANT_TABLES = ("drawers", "removals", "tenants")
+
+
+class Writer(Reader):
+    def __init__(self, connection: Connection, tenant: str, hashed_tenant: str) -> None:
+        super().__init__(connection, tenant, hashed_tenant)
+        self._changes = 0
+
+    @cached_property
+    def start(self) -> Version:
+        """The tenant's version when the transaction began."""
+        return self.version()
+
+    def next_seq(self) -> int:
+        self._changes += 1
+        return self.start.seq + self._changes
+
+    def put(self, collection: str, rows: Sequence[Row]) -> None:
+        """Write the rows. A record that has a `seq` replaces the row with that number."""
+        self.remove(collection, [record.seq for record, _ in rows if record.seq])
+        values = []
+        for record, entry in rows:
+            seq = self.next_seq()
+            values.append((self.tenant, collection, *record[:-2], record.first_seq or seq, seq, *entry))
+        self.connection.insert("drawers", _COLUMNS, values)
+
+    def remove(self, collection: str, seqs: Sequence[int]) -> None:
+        if not seqs:
+            return
+        sql, parameters = among("seq", seqs)
+        self.connection.execute(f"DELETE FROM drawers WHERE tenant = ? AND {sql}", [self.tenant, *parameters])
+        seq = self.next_seq()
+        removals = [(self.tenant, collection, seq, removed) for removed in seqs]
+        self.connection.insert("removals", ("tenant", "collection", "seq", "removed_seq"), removals)
+
+    def bury(self, tombstones: Sequence[Tombstone]) -> None:
+        if tombstones:
+            self.next_seq()
+            rows = [(self.hashed_tenant, *tombstone) for tombstone in tombstones]
+            self.connection.insert("tombstones", ("tenant", *Tombstone._fields), rows)
+
+    def move_tombstones(self, hashed_conversation: str, moved: Sequence[Tombstone]) -> None:
+        if moved:
+            sql, parameters = among("drawer", [tombstone.drawer for tombstone in moved])
+            self.connection.execute(
+                f"DELETE FROM tombstones WHERE tenant = ? AND conversation = ? AND {sql}",
+                [self.hashed_tenant, hashed_conversation, *parameters],
+            )
+            self.bury(moved)
+
+    def erase_tenant(self) -> None:
+        """Remove everything but the tombstones. This must be the transaction's last step."""
+        for table in _TENANT_TABLES:
+            self.connection.execute(f"DELETE FROM {table} WHERE tenant = ?", [self.tenant])
+        self._changes = 0
+
+    def finish(self) -> None:
+        if not self._changes:
+            return
+        seq = self.start.seq + self._changes
+        if self.start.seq:
+            self.connection.execute("UPDATE tenants SET seq = ? WHERE tenant = ?", [seq, self.tenant])
+        else:
+            self.connection.insert("tenants", ("tenant", "epoch", "seq"), [(self.tenant, secrets.randbits(62), seq)])

@@ -1,0 +1,41 @@
+"""Callers see aware UTC datetimes. The store and the indexes hold whole microseconds since 1970."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+
+from graphpalace.errors import InputError, shown
+
+Clock = Callable[[], datetime]
+
+DAY = 86_400_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def to_micros(value: object, what: str = "the time") -> int:
+    """Read a datetime, a date or an ISO 8601 string. One with no time zone is taken as UTC."""
+    try:
+        moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        if isinstance(moment, datetime):
+            aware = moment.replace(tzinfo=UTC) if moment.utcoffset() is None else moment.astimezone(UTC)
+            return (aware - _EPOCH) // _MICROSECOND
+        if isinstance(moment, date):
+            return (moment - _EPOCH.date()) // _MICROSECOND
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(
+        f"{what} is not a time: {shown(value)}. "
+        "Pass a datetime, or ISO 8601 text such as 2025-03-01 or 2025-03-01T09:30:00+01:00."
+    )
+
+
+def optional_micros(value: object, what: str) -> int | None:
+    return None if value is None else to_micros(value, what)
+
+
+def to_datetime(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=micros)

@@ -1,0 +1,45 @@
+"""Line a resent transcript up with what is stored, by comparing one token for each message."""
+
+from collections.abc import Container, Hashable, Sequence
+from difflib import SequenceMatcher
+
+Step = tuple[int | None, int | None]
+
+
+def align(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int] = ()) -> list[Step]:
+    """Merge both lists into one order, as pairs of a place in `stored` and a place in `sent`.
+
+    A new message has no place in `stored`. The result holds `sent` as a subsequence, so sending it again adds nothing.
+    `certain` names the places in `stored` whose match is never put down to chance.
+    """
+    merged: list[Step] = []
+    old = new = 0
+    for old_match, new_match in _as_subsequence(stored, sent) or _in_runs(stored, sent, certain):
+        merged += [(place, None) for place in range(old, old_match)]
+        merged += [(None, place) for place in range(new, new_match)]
+        merged.append((old_match, new_match))
+        old, new = old_match + 1, new_match + 1
+    merged += [(place, None) for place in range(old, len(stored))]
+    return merged + [(None, place) for place in range(new, len(sent))]
+
+
+def _as_subsequence(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tuple[int, int]] | None:
+    matches: list[tuple[int, int]] = []
+    for place, token in enumerate(stored):
+        if len(matches) < len(sent) and token == sent[len(matches)]:
+            matches.append((place, len(matches)))
+    return matches if len(matches) == len(sent) else None
+
+
+def _in_runs(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int]) -> list[tuple[int, int]]:
+    pairs = enumerate(zip(stored, sent, strict=False))
+    shared = next((place for place, (old, new) in pairs if old != new), min(len(stored), len(sent)))
+    matches = [(place, place) for place in range(shared)]
+    old_end = new_end = 0
+    for old, new, size in SequenceMatcher(None, stored[shared:], sent[shared:], autojunk=False).get_matching_blocks():
+        # After the two have parted ways, one "ok" in common is a second "ok", not the same one.
+        chance = size == 1 and old > old_end and new > new_end and shared + old not in certain
+        if not chance:
+            matches += [(shared + old + step, shared + new + step) for step in range(size)]
+            old_end, new_end = old + size, new + size
+    return matches

@@ -1,0 +1,77 @@
+"""Change a drawer that is stored."""
+
+from collections.abc import Callable
+from typing import Any
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.search.entries import with_vectors, word_entry
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record, Row
+from graphpalace.times import optional_micros, to_micros
+
+KEEP: Any = type("Keep", (), {"__repr__": lambda self: "KEEP"})()
+"""The default of a field that `update` leaves as it is, where None would mean clearing it."""
+
+_FIELDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "content": ("content", lambda value: checks.text(value, "The text")),
+    "wing": ("wing", lambda value: checks.name(value, "wing")),
+    "room": ("room", lambda value: checks.name(value, "room")),
+    "at": ("happened_at", lambda value: to_micros(value, "at")),
+    "metadata": ("metadata", checks.metadata),
+    "pinned": ("pinned", lambda value: checks.flag(value, "pinned")),
+    "importance": ("importance", lambda value: checks.fraction(value, "importance")),
+    "expires_at": ("expires_at", lambda value: optional_micros(value, "expires_at")),
+    "superseded_by": ("superseded_by", lambda value: checks.optional_name(value, "superseded_by")),
+}
+
+
+def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: dict[str, Any]) -> Record:
+    changes: dict[str, Any] = {_FIELDS[name][0]: _FIELDS[name][1](value) for name, value in given.items()}
+    now = engine.now()
+    new_entry = None
+    if "content" in changes:
+        with engine.store.read(tenant) as reader:
+            record, entry = _row(reader, collection, drawer_id, now)
+        record = record._replace(**changes)
+        new_entry = entry
+        if entry.passages:
+            new_entry = with_vectors([Row(record, word_entry(record))], engine.encoder.verified())[0].entry
+    with engine.write(tenant) as writer:
+        old, entry = _row(writer, collection, drawer_id, now)
+        record = old._replace(**changes)
+        if record == old:
+            return old
+        if changes.get("superseded_by"):
+            _check_successor(writer, collection, record, now)
+        if record.content != old.content and old.conversation is None:
+            record = record._replace(fingerprint=None)  # a message keeps it, so a resent chat does not undo the edit
+        if changes.keys() != {"expires_at"}:
+            record = record._replace(updated_at=now)
+        writer.put(collection, [Row(record, new_entry or entry)])
+        return record
+
+
+def _row(reader: Reader, collection: str, drawer_id: str, now: int) -> Row:
+    for row in reader.rows(collection, "id", [drawer_id]):
+        if not row.record.expired(now):
+            return row
+    raise no_such_drawer(drawer_id, collection)
+
+
+def no_such_drawer(drawer_id: str, collection: str) -> NotFoundError:
+    return NotFoundError(
+        f"No drawer has the id {shown(drawer_id)} in the collection {shown(collection)} of this tenant. "
+        "Take an id from search() or list()."
+    )
+
+
+def _check_successor(reader: Reader, collection: str, record: Record, now: int) -> None:
+    successor = record.superseded_by
+    passed = {record.id}
+    while successor is not None:
+        if successor in passed:
+            raise InputError(f"{shown(record.id)} would supersede itself. Name a later drawer as superseded_by.")
+        passed.add(successor)
+        successor = _row(reader, collection, successor, now).record.superseded_by

@@ -1,0 +1,47 @@
+"""Delete drawers. A message leaves a tombstone, so that capturing its chat again does not bring it back."""
+
+from graphpalace.engine import Engine
+from graphpalace.store.rows import Record, Row, Tombstone
+from graphpalace.store.writer import Writer
+from graphpalace.writing.ledger import tombstone
+
+
+def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
+    """Delete the drawers that have one of the values in a column, and count those that had not expired."""
+    with engine.write(tenant) as writer:
+        records = writer.records(collection, column, values)
+        writer.bury(_tombstones(engine, tenant, collection, records, any_text=column == "id"))
+        writer.remove(collection, [record.seq for record in records])
+        _pass_on_succession(writer, collection, records)
+    now = engine.now()
+    return sum(not record.expired(now) for record in records)
+
+
+def erase_tenant(engine: Engine, tenant: str) -> int:
+    with engine.write(tenant) as writer:
+        counts = writer.collections(engine.now())
+        for collection in counts:
+            messages = writer.records(collection, "kind", ["message"])
+            writer.bury(_tombstones(engine, tenant, collection, messages, any_text=False))
+        writer.erase_tenant()
+    engine.scopes.forget(tenant)
+    return sum(counts.values())
+
+
+def _tombstones(
+    engine: Engine, tenant: str, collection: str, records: list[Record], *, any_text: bool
+) -> list[Tombstone]:
+    messages = [record for record in records if record.conversation is not None]
+    return [tombstone(engine.store, tenant, collection, record, any_text=any_text) for record in messages]
+
+
+def _pass_on_succession(writer: Writer, collection: str, deleted: list[Record]) -> None:
+    """What a deleted drawer superseded is now superseded by that drawer's successor, or is current again."""
+    successors = {record.id: record.superseded_by for record in deleted}
+    rows = []
+    for record, entry in writer.rows(collection, "superseded_by", list(successors)):
+        successor = record.superseded_by
+        while successor in successors:
+            successor = successors[successor]
+        rows.append(Row(record._replace(superseded_by=successor), entry))
+    writer.put(collection, rows)

@@ -1,0 +1,164 @@
+"""Add the messages of a conversation, each of them once."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.model import Message
+from graphpalace.search.entries import with_vectors, word_entry
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record, Row
+from graphpalace.store.writer import Writer
+from graphpalace.times import to_micros
+from graphpalace.writing.ledger import Ledger, Plan, Sent, message_drawer_id, tombstone
+
+Screen = Callable[[Message], Message | None]
+
+
+@dataclass
+class MessageBatch:
+    """One call of `add_messages`."""
+
+    engine: Engine
+    tenant: str
+    collection: str
+    conversation: str | None
+    wing: str
+    room: str
+    transcript: bool
+    screen: Screen | None
+    wait: bool
+
+    _messages: list[Message] = field(default_factory=list)
+    _records: list[Record] = field(default_factory=list)
+    _prepared: dict[int, Row | None] = field(default_factory=dict)
+    """The row for each message that has been screened and embedded, or None if the screen turned it away."""
+
+    def __post_init__(self) -> None:
+        self._now = self.engine.now()
+        self._chat = self.conversation or uuid.uuid4().hex
+
+    def add(self, messages: Iterable[Message]) -> list[Record]:
+        self._check(checks.many(messages, "The messages"))
+        if not self._records:
+            return []
+        with self.engine.store.read(self.tenant) as reader:
+            plan, version = self._plan(reader), reader.version()
+        # The screen and the embedder may be slow, so they run outside the lock, and the plan is then checked.
+        while plan.new or plan.edited:
+            self._prepare(plan)
+            with self.engine.write(self.tenant) as writer:
+                if writer.start != version:
+                    plan, version = self._plan(writer), writer.start
+                if not self._unprepared(plan):
+                    written = self._write(writer, plan)
+                    break
+        else:
+            return []
+        if written and not self.wait:
+            self.engine.backfill.request((self.tenant, self.collection))
+        return written
+
+    def _check(self, messages: list[Message]) -> None:
+        latest: dict[str, tuple[Message, Record]] = {}
+        for number, message in enumerate(messages, 1):
+            try:
+                record = self._record(message)
+            except InputError as error:
+                raise InputError(f"Message {number} of {len(messages)}: {error} None was stored.") from None
+            if message.content.strip():
+                fingerprint = self.engine.store.keyed_hash(self.tenant, message.role, message.speaker, message.content)
+                drawer_id = self._drawer_id(message, fingerprint)
+                latest[drawer_id] = (message, record._replace(id=drawer_id, fingerprint=fingerprint))
+        self._messages = [message for message, _ in latest.values()]
+        self._records = [record for _, record in latest.values()]
+
+    def _drawer_id(self, message: Message, fingerprint: str) -> str:
+        if message.id is None:
+            return uuid.uuid4().hex
+        # With no conversation to set it apart, another run's "m1" is the same message only if it says the same.
+        return message_drawer_id(self.conversation, message.id, None if self.conversation else fingerprint)
+
+    def _record(self, message: Message) -> Record:
+        if not isinstance(message, Message):
+            raise InputError(f'{shown(message)} is not a Message. Pass Message(role="user", content="...").')
+        return Record(
+            id="",
+            kind="message",
+            content=checks.text(message.content, "The text", blank_ok=True),
+            wing=self.wing,
+            room=self.room,
+            happened_at=self._now if message.at is None else to_micros(message.at, "at"),
+            created_at=self._now,
+            updated_at=self._now,
+            metadata=checks.metadata(message.metadata),
+            conversation=self._chat,
+            message_id=checks.optional_name(message.id, "id"),
+            role=checks.name(message.role, "role"),
+            speaker=checks.optional_name(message.speaker, "speaker"),
+        )
+
+    def _ledger(self, reader: Reader) -> Ledger:
+        return Ledger(self.engine.store, reader, self.collection, self._chat)
+
+    def _plan(self, reader: Reader) -> Plan:
+        sent = [Sent(record.id, record.fingerprint or "", record.message_id is not None) for record in self._records]
+        ledger = self._ledger(reader)
+        if not self.transcript:
+            return ledger.append(sent)
+        return ledger.merge(sent) if self.conversation else ledger.unheard(sent)
+
+    def _unprepared(self, plan: Plan) -> list[int]:
+        return sorted((plan.new.keys() | plan.edited.keys()) - self._prepared.keys())
+
+    def _prepare(self, plan: Plan) -> None:
+        rows = {}
+        for place in self._unprepared(plan):
+            self._prepared[place] = None
+            if record := self._screened(place):
+                rows[place] = Row(record, word_entry(record))
+        ready = list(rows.values())
+        if ready and self.wait:
+            ready = with_vectors(ready, self.engine.encoder.verified())
+        self._prepared.update(zip(rows, ready, strict=True))
+
+    def _screened(self, place: int) -> Record | None:
+        sent = self._records[place]
+        if self.screen is None:
+            return sent
+        message = self.screen(self._messages[place])
+        if message is None:
+            return None
+        # It keeps the identity of what was sent, so that the same message is known when it comes again.
+        record = self._record(message)._replace(id=sent.id, fingerprint=sent.fingerprint, message_id=sent.message_id)
+        return record if message.content.strip() else None
+
+    def _write(self, writer: Writer, plan: Plan) -> list[Record]:
+        rows: dict[int, Row] = {}
+        buried = []
+        for place, ordinal in plan.new.items():
+            if row := self._prepared[place]:
+                rows[place] = Row(row.record._replace(ordinal=ordinal), row.entry)
+            else:
+                turned_away = self._records[place]._replace(ordinal=ordinal)
+                buried.append(tombstone(self.engine.store, self.tenant, self.collection, turned_away, any_text=False))
+        touched = [*plan.moved, *(old.id for old in plan.edited.values())]
+        others = {
+            record.id: Row(record._replace(ordinal=plan.moved.get(record.id, record.ordinal)), entry)
+            for record, entry in writer.rows(self.collection, "id", touched)
+        }
+        for place, old in plan.edited.items():
+            kept, entry = others.pop(old.id)
+            kept = kept._replace(fingerprint=self._records[place].fingerprint)
+            if row := self._prepared[place]:
+                rows[place] = Row(kept._replace(content=row.record.content, updated_at=self._now), row.entry)
+            else:
+                others[old.id] = Row(kept, entry)
+        written = [rows[place] for place in sorted(rows)]
+        writer.move_tombstones(self._ledger(writer).hashed_conversation, plan.moved_tombstones)
+        writer.bury(buried)
+        writer.put(self.collection, [*others.values(), *written])
+        return [row.record for row in written]

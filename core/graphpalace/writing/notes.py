@@ -1,0 +1,137 @@
+"""Add notes, documents and items."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
+from graphpalace.search.entries import with_vectors, word_entry
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Entry, Record, Row
+from graphpalace.store.writer import Writer
+from graphpalace.times import optional_micros, to_micros
+
+_KINDS = ("note", "document", "item")
+
+
+def add_notes(engine: Engine, tenant: str, collection: str, notes: Iterable[str | Note], shared: Note) -> list[Record]:
+    """Store all the notes or none, and return each one's record. `shared` fills the fields that a note leaves out."""
+    now = engine.now()
+    given = [note if isinstance(note, Note) else Note(note) for note in checks.many(notes, "The texts")]
+    rows = _rows(given, shared, now)
+    if not rows:
+        return []
+    known: dict[str | None, Record] = {}
+    if len(rows) > 1:
+        with engine.store.read(tenant) as reader:
+            known = _by_fingerprint(reader, collection, rows)
+    # A note that is stored already needs no vectors. If it is deleted meanwhile, the backfill will embed it.
+    fresh = [n for n, (record, entry) in enumerate(rows) if entry.passages and record.fingerprint not in known]
+    if fresh:
+        embedded = with_vectors([rows[n] for n in fresh], engine.encoder.verified())
+        for n, row in zip(fresh, embedded, strict=True):
+            rows[n] = row
+    with engine.write(tenant) as writer:
+        return _store(writer, collection, rows, given, shared)
+
+
+def _rows(notes: list[Note], shared: Note, now: int) -> list[Row]:
+    rows = []
+    for number, note in enumerate(notes, 1):
+        try:
+            record = _record(note, shared, now)
+            rows.append(Row(record, word_entry(record) if checks.flag(note.searchable, "searchable") else Entry()))
+        except InputError as error:
+            if len(notes) == 1:
+                raise
+            raise InputError(f"Text {number} of {len(notes)}: {error} None of them was stored.") from None
+    return rows
+
+
+def _record(note: Note, shared: Note, now: int) -> Record:
+    kind = checks.choice(_either(note.kind, shared.kind, "note"), "kind", _KINDS)
+    content = checks.text(note.content, "The text", blank_ok=kind == "item")
+    wing = checks.name(_either(note.wing, shared.wing, GENERAL), "wing")
+    room = checks.name(_either(note.room, shared.room, GENERAL), "room")
+    at = _either(note.at, shared.at, None)
+    fingerprint = None if note.id is not None else _fingerprint(content, wing, room)
+    return Record(
+        id=fingerprint or checks.name(note.id, "id"),
+        kind=kind,
+        content=content,
+        wing=wing,
+        room=room,
+        happened_at=now if at is None else to_micros(at, "at"),
+        created_at=now,
+        updated_at=now,
+        metadata=checks.metadata(_either(note.metadata, shared.metadata, None)),
+        pinned=checks.flag(_either(note.pinned, shared.pinned, False), "pinned"),
+        importance=checks.fraction(_either(note.importance, shared.importance, DEFAULT_IMPORTANCE), "importance"),
+        expires_at=optional_micros(note.expires_at, "expires_at"),
+        fingerprint=fingerprint,
+    )
+
+
+def _either(own: object, shared: object, default: object) -> Any:
+    return own if own is not None else shared if shared is not None else default
+
+
+def _fingerprint(content: bytes, wing: str, room: str) -> str:
+    return hashlib.sha256(f"{wing}\0{room}\0".encode() + content).hexdigest()[:32]
+
+
+def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[str | None, Record]:
+    wanted = [record.fingerprint for record, _ in rows if record.fingerprint]
+    return {record.fingerprint: record for record in reader.records(collection, "fingerprint", wanted)}
+
+
+def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note) -> list[Record]:
+    stored = writer.namesakes(collection, [record.id for record, _ in rows])
+    by_id = {record.id: record for record in stored}
+    by_fingerprint = {record.fingerprint: record for record in stored if record.fingerprint}
+    changed: dict[str, Row] = {}
+    results = []
+    for (record, entry), note in zip(rows, given, strict=True):
+        if record.fingerprint and (twin := by_fingerprint.get(record.fingerprint)):
+            record = _repeated(twin, record, note, shared)
+            if record != twin:
+                entry = (changed.get(twin.id) or writer.rows(collection, "seq", [twin.seq])[0]).entry
+                changed[twin.id] = Row(record, entry)
+        else:
+            if old := by_id.get(record.id):
+                record = _beside(record) if record.fingerprint else _replacing(old, record)
+            changed[record.id] = Row(record, entry)
+        by_id[record.id] = record
+        if record.fingerprint:
+            by_fingerprint[record.fingerprint] = record
+        results.append(record.id)
+    writer.put(collection, list(changed.values()))
+    return [by_id[drawer_id] for drawer_id in results]
+
+
+def _repeated(stored: Record, new: Record, note: Note, shared: Note) -> Record:
+    """The same note again keeps its drawer and its date, and takes the pin, importance or metadata now given."""
+    fields = [name for name in ("metadata", "pinned", "importance") if _given(name, note, shared)]
+    repeated = stored._replace(expires_at=new.expires_at, **{name: getattr(new, name) for name in fields})
+    return stored if repeated == stored else repeated._replace(updated_at=new.updated_at)
+
+
+def _given(field: str, note: Note, shared: Note) -> bool:
+    return getattr(note, field) is not None or getattr(shared, field) is not None
+
+
+def _beside(record: Record) -> Record:
+    """The drawer that this text once made has been edited since, and keeps its id."""
+    return record._replace(id=uuid.uuid4().hex)
+
+
+def _replacing(old: Record, new: Record) -> Record:
+    if old.conversation is not None:
+        raise InputError(f"The id {shown(old.id)} is a message's. Change it with update(), or choose another id.")
+    if old.expired(new.updated_at):
+        return new._replace(seq=old.seq)
+    return new._replace(created_at=old.created_at, first_seq=old.first_seq, seq=old.seq)
