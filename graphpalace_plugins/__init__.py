@@ -1,0 +1,1 @@
+"""What connects a palace to the outside: hooks, framework adapters and the command line."""

@@ -1,0 +1,73 @@
+"""What each hook is given. A later release may add fields, so plugins read these and do not build them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from graphpalace import Drawer, Message, Palace
+from graphpalace.prompt import TokenCounter
+
+
+@dataclass(kw_only=True)
+class Redaction:
+    """Change `text`, and add the kind of each thing that you removed to `found`."""
+
+    text: str
+    found: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Capture:
+    """A new message that is about to be stored. Replace `message` to change it, or call `veto`."""
+
+    palace: Palace
+    conversation: str | None
+    message: Message
+    vetoed: bool = False
+
+    def veto(self) -> None:
+        """Keep the message out, also when its chat is sent again."""
+        self.vetoed = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """Redacted messages to store. The fields are the arguments of `Palace.add_messages`."""
+
+    palace: Palace
+    messages: tuple[Message, ...]
+    conversation: str | None
+    wing: str | None
+    room: str | None
+    transcript: bool
+    screen: Callable[[Message], Message | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Captured:
+    """The drawers that a turn has stored, and the kinds of credential that were taken out of them."""
+
+    palace: Palace
+    drawers: tuple[Drawer, ...]
+    redacted: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WakeUp:
+    """A request for the text that starts a chat. `prompt` has the texts that the model sees anyway."""
+
+    palace: Palace
+    wing: str | None
+    prompt: tuple[str, ...]
+    max_tokens: int
+    count_tokens: TokenCounter | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recall:
+    """A request for up to `k` memories for a question. `prompt` has the texts that the model sees anyway."""
+
+    palace: Palace
+    question: str
+    wing: str | None
+    prompt: tuple[str, ...]
+    k: int

@@ -1,0 +1,227 @@
+"""One chat's use of a palace. The framework adapters are thin layers over this."""
+
+import asyncio
+import copy
+import logging
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from graphpalace import Drawer, Hit, InputError, Message, Palace, PalaceError
+from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
+from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Turn, WakeUp
+from graphpalace_plugins.hooks.manager import plugin_manager
+
+logger = logging.getLogger("graphpalace.session")
+
+T = TypeVar("T")
+
+_SEPARATOR = "\n\n"
+
+
+class Session:
+    """Gives a chat its context, and keeps its turns.
+
+    A failure of memory is logged and the chat goes on, unless `strict` is set. `wing` and `room` say where turns are
+    filed. Wake-up and recall read every wing of the tenant, unless `only_wing` is set.
+    """
+
+    def __init__(
+        self,
+        palace: Palace,
+        *,
+        conversation: str | None = None,
+        wing: str | None = None,
+        room: str | None = None,
+        only_wing: bool = False,
+        plugins: Iterable[object] = (),
+        strict: bool = False,
+        max_tokens: int | None = None,
+        count_tokens: TokenCounter | None = None,
+    ) -> None:
+        if not isinstance(palace, Palace):
+            raise InputError(f'A session needs a Palace, not {palace!r}. Pass Palace("memory.duckdb").')
+        if only_wing and wing is None:
+            raise InputError("only_wing needs a wing. Pass wing= too.")
+        palace.add_messages([], conversation=conversation, wing=wing, room=room)  # a bad name fails now, not each turn
+        self.palace = palace
+        self.conversation = conversation or uuid.uuid4().hex
+        self.last_recall: list[Hit] = []
+        """The hits that the latest `context` or `recall` gave."""
+        self._named_conversation = conversation
+        self._wing, self._room = wing, room
+        self._wing_to_read = wing if only_wing else None
+        self._strict = strict
+        self._max_tokens = _budget(max_tokens, palace.config.context.max_tokens)
+        self._counter = count_tokens
+        self._pauses = 0
+        self._hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
+
+    def context(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
+        """Wake-up and recall for the system prompt, within the budget. `prompt` has the texts that the model sees."""
+        budget = _budget(max_tokens, self._max_tokens)
+        count = self._counter or count_tokens
+        held: tuple[str, ...] = self._guarded("Recall", lambda: self._held([*_texts(prompt), question]), ())
+        hits: list[Hit] = self._guarded("Recall", lambda: self._recall(question, held), [])
+        share = min(self.palace.config.context.wake_up_tokens, budget // 2 if hits else budget)
+        story = self._guarded("Wake-up", lambda: self._wake_up(share, held), "")
+        told = [hit for hit in hits if f": {hit.excerpt}\n" in story]
+        left = budget - count(story + _SEPARATOR) if story else budget
+        recalled, shown = format_hits([hit for hit in hits if hit not in told], left, self._counter)
+        self.last_recall = [hit for hit in hits if hit in told or hit in shown]
+        return _SEPARATOR.join(part for part in (story, recalled) if part)
+
+    def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
+        """The memories for a question, or none if nothing is relevant."""
+        self.last_recall = self._guarded("Recall", lambda: self._recall(question, self._held(_texts(prompt))), [])
+        return self.last_recall
+
+    def record(
+        self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
+    ) -> list[Drawer]:
+        """Keep one turn, and return its new drawers. With a `turn_id`, a retry stores nothing twice."""
+        return self.record_messages(
+            Message(role, text, id=None if turn_id is None else f"{turn_id}:{role}")
+            for role, text in (("user", user), ("assistant", assistant))
+            if text is not None
+        )
+
+    def record_messages(self, messages: Iterable[Message]) -> list[Drawer]:
+        """Keep new messages. Only the roles "user" and "assistant" are kept, and one with an id is kept once."""
+        return self._guarded("Capture", lambda: self._capture(messages, self.conversation, transcript=False), [])
+
+    def record_history(self, messages: Iterable[Message]) -> list[Drawer]:
+        """Keep whatever is new in a history that is sent again."""
+        return self._guarded("Capture", lambda: self._capture(messages, self._named_conversation, transcript=True), [])
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """A private moment. What is recorded in it is not stored, now or when the history is sent again."""
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+
+    async def acontext(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
+        return await asyncio.to_thread(self.context, question, prompt=prompt, max_tokens=max_tokens)
+
+    async def arecall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
+        return await asyncio.to_thread(self.recall, question, prompt=prompt)
+
+    async def arecord(
+        self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
+    ) -> list[Drawer]:
+        return await asyncio.to_thread(self._as_it_is_now().record, user, assistant, turn_id=turn_id)
+
+    async def arecord_messages(self, messages: Iterable[Message]) -> list[Drawer]:
+        return await asyncio.to_thread(self._as_it_is_now().record_messages, messages)
+
+    async def arecord_history(self, messages: Iterable[Message]) -> list[Drawer]:
+        return await asyncio.to_thread(self._as_it_is_now().record_history, messages)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Each turn is durable once recorded, so there is nothing to flush. The palace stays open."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        pass
+
+    def _as_it_is_now(self) -> Self:
+        # If the caller is cancelled, its pause ends while the thread goes on.
+        return copy.copy(self)
+
+    def _guarded(self, what: str, action: Callable[[], T], fallback: T) -> T:
+        try:
+            return action()
+        except Exception as error:
+            if self._strict:
+                raise
+            logger.error(
+                "%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError)
+            )
+            return fallback
+
+    def _redacted(self, text: str) -> Redaction:
+        if not isinstance(text, str):
+            raise InputError(f"A message's text must be a string, not {type(text).__name__}. Pass its text.")
+        event = Redaction(text=strip_blocks(text))
+        self._hook.graphpalace_redact(event=event)
+        return event
+
+    def _held(self, prompt: list[str]) -> tuple[str, ...]:
+        """The prompt as it would have been stored, so that the two can be compared."""
+        return tuple(dict.fromkeys(form for text in prompt if text for form in (text, self._redacted(text).text)))
+
+    def _recall(self, question: str, held: tuple[str, ...]) -> list[Hit]:
+        question = self._redacted(question).text  # the embedder may be someone else's server
+        if not question.strip():
+            return []
+        k = self.palace.config.context.recall_hits
+        event = Recall(palace=self.palace, question=question, wing=self._wing_to_read, prompt=held, k=k)
+        return list(self._hook.graphpalace_recall(event=event) or [])
+
+    def _wake_up(self, max_tokens: int, held: tuple[str, ...]) -> str:
+        event = WakeUp(
+            palace=self.palace, wing=self._wing_to_read, prompt=held, max_tokens=max_tokens, count_tokens=self._counter
+        )
+        story: str = self._hook.graphpalace_wake_up(event=event) or ""
+        if story and (tokens := (self._counter or count_tokens)(story)) > max_tokens:
+            raise PalaceError(
+                f"A plugin's wake-up has {tokens} tokens. It must keep to event.max_tokens, {max_tokens}."
+            )
+        return story
+
+    def _capture(self, messages: Iterable[Message], conversation: str | None, *, transcript: bool) -> list[Drawer]:
+        cleaned, found_in = [], {}
+        for message in messages:
+            if message.role in ("user", "assistant"):
+                redaction = self._redacted(message.content)
+                cleaned.append(replace(message, content=redaction.text))
+                found_in[redaction.text] = redaction.found
+        if self._pauses:  # no plugin sees it, and the palace keeps only what it needs to turn it away again
+            self.palace.add_messages(cleaned, conversation=conversation, transcript=transcript, screen=lambda _: None)
+            return []
+        redacted: list[str] = []
+
+        def screen(message: Message) -> Message | None:
+            event = Capture(palace=self.palace, conversation=conversation, message=message)
+            self._hook.graphpalace_before_capture(event=event)
+            if event.vetoed:
+                return None
+            redacted.extend(found_in.get(message.content, ()))
+            return event.message
+
+        turn = Turn(
+            palace=self.palace,
+            messages=tuple(cleaned),
+            conversation=conversation,
+            wing=self._wing,
+            room=self._room,
+            transcript=transcript,
+            screen=screen,
+        )
+        drawers: list[Drawer] = self._hook.graphpalace_capture(event=turn) or []
+        if redacted:
+            logger.warning("Redacted from captured text: %s.", ", ".join(redacted))
+        if drawers:
+            event = Captured(palace=self.palace, drawers=tuple(drawers), redacted=tuple(redacted))
+            self._guarded("A plugin after capture", lambda: self._hook.graphpalace_after_capture(event=event), None)
+        return drawers
+
+
+def _texts(prompt: Iterable[str]) -> list[str]:
+    return [prompt] if isinstance(prompt, str) else list(prompt)
+
+
+def _budget(given: int | None, default: int) -> int:
+    if given is not None and (type(given) is not int or given < 0):
+        raise InputError(f"max_tokens must be a whole number, 0 or more, not {given!r}.")
+    return default if given is None else given

@@ -1,0 +1,41 @@
+"""The hooks. Each takes one dataclass, named `event`."""
+
+import pluggy
+
+from graphpalace import Drawer, Hit
+from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Turn, WakeUp
+
+PROJECT = "graphpalace"
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def graphpalace_redact(event: Redaction) -> None:
+    """Take secrets out of a text, before any other hook sees it. The same text must always give the same result."""
+
+
+@hookspec
+def graphpalace_before_capture(event: Capture) -> None:
+    """Change or veto a message. It is called once for each new message."""
+
+
+@hookspec(firstresult=True)
+def graphpalace_capture(event: Turn) -> list[Drawer] | None:
+    """Store a turn's messages and return the new drawers, or None to leave it to the next plugin."""
+
+
+@hookspec
+def graphpalace_after_capture(event: Captured) -> None:
+    """Learn of what was stored."""
+
+
+@hookspec(firstresult=True)
+def graphpalace_wake_up(event: WakeUp) -> str | None:
+    """Return the text that starts a chat, or None to leave it to the next plugin."""
+
+
+@hookspec(firstresult=True)
+def graphpalace_recall(event: Recall) -> list[Hit] | None:
+    """Return the memories for a question, best first, or None to leave it to the next plugin."""

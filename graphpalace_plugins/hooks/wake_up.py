@@ -1,0 +1,9 @@
+"""The built-in wake-up."""
+
+from graphpalace_plugins.hooks.events import WakeUp
+from graphpalace_plugins.hooks.specs import hookimpl
+
+
+@hookimpl
+def graphpalace_wake_up(event: WakeUp) -> str:
+    return event.palace.wake_up(event.max_tokens, wing=event.wing, prompt=event.prompt, count_tokens=event.count_tokens)

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from graphpalace import Palace
+from tests.support import Clock, WordEmbedder
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_own_palace(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("GRAPHPALACE_CONFIG", raising=False)
+    monkeypatch.setenv("GRAPHPALACE_PATH", str(tmp_path / "default" / "palace.duckdb"))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "palace" / "memory.duckdb"
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def palace(clock):
+    """A palace with a cheap embedder."""
+    with Palace(":memory:", embedder=WordEmbedder(), clock=clock) as palace:
+        yield palace
+
+
+@pytest.fixture
+def real_palace(clock):
+    """A palace with the default model, for tests where meaning matters."""
+    with Palace(":memory:", clock=clock, config={"embedding": {"wait_seconds": 300}}) as palace:
+        yield palace
