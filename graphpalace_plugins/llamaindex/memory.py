@@ -1,0 +1,152 @@
+"""A LlamaIndex `Memory` that keeps every turn in a palace and recalls from it."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NoReturn, Self, cast
+
+from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import InsertMethod, Memory
+from llama_index.core.storage.chat_store.base_db import MessageStatus
+from pydantic import PrivateAttr
+
+from graphpalace import InputError, Palace, PalaceError
+from graphpalace.prompt import TokenCounter
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.llamaindex.block import RecallBlock, with_recall_in_question, without_recall
+from graphpalace_plugins.llamaindex.messages import is_question, spoken
+
+# The tasks and threads of a run inherit this, so a run that starts in a pause stays private after the pause ends.
+_paused_sessions: ContextVar[tuple[Session, ...]] = ContextVar("graphpalace_paused_sessions", default=())
+
+
+class PalaceMemory(Memory):
+    """One chat's memory: LlamaIndex's short-term history, with a palace behind it. Make it with `from_palace`."""
+
+    _recall: RecallBlock = PrivateAttr()
+    _pauses: int = PrivateAttr(default=0)
+    _private_turn: bool = PrivateAttr(default=False)
+
+    @classmethod
+    def from_palace(
+        cls,
+        palace: Palace,
+        session_id: str | None = None,
+        *,
+        wing: str | None = None,
+        room: str | None = None,
+        only_wing: bool = False,
+        plugins: Iterable[object] = (),
+        strict: bool = False,
+        max_tokens: int | None = None,
+        count_tokens: TokenCounter | None = None,
+        **options: Any,
+    ) -> Self:
+        """`session_id` names the conversation. The keywords are `Session`'s; `options` are `Memory.from_defaults`'s."""
+        session = Session(
+            palace,
+            conversation=session_id,
+            wing=wing,
+            room=room,
+            only_wing=only_wing,
+            plugins=plugins,
+            strict=strict,
+            max_tokens=max_tokens,
+            count_tokens=count_tokens,
+        )
+        history = options.pop("chat_history", None)
+        try:
+            blocks = [RecallBlock(session=session), *(options.pop("memory_blocks", None) or ())]
+            memory = cast(Self, cls.from_defaults(_history_key(session), memory_blocks=blocks, **options))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Pass only options that Memory.from_defaults accepts: {error}") from error
+        if history:
+            memory.set(history)
+        return memory
+
+    def model_post_init(self, context: Any, /) -> None:
+        recall = next((block for block in self.memory_blocks if isinstance(block, RecallBlock)), None)
+        if recall is None:
+            raise PalaceError("A PalaceMemory needs a palace. Make it with PalaceMemory.from_palace(palace).")
+        self._recall = recall
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "PalaceMemory"
+
+    @property
+    def session(self) -> Session:
+        """The session that captures and recalls for this memory."""
+        return self._recall.session
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """A private moment. No turn that starts in it is stored, even if its reply comes later."""
+        before = _paused_sessions.get()
+        _paused_sessions.set((*before, self.session))
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            _paused_sessions.set(before)
+
+    async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
+        messages = await super().aget(input.content if isinstance(input, ChatMessage) else input, **block_kwargs)
+        return with_recall_in_question(messages) if self.insert_method == InsertMethod.USER else messages
+
+    async def aput(self, message: ChatMessage) -> None:
+        await self.aput_messages([message])
+
+    async def aput_messages(self, messages: list[ChatMessage]) -> None:
+        if messages:
+            await self._capture(messages, resent=False)
+            await super().aput_messages(messages)
+
+    async def aset(self, messages: list[ChatMessage]) -> None:
+        """Replace the short-term history, and store whatever in it is new."""
+        messages = without_recall(messages)
+        await self._capture(messages, resent=True)
+        await super().aset(messages)
+
+    async def areset(self, status: MessageStatus | None = None) -> None:
+        """Clear the short-term history. The palace keeps its memories."""
+        self._recall.start_turn()
+        await super().areset(status)
+
+    async def _capture(self, messages: list[ChatMessage], *, resent: bool) -> None:
+        paused = self._pauses > 0 or self.session in _paused_sessions.get()
+        if any(map(is_question, messages)):
+            self._recall.start_turn()
+            self._private_turn = paused
+        session = copy.copy(self.session)  # so that the pause below covers this write alone
+        record = session.arecord_history if resent else session.arecord_messages
+        if paused or self._private_turn:
+            with session.paused():
+                await record(spoken(messages))
+        else:
+            await record(spoken(messages))
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        # Workflows copy their state freely, and a copy must be the same chat.
+        return self
+
+    def __getstate__(self) -> NoReturn:
+        # The inherited method would strip the live object of whatever cannot be pickled.
+        _refuse_to_serialise()
+
+    def to_dict(self, **kwargs: Any) -> NoReturn:
+        """Refused, so that a saved `Context` leaves the memory out and cannot restore one with no palace."""
+        _refuse_to_serialise()
+
+
+def _refuse_to_serialise() -> NoReturn:
+    raise PalaceError("A PalaceMemory cannot be serialised. Make another with from_palace and the same session_id.")
+
+
+def _history_key(session: Session) -> str:
+    """The key for a chat store or a block that users may share. No two tenants have the same one."""
+    tenant = session.palace.tenant
+    parts = [session.conversation] if tenant == "default" else [tenant, session.conversation]
+    return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)
