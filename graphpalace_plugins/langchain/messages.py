@@ -1,0 +1,75 @@
+"""Read LangChain's messages: who spoke, which turns are private, and where the memory block goes."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage
+
+from graphpalace import Message
+
+M = TypeVar("M", bound=BaseMessage)
+
+# The key in a run's config, and in the response_metadata of a private message, which no provider is sent.
+PAUSED = "graphpalace_paused"
+
+_ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
+
+
+def is_summary(message: BaseMessage) -> bool:
+    return message.additional_kwargs.get("lc_source") == "summarization"
+
+
+def role(message: BaseMessage) -> str | None:
+    """Who spoke, or None for what nobody said: system prompts, tool results and summaries."""
+    if is_summary(message):
+        return None
+    if isinstance(message, ChatMessage):
+        return _ROLES.get(message.role)
+    return "user" if isinstance(message, HumanMessage) else "assistant" if isinstance(message, AIMessage) else None
+
+
+def spoken(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
+    return [message for message in messages if role(message)]
+
+
+def for_palace(messages: Iterable[BaseMessage]) -> list[Message]:
+    # The speaker is part of a message's identity, and a client that resends a chat leaves the agent's name out.
+    return [
+        Message(
+            who, str(message.text), id=message.id or None, speaker=(message.name or None) if who == "user" else None
+        )
+        for message in messages
+        if (who := role(message))
+    ]
+
+
+def turn_start(messages: Sequence[BaseMessage]) -> int:
+    """The place of the user's last message, or 0 if it has been summarized away."""
+    return max((place for place, message in enumerate(messages) if role(message) == "user"), default=0)
+
+
+def marked_private(message: M) -> M:
+    return message.model_copy(update={"response_metadata": {**message.response_metadata, PAUSED: True}})
+
+
+def in_private_turn(messages: Sequence[BaseMessage]) -> bool:
+    return any(message.response_metadata.get(PAUSED) for message in messages[turn_start(messages) :])
+
+
+def without_private_turns(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
+    public, private = [], False
+    for message in messages:
+        private = bool(message.response_metadata.get(PAUSED)) or (private and role(message) != "user")
+        if not private:
+            public.append(message)
+    return public
+
+
+def with_block(system: SystemMessage | None, block: str) -> SystemMessage:
+    """A copy of the system message that ends with the block. Its own content blocks keep their cache marks."""
+    if system is None or not system.content:
+        return SystemMessage(block)
+    text = f"\n\n{block}"
+    if isinstance(system.content, str):
+        return system.model_copy(update={"content": system.content + text})
+    return system.model_copy(update={"content": [*system.content, {"type": "text", "text": text}]})

@@ -1,0 +1,220 @@
+"""Long-term memory for `create_agent`."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from typing import Annotated, Any, NotRequired, TypeVar
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
+from langchain_core.messages import AIMessage, BaseMessage
+from langgraph.channels import UntrackedValue
+from langgraph.runtime import Runtime
+from pydantic_core import to_json
+
+from graphpalace import InputError, Palace
+from graphpalace.prompt import TokenCounter
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.langchain.caller import palace_of_caller, settings, thread_id
+from graphpalace_plugins.langchain.messages import PAUSED, in_private_turn, marked_private, role, spoken, with_block
+from graphpalace_plugins.langchain.recent import Recent
+from graphpalace_plugins.langchain.run import Run
+
+T = TypeVar("T")
+
+_RUNS_KEPT = 1024
+_RUN = "graphpalace_run"
+# PIIMiddleware leaves this in the state. Where it is at work, the run's raw input must never be stored.
+_PII_STATE = "pii_input_fingerprints"
+
+_paused: ContextVar[bool] = ContextVar("graphpalace_paused", default=False)
+_calling_threads: ContextVar[tuple[str | None, ...]] = ContextVar("graphpalace_calling_threads", default=())
+
+
+class _State(AgentState[Any]):
+    # LangGraph gives a run no id of its own. An untracked value lasts for one run and is never checkpointed.
+    graphpalace_run: NotRequired[Annotated[str, UntrackedValue, PrivateStateAttr]]
+
+
+class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
+    """Keeps each turn, and adds wake-up and recall to the system prompt of each model call.
+
+    `tenant_key` names the value in a run's context or config that says whose memory it uses. `name` tells two of these
+    apart in one agent. The other options are those of `Session`.
+    """
+
+    state_schema = _State
+
+    def __init__(
+        self,
+        palace: Palace,
+        *,
+        tenant_key: str | None = None,
+        wing: str | None = None,
+        room: str | None = None,
+        only_wing: bool = False,
+        plugins: Iterable[object] = (),
+        strict: bool = False,
+        max_tokens: int | None = None,
+        count_tokens: TokenCounter | None = None,
+        name: str | None = None,
+    ) -> None:
+        if tenant_key is not None and not (isinstance(tenant_key, str) and tenant_key.strip()):
+            raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
+        self._session = partial(
+            Session,
+            wing=wing,
+            room=room,
+            only_wing=only_wing,
+            plugins=tuple(plugins),
+            strict=strict,
+            max_tokens=max_tokens,
+            count_tokens=count_tokens,
+        )
+        self._session(palace)  # a bad option fails now, not in the first chat
+        self._palace, self._tenant_key, self._name = palace, tenant_key, name
+        self._running: Recent[Run] = Recent(_RUNS_KEPT)
+        self._latest: Recent[Run] = Recent(_RUNS_KEPT)
+        """The last run to have called the model, by tenant and thread id."""
+
+    @property
+    def name(self) -> str:
+        return self._name or super().name
+
+    def paused(self) -> AbstractContextManager[None]:
+        """A private moment: the turns that this thread or task runs in it are never stored. Recall goes on."""
+        return _setting(_paused, True)
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        # Nothing is stored yet, since other middleware has still to redact it.
+        update: dict[str, Any] = {_RUN: state.get(_RUN) or uuid.uuid4().hex}
+        self._run({**state, **update}, runtime, opening=list(state["messages"]))
+        if _is_paused(runtime.context):
+            # The mark stays with the thread, so the turn is still private after a failure, a resume or a restart.
+            unanswered = takewhile(lambda message: role(message) == "user", reversed(spoken(state["messages"])))
+            update["messages"] = [marked_private(message) for message in unanswered]
+        return update
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        run, request = self._before_call(request)
+        with _noting_failure(run):
+            response = handler(request)
+        return _kept_out(run, response) if _is_private(request.state, request.runtime.context) else response
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], T]) -> T:
+        with _delegating(request):
+            return handler(request)
+
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        key, run = self._run(state, runtime)
+        self._running.drop(key)
+        if not run.unscreened and not _is_delegated():
+            run.capture(_with_structured_answer(state), private=_is_private(state, runtime.context))
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        run, request = await asyncio.to_thread(self._before_call, request)
+        with _noting_failure(run):
+            response = await handler(request)
+        if _is_private(request.state, request.runtime.context):
+            return await asyncio.to_thread(_kept_out, run, response)
+        return response
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[T]]) -> T:
+        with _delegating(request):
+            return await handler(request)
+
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        await asyncio.to_thread(self.after_agent, state, runtime)
+
+    def _run(
+        self, state: Mapping[str, Any], runtime: Runtime[Any], opening: list[BaseMessage] | None = None
+    ) -> tuple[Hashable, Run]:
+        palace, thread = palace_of_caller(self._palace, self._tenant_key, runtime.context), thread_id()
+        # A resumed run skips before_agent, and so has no id. Its control tells it from an earlier resume.
+        namespace = runtime.execution_info.checkpoint_ns.rpartition("|")[0] if runtime.execution_info else ""
+        key = (palace.tenant, thread, namespace, state.get(_RUN) or runtime.control)
+        run = self._running.get(key)
+        if run is None:
+            run = Run(self._session(palace, conversation=thread), opening)
+            run.session.conversation = thread or state.get(_RUN) or run.session.conversation
+        self._running.put(key, run)
+        return key, run
+
+    def _before_call(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:
+        """Keep what has been said so far, and recall. A reply waits for the next hook, as it may yet be redacted."""
+        state, system = request.state, request.system_message
+        _, run = self._run(state, request.runtime)
+        if not _is_delegated():
+            chat = (run.session.palace.tenant, thread_id())
+            if earlier := self._latest.get(chat):
+                run.take_over_from(earlier, state["messages"])
+            self._latest.put(chat, run)
+            private = _is_private(state, request.runtime.context)
+            run.capture(state["messages"], private=private, redacting=_PII_STATE in state)
+        block = run.recall(state["messages"], [system, *request.messages] if system else request.messages)
+        return run, request.override(system_message=with_block(system, block)) if block else request
+
+
+def _is_paused(context: object) -> bool:
+    return _paused.get() or any(settings(PAUSED, context))
+
+
+def _is_private(state: Mapping[str, Any], context: object) -> bool:
+    return _is_paused(context) or in_private_turn(state["messages"])
+
+
+def _is_delegated() -> bool:
+    """Whether a remembering agent's tool runs this one in the same thread. Then its "user" is only the other model."""
+    return thread_id() in _calling_threads.get()
+
+
+@contextmanager
+def _delegating(request: ToolCallRequest) -> Iterator[None]:
+    private = _is_private(request.state, request.runtime.context)
+    with _setting(_calling_threads, (*_calling_threads.get(), thread_id())), _setting(_paused, private):
+        yield
+
+
+@contextmanager
+def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@contextmanager
+def _noting_failure(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        run.failed = True
+        raise
+    run.failed = False
+
+
+def _kept_out(run: Run, response: ModelResponse[Any]) -> ModelResponse[Any]:
+    """Turn a private reply away at once, since the run may never reach its end."""
+    run.keep_out(response.result)
+    return replace(response, result=[marked_private(message) for message in response.result])
+
+
+def _with_structured_answer(state: Mapping[str, Any]) -> list[BaseMessage]:
+    """The messages that were spoken. An answer given only as a structured tool call becomes its JSON."""
+    messages, answer = spoken(state["messages"]), state.get("structured_response")
+    if answer is not None and messages and not messages[-1].text.strip() and role(messages[-1]) == "assistant":
+        messages[-1] = AIMessage(to_json(answer, fallback=str).decode(), id=messages[-1].id)
+    return messages

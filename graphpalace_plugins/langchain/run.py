@@ -1,0 +1,90 @@
+"""One run of an agent: what it has to keep, and what it has recalled."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+
+from langchain_core.messages import BaseMessage
+
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.langchain.messages import (
+    for_palace,
+    is_summary,
+    role,
+    spoken,
+    turn_start,
+    without_private_turns,
+)
+
+
+class Run:
+    """`opening` has the messages that the run began with. It is None for a run that resumes."""
+
+    def __init__(self, session: Session, opening: Sequence[BaseMessage] | None = None) -> None:
+        self.session = session
+        self.failed = False
+        """Whether the latest call of the model raised."""
+        self._opening = opening
+        self._history_ids: set[str | None] | None = None
+        self._question: BaseMessage | None = None
+        self._first_ids: dict[str | None, str | None] = {}
+        self._recalled_for: object = None
+        self._block = ""
+
+    @property
+    def unscreened(self) -> bool:
+        """Whether its input has yet to pass the other middleware, which may redact or refuse it."""
+        return self._opening is not None
+
+    def take_over_from(self, earlier: "Run", messages: Sequence[BaseMessage]) -> None:
+        """If this run asks again what the model failed to answer, it is a retry, and the question is kept once."""
+        if not (earlier.failed and earlier._question and messages and self.unscreened):
+            return
+        before, now = earlier._question, messages[turn_start(messages)]
+        if before.text == now.text and all(message.id != before.id for message in messages):
+            self._first_ids[now.id] = earlier._first_ids.get(before.id, before.id)
+            self.session.conversation = earlier.session.conversation
+
+    def capture(self, messages: Sequence[BaseMessage], *, private: bool, redacting: bool = False) -> None:
+        """Keep the history the first time, and the current turn each time."""
+        with self.session.paused() if private else nullcontext():
+            if self._history_ids is None:
+                messages = messages if redacting else [*self._summarized_away(messages), *messages]
+                history = self._history(messages)
+                self.session.record_history(for_palace(without_private_turns(history)))
+                self._history_ids, self._opening = {message.id for message in history}, None
+            fresh = [message for message in messages if message.id not in self._history_ids]
+            turn = for_palace(fresh if private else without_private_turns(fresh))
+            self.session.record_messages(replace(said, id=self._first_ids.get(said.id, said.id)) for said in turn)
+
+    def keep_out(self, messages: Iterable[BaseMessage]) -> None:
+        with self.session.paused():
+            self.session.record_messages(for_palace(messages))
+
+    def recall(self, messages: Sequence[BaseMessage], prompt: Sequence[BaseMessage]) -> str:
+        """The memory block. It is made again only for a new question, or when a summary has shortened the prompt."""
+        asked = [message for message in messages if role(message) == "user"]
+        summaries = [message for message in messages if is_summary(message)]
+        self._question = asked[-1] if asked else self._question or next(iter(summaries), None)
+        question = str(self._question.text) if self._question else ""
+        occasion = (question, [summary.id for summary in summaries])
+        if occasion != self._recalled_for:
+            self._block = self.session.context(question, prompt=[str(message.text) for message in prompt])
+            self._recalled_for = occasion
+        return self._block
+
+    def _history(self, messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
+        if self._opening is None:
+            return messages[: turn_start(messages)]
+        said = spoken(self._opening)
+        asks = bool(said) and role(said[-1]) == "user"
+        earlier = {message.id for message in (said[:-1] if asks else said)}
+        return [message for message in messages if message.id in earlier]
+
+    def _summarized_away(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+        """The input that a summary replaced before the first call of the model."""
+        opening = {message.id: message for message in self._opening or ()}
+        summarized = any(is_summary(message) and message.id not in opening for message in messages)
+        # If other middleware rewrote what is left, then what it would have made of the rest is unknown.
+        rewritten = any(message.text != opening.pop(message.id, message).text for message in messages)
+        return list(opening.values()) if summarized and not rewritten else []
