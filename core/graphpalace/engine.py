@@ -88,7 +88,7 @@ class Engine:
     def close(self) -> None:
         _open.discard(self)
         self.backfill.close()
-        self.scopes.forget()
+        self.scopes.close()
         self.store.database.close()
 
 

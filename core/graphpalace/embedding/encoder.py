@@ -16,8 +16,18 @@ from graphpalace.store.store import Store
 
 Vectors = NDArray[np.float32]
 
-# Stored palaces hold vectors for exactly these sentences.
-_PROBES = ["The ferry leaves at dawn.", "Which database did we choose?", "Ana plays the oboe in a small choir."]
+# Stored palaces hold vectors for exactly these sentences. They have nothing in common, so the cosine between them
+# also tells what "unrelated" means to a model.
+_PROBES = [
+    "The invoice is due on Friday.",
+    "Whales migrate thousands of miles.",
+    "Please restart the router.",
+    "She painted the fence green.",
+    "Add two eggs and stir well.",
+    "The senate passed the bill.",
+    "My knee hurts when I run.",
+    "Prime numbers never end.",
+]
 # An int8 model's vectors differ a little from one processor to another; another model's differ a lot.
 _SAME_MODEL_COSINE = 0.98
 _SURROGATES = re.compile("[\ud800-\udfff]")
@@ -29,6 +39,8 @@ class Verified(NamedTuple):
     model: Model
     generation: int
     width: int
+    unrelated: float
+    """The usual cosine of two texts that have nothing in common."""
 
     def documents(self, texts: Sequence[str]) -> Vectors:
         return _embed(self.model, self.model.documents, texts, self.width)
@@ -84,7 +96,9 @@ class Encoder:
             identity = self.identity
             if not is_same(identity, model.name, probes):
                 raise self._mismatch(model)
-            verified = self._verified = Verified(model, identity.generation, probes.shape[1])
+            recorded = np.frombuffer(identity.probes or b"", "<f4").reshape(probes.shape)
+            unrelated = float(np.clip((recorded @ recorded.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.95))
+            verified = self._verified = Verified(model, identity.generation, probes.shape[1], unrelated)
         return verified
 
     def switch(self, embedder: object) -> None:

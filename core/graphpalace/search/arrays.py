@@ -57,3 +57,17 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Rows:
     ends = np.cumsum(lengths)
     joined: Rows = np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
     return joined
+
+
+def best_of_distinct(passages: Rows, scores: NDArray[Any], owners: NDArray[np.int32], count: int) -> Rows:
+    """The best passages, enough to come from `count` drawers, so that one long text cannot crowd the rest out."""
+    chosen = top(scores, count)
+    taken = count
+    while len(chosen) < len(passages) and len(set(owners.take(passages.take(chosen)).tolist())) < count:
+        taken *= 2
+        chosen = top(scores, taken)
+    if taken > count:
+        chosen = chosen[np.argsort(-scores.take(chosen), kind="stable")]
+        _, firsts = np.unique(owners.take(passages.take(chosen)), return_index=True)
+        chosen = chosen[np.union1d(np.arange(min(count, len(chosen))), np.sort(firsts)[:count])]
+    return passages.take(chosen)

@@ -1,4 +1,6 @@
-"""What term search knows of English. Other languages are matched word for word."""
+"""What search knows of English. Other languages are matched word for word."""
+
+import re
 
 STOP_WORDS = frozenset(
     """
@@ -9,9 +11,23 @@ STOP_WORDS = frozenset(
     ourselves out over own same she should shouldn't so some such than that the their theirs them themselves then
     there these they this those through to too under until up us very was wasn't we were weren't what when where
     which while who whom whose why will with won't would wouldn't you your yours yourself yourselves
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
+_IRREGULAR_FORMS = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+    child children, choose chose chosen, come came, draw drew drawn, drink drank drunk, drive drove driven,
+    eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, fly flew flown,
+    forget forgot forgotten, get got gotten, give gave given, go went gone goes, grow grew grown, hear heard, hold held,
+    keep kept, know knew known, lead led, learn learnt, lose lost, make made, man men, mean meant, meet met, pay paid,
+    person people, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, shoot shot, sing sang sung,
+    sit sat, sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, swim swam, take took taken,
+    teach taught, tell told, think thought, throw threw thrown, understand understood, wake woke, wear wore worn,
+    win won, woman women, write wrote written
+"""
+BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR_FORMS.split(",")) for form in forms}
 
-def base_form(word: str) -> str:
-    return word
+FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b", re.IGNORECASE)
+PAST_TENSE = re.compile(
+    r"\b(?:did|was|were|had|said|told|(?:have|has) (?:i|we|you|he|she|they)|\w{2,}[^e\W]ed)\b", re.I
+)

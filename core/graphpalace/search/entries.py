@@ -5,23 +5,25 @@ from collections.abc import Sequence
 
 from graphpalace.checks import decode
 from graphpalace.embedding.encoder import Verified
-from graphpalace.search import passages, terms
+from graphpalace.search import passages, terms, traits
 from graphpalace.store.rows import Entry, Record, Row
 
-_PASSAGE = struct.Struct("<iii")
+_PASSAGE = struct.Struct("<iiii")
 _DRAWERS_PER_CALL = 2048
 
 
 def word_entry(record: Record) -> Entry:
     """An entry with terms, and no vectors yet."""
-    spans = passages.split(record.content)
-    packed = [terms.pack(decode(record.content[start:end])) for start, end in spans]
-    table = [_PASSAGE.pack(start, end, len(found) // 4) for (start, end), found in zip(spans, packed, strict=True)]
+    table, packed = [], []
+    for start, end in passages.split(record.content):
+        text = decode(record.content[start:end])
+        packed.append(terms.pack(text))
+        table.append(_PASSAGE.pack(start, end, len(packed[-1]) // 4, traits.of(text) if record.role else 0))
     return Entry(b"".join(table), b"".join(packed))
 
 
 def passage_texts(row: Row) -> list[str]:
-    return [decode(row.record.content[start:end]) for start, end, _ in _PASSAGE.iter_unpack(row.entry.passages or b"")]
+    return [decode(row.record.content[start:end]) for start, end, *_ in _PASSAGE.iter_unpack(row.entry.passages or b"")]
 
 
 def with_vectors(rows: Sequence[Row], embedder: Verified) -> list[Row]:

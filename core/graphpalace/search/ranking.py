@@ -1,18 +1,38 @@
-"""Rank a scope's drawers for a query, by BM25 and cosine."""
+"""Rank a scope's drawers for a query: terms, vectors and trails propose passages, and a sum of signals orders them."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from graphpalace.search.arrays import Floats, Mask
+from graphpalace.search.arrays import Floats, Mask, Rows, best_of_distinct
+from graphpalace.search.lexical import Lexical
+from graphpalace.search.query import Query
 from graphpalace.search.scope import Scope
-from graphpalace.search.terms import terms_of
+from graphpalace.search.signals import Signals, measure, nearness
 
+WEIGHTS = {
+    "words": 1.5,
+    "meaning": 3.5,
+    "nearby_words": 2.0,
+    "answer": 4.5,
+    "conversation_meaning": 3.0,
+    "conversation_words": 1.5,
+    "speaker": 1.1,
+    "speaker_present": 1.5,
+    "date": 4.5,
+    "substance": 2.5,
+    "echo": -2.0,
+    "trail": 4.0,
+    # More than all the others can add up to.
+    "exact": 30.0,
+}
+PROPOSALS = 40
+_RARE_IDENTIFIER = 10
+_OUTDATED_BY = 1.0
 
-class Query(NamedTuple):
-    text: str
-    vector: Floats | None
-    now: int
+Nearest = Callable[[Floats, Mask, int], Rows]
+"""The passages nearest to a vector, from about that many of the allowed drawers."""
 
 
 class Ranked(NamedTuple):
@@ -23,21 +43,117 @@ class Ranked(NamedTuple):
     why: dict[str, float]
 
 
-def rank(scope: Scope, allowed: Mask, query: Query, k: int) -> list[Ranked]:
-    owner, lengths = scope.owner.values, scope.passages.values[:, 2]
-    terms = np.unique(terms_of(query.text))
-    term, passage, times = scope.postings.find(terms)
-    holders = np.bincount(term, minlength=len(terms))
-    rarity = np.log1p((len(owner) - holders + 0.5) / (holders + 0.5))
-    weights = rarity[term] * times / (times + 0.9 * (0.6 + 0.4 * lengths[passage] / max(lengths.mean(), 1)))
-    words = np.bincount(passage, weights, len(owner)) / max(rarity.sum(), 1e-9)
-    by_meaning = query.vector is not None and scope.vectors is not None
-    meaning = scope.vectors.dot(query.vector) if by_meaning else np.zeros(len(owner))
-    scores = 2 * words + meaning
-    found: dict[int, Ranked] = {}
-    for best in np.argsort(-scores).tolist():
-        row = int(owner[best])
-        if len(found) < k and allowed[row] and row not in found and (by_meaning or words[best]):
-            why = {"words": 2 * float(words[best]), "meaning": float(meaning[best])}
-            found[row] = Ranked(row, best, float(scores[best]), float(np.clip(scores[best] * 2, 0, 1)), why)
-    return list(found.values())
+def by_vector(scope: Scope, allowed: Mask, vector: Floats, nearest: Nearest, k: int) -> list[Ranked]:
+    """By cosine alone, as a bare vector store would rank."""
+    if scope.vectors is None:
+        return []
+    passages = nearest(vector, allowed, k)
+    cosines = scope.vectors.dot(vector, passages)
+    return _best(scope, passages, {"meaning": cosines}, {"meaning": 1.0}, cosines, k)
+
+
+def rank(
+    scope: Scope, allowed: Mask, query: Query, nearest: Nearest, trails: Mapping[int, float], k: int
+) -> list[Ranked]:
+    """`trails` has what feedback says of some rows for this query, from -1 to 1."""
+    lexical = Lexical(scope, query)
+    count = max(PROPOSALS, k)
+    seeds = [_by_words_and_date(scope, allowed, query, lexical, count)]
+    if query.vector is not None and scope.vectors is not None:
+        seeds.append(nearest(query.vector, allowed, count))
+    exact = _exact_matches(lexical, query, allowed, np.concatenate(seeds))
+    if trails:
+        seeds.append(scope.passages_of(np.array([row for row, trail in trails.items() if trail > 0], np.intp)))
+    passages = _with_neighbours(scope, np.concatenate([*seeds, np.array(list(exact), np.intp)]), allowed)
+    if not len(passages):
+        return []
+    signals, similarity = measure(scope, query, lexical, passages)
+    if exact:
+        signals["exact"] = np.array([exact.get(passage, 0) for passage in passages.tolist()])
+    if trails:
+        signals["trail"] = np.array([trails.get(row, 0) for row in scope.owner.values.take(passages).tolist()])
+        similarity = np.maximum(similarity, 0.5 * signals["trail"])
+    ranked = _best(scope, passages, signals, WEIGHTS, similarity, k)
+    return _newer_first(scope, allowed, query, ranked)[:k]
+
+
+def _by_words_and_date(scope: Scope, allowed: Mask, query: Query, lexical: Lexical, count: int) -> Rows:
+    scores = lexical.scores
+    if query.periods:
+        scores = scores + nearness(scope.at.values, query).take(scope.owner.values)
+    (passages,) = (scores > 0.01).nonzero()
+    passages = passages[allowed.take(scope.owner.values.take(passages))]
+    return best_of_distinct(passages, scores.take(passages), scope.owner.values, count)
+
+
+def _exact_matches(lexical: Lexical, query: Query, allowed: Mask, others: Rows) -> dict[int, float]:
+    """For each passage that has any, a half for having one of the query's phrases and the rest by their share."""
+    exact: dict[int, float] = {}
+    for phrase in query.phrases:
+        holders = lexical.holders(phrase, allowed, others)
+        if phrase.meant or len(holders) <= _RARE_IDENTIFIER:
+            for passage in holders.tolist():
+                exact[passage] = exact.get(passage, 0.5) + 0.5 / len(query.phrases)
+    return exact
+
+
+def _with_neighbours(scope: Scope, seeds: Rows, allowed: Mask) -> Rows:
+    """An answer often follows the words that match, and seldom comes long before them."""
+    after = scope.after.values.take(seeds)
+    passages = np.unique(
+        np.concatenate([scope.before.values.take(seeds), seeds, after, scope.after.values.take(after)])
+    )
+    return passages[allowed.take(scope.owner.values.take(passages))]
+
+
+def _best(
+    scope: Scope, passages: Rows, signals: Signals, weights: Mapping[str, float], similarity: Floats, k: int
+) -> list[Ranked]:
+    """The best drawers, each by its best passage. Of equals, the later comes first."""
+    shares = np.array(list(signals.values()), float).T * [weights[name] for name in signals]
+    scores = shares.sum(axis=1)
+    rows = scope.owner.values.take(passages)
+    best: dict[int, Ranked] = {}
+    for place in np.lexsort((-rows, -scope.at.values.take(rows), -scores)).tolist():
+        if (row := int(rows[place])) not in best:
+            why = {name: share for name, share in zip(signals, shares[place].tolist(), strict=True) if share}
+            similar = min(max(float(similarity[place]), 0.0), 1.0)
+            best[row] = Ranked(row, int(passages[place]), float(scores[place]), similar, why)
+            if len(best) == k:
+                break
+    return list(best.values())
+
+
+def _newer_first(scope: Scope, allowed: Mask, query: Query, ranked: list[Ranked]) -> list[Ranked]:
+    """A memory that supersedes a hit takes its place, even if it shares no word with the query."""
+    outdated = [hit for hit in ranked if scope.records[hit.row].superseded_by]
+    if not outdated:
+        return ranked
+    hits = {hit.row: hit for hit in ranked}
+    for old in outdated:
+        chain = _succession(scope, allowed, query, old.row)
+        for step, row in enumerate(reversed(chain)):
+            score = old.score - step * _OUTDATED_BY
+            hit = hits.get(row) or Ranked(row, int(scope.first_passage.values[row]), 0.0, old.similarity, {})
+            if row == old.row:
+                hits[row] = _rescored(hit, "outdated", min(score, hit.score))
+            elif row not in hits or hit.score < score:
+                hits[row] = _rescored(hit, "supersedes", score)
+    return sorted(hits.values(), key=lambda hit: -hit.score)
+
+
+def _succession(scope: Scope, allowed: Mask, query: Query, row: int) -> list[int]:
+    """A drawer and those that superseded it in turn, up to the time that the query asks about."""
+    asked_about = max((end for _, end, _ in query.periods), default=query.now)
+    chain = [row]
+    while (later := scope.row_of.get(scope.records[chain[-1]].superseded_by or "")) is not None:
+        if later in chain or not allowed[later] or scope.at.values[later] > asked_about:
+            break
+        chain.append(later)
+    return chain
+
+
+def _rescored(hit: Ranked, reason: str, score: float) -> Ranked:
+    if score == hit.score:
+        return hit
+    return hit._replace(score=score, why=hit.why | {reason: hit.why.get(reason, 0) + score - hit.score})

@@ -1,13 +1,16 @@
 """One collection of one tenant, indexed in memory. It is a cache: the store's changes are all that feed it."""
 
 import sys
+import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphpalace.filters import Column
+from graphpalace.search import traits
 from graphpalace.search.arrays import Coded, Growing, Mask, Rows, ranges
 from graphpalace.search.postings import Postings
 from graphpalace.search.terms import unpack
@@ -26,8 +29,8 @@ _REPEATED_FIELDS = [Record._fields.index(name) for name in ("kind", "wing", "roo
 class Scope:
     """Arrays with an element for each drawer, or for each passage. A removed drawer stays, marked as not alive."""
 
-    def __init__(self, version: Version) -> None:
-        self.version = version
+    def __init__(self, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
+        self.tenant, self.collection, self.version, self.lock = tenant, collection, version, lock
         self.stamp: Hashable | None = None
 
         self.records: list[Record] = []
@@ -38,16 +41,23 @@ class Scope:
         self.at = Growing(np.int64)
         self.expires_at = Growing(np.int64)
         self.wing, self.room, self.conversation, self.speaker = Coded(), Coded(), Coded(), Coded()
-        self.before, self.after = Growing(np.int32), Growing(np.int32)
-        """The neighbouring messages in the same conversation, or -1."""
         self.first_passage, self.passage_count = Growing(np.int32), Growing(np.int32)
 
         self.owner = Growing(np.int32)
-        self.passages = Growing(np.int32, 3)
-        """Each passage's start, end and number of terms."""
+        self.spans = Growing(np.int32, 2)
+        self.length = Growing(np.float32)
+        self.asks, self.substance = Growing(bool), Growing(np.float32)
+        self.before, self.after = Growing(np.int32), Growing(np.int32)
+        """The neighbouring passages in the same conversation. A passage with none there is its own neighbour."""
         self.postings = Postings()
         self.vectors: VectorTable | None = None
 
+        self.live_passages = 0
+        self.live_length = 0.0
+        self.conversation_length = Growing(np.float32)
+        self.live_conversations = 0
+        self.conversations_of: dict[int, set[int]] = {}
+        """For each speaker, where they have spoken."""
         self.awaiting_vectors = 0
         self._expiring = False
         self._threads: dict[int, list[tuple[int, int]]] = {}
@@ -87,72 +97,110 @@ class Scope:
         self.room.add(record.room for record in records)
         self.conversation.add(record.conversation for record in records)
         self.speaker.add(record.speaker for record in records)
-        self._add_to_threads(first)
         self._add_passages(rows, first)
+        self._add_vectors(rows, first)
+        self._add_to_conversations(first)
         self._bytes += sum(len(record.content) + len(record.metadata) + _BYTES_PER_RECORD for record in records)
         self._derived.clear()
 
-    def _add_to_threads(self, first: int) -> None:
-        self.before.extend(np.full(len(self) - first, -1))
-        self.after.extend(np.full(len(self) - first, -1))
-        for row, conversation in enumerate(self.conversation.values[first:].tolist(), first):
-            if conversation >= 0:
-                thread = self._threads.setdefault(conversation, [])
-                link = (self.records[row].ordinal or 0, row)
-                place = bisect_left(thread, link)
-                thread.insert(place, link)
+    def _add_passages(self, rows: Sequence[Row], first: int) -> None:
+        tables = [row.entry.passages or b"" for row in rows]
+        counts = np.array([len(table) // 16 for table in tables])
+        table = np.frombuffer(b"".join(tables), "<i4").reshape(-1, 4)
+        numbers = np.arange(len(self.owner), len(self.owner) + len(table))
+        owners = np.repeat(np.arange(len(rows)), counts)
+        self.first_passage.extend(len(self.owner) + np.cumsum(counts) - counts)
+        self.passage_count.extend(counts)
+        self.owner.extend(first + owners)
+        self.spans.extend(table[:, :2])
+        self.length.extend(table[:, 2])
+        self.asks.extend(traits.asks(table[:, 3]))
+        self.substance.extend(traits.substance(table[:, 3], np.array([traits.voice(r.record) for r in rows])[owners]))
+        goes_on = (owners[1:] == owners[:-1]) & (self.conversation.values[first + owners[1:]] >= 0)
+        self.before.extend(numbers - np.append(False, goes_on))
+        self.after.extend(numbers + np.append(goes_on, False))
+        terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))
+        self.postings.add(terms, np.repeat(numbers, table[:, 2]))
+        self.live_passages += len(table)
+        self.live_length += len(terms)
+        self._bytes += 5 * len(terms)
+
+    def _add_vectors(self, rows: Sequence[Row], first: int) -> None:
+        embedded = np.array([row.entry.generation == self.version.generation for row in rows])
+        self.embedded.extend(embedded)
+        self.awaiting_vectors += int((~embedded).sum())
+        present = np.repeat(embedded, self.passage_count.values[first:])
+        data = b"".join([row.entry.vectors or b"" for row, has in zip(rows, embedded, strict=True) if has])
+        if data and self.vectors is None:
+            self.vectors = VectorTable(len(data) // 2 // int(present.sum()))
+            self.vectors.extend(np.zeros((self.first_passage.values[first], self.vectors.width), np.float32))
+        if self.vectors is not None:
+            vectors = np.zeros((len(present), self.vectors.width), np.float32)
+            vectors[present] = np.frombuffer(data, "<f2").reshape(-1, self.vectors.width)
+            self.vectors.extend(vectors)
+
+    def _add_to_conversations(self, first: int) -> None:
+        self.conversation_length.extend(np.zeros(len(self.conversation.codes) - len(self.conversation_length)))
+        rows = first + np.flatnonzero(self.conversation.values[first:] >= 0)
+        passages = self.passages_of(rows)
+        conversations = self.conversation.values[self.owner.values[passages]]
+        np.add.at(self.conversation_length.values, conversations, self.length.values[passages])
+        columns = (rows, self.conversation.values[rows], self.speaker.values[rows])
+        for row, conversation, speaker in zip(*(column.tolist() for column in columns), strict=True):
+            self.conversations_of.setdefault(speaker, set()).add(conversation)
+            thread = self._threads.setdefault(conversation, [])
+            self.live_conversations += not thread
+            link = (self.records[row].ordinal or 0, row)
+            place = bisect_left(thread, link)
+            thread.insert(place, link)
+            if place:
                 self._join(thread, place)
+            if place + 1 < len(thread):
                 self._join(thread, place + 1)
 
     def _join(self, thread: list[tuple[int, int]], place: int) -> None:
         """Make neighbours of the messages on both sides of a gap in a conversation."""
-        earlier = thread[place - 1][1] if place else -1
-        later = thread[place][1] if place < len(thread) else -1
-        if earlier >= 0:
-            self.after.values[earlier] = later
-        if later >= 0:
-            self.before.values[later] = earlier
-
-    def _add_passages(self, rows: Sequence[Row], first: int) -> None:
-        tables = [row.entry.passages or b"" for row in rows]
-        counts = np.array([len(table) // 12 for table in tables])
-        passages = np.frombuffer(b"".join(tables), "<i4").reshape(-1, 3)
-        start = len(self.owner)
-        self.first_passage.extend(start + np.cumsum(counts) - counts)
-        self.passage_count.extend(counts)
-        self.owner.extend(np.repeat(np.arange(first, len(self)), counts))
-        self.passages.extend(passages)
-        terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))
-        self.postings.add(terms, np.repeat(np.arange(start, len(self.owner)), passages[:, 2]))
-        self._bytes += 5 * len(terms)
-
-        embedded = np.array([row.entry.generation == self.version.generation for row in rows])
-        self.embedded.extend(embedded)
-        self.awaiting_vectors += int((~embedded).sum())
-        current = b"".join([row.entry.vectors or b"" for row, has in zip(rows, embedded, strict=True) if has])
-        if current and self.vectors is None:
-            self.vectors = VectorTable(len(current) // 2 // int(counts[embedded].sum()))
-            self.vectors.extend(np.zeros((start, self.vectors.width), np.float16))
-        if self.vectors is not None:
-            vectors = np.zeros((len(passages), self.vectors.width), np.float16)
-            vectors[np.repeat(embedded, counts)] = np.frombuffer(current, "<f2").reshape(-1, self.vectors.width)
-            self.vectors.extend(vectors)
+        earlier = later = None
+        if place:
+            row = thread[place - 1][1]
+            earlier = self.first_passage.values[row] + self.passage_count.values[row] - 1
+        if place < len(thread):
+            later = self.first_passage.values[thread[place][1]]
+            self.before.values[later] = later if earlier is None else earlier
+        if earlier is not None:
+            self.after.values[earlier] = earlier if later is None else later
 
     def remove(self, seqs: Sequence[int]) -> None:
-        for seq, row in zip(seqs, self.seq.values.searchsorted(seqs).tolist(), strict=True):
-            if row == len(self) or self.records[row].seq != seq:
-                continue  # it came and went between two looks
+        rows = self.rows_with(np.array(seqs, np.int64))
+        rows = rows[rows >= 0]  # the others came and went between two looks
+        passages = self.passages_of(rows)
+        self.alive.values[rows] = False
+        self.awaiting_vectors -= int((~self.embedded.values[rows]).sum())
+        self.live_passages -= len(passages)
+        self.live_length -= float(self.length.values[passages].sum())
+        if self.vectors is not None:
+            self.vectors.discount(passages)
+        for row in rows.tolist():
             record = self.records[row]
-            self.alive.values[row] = False
-            self.awaiting_vectors -= not self.embedded.values[row]
             del self.row_of[record.id]
-            if record.ordinal is not None:
-                thread = self._threads[int(self.conversation.values[row])]
-                place = bisect_left(thread, (record.ordinal, row))
-                del thread[place]
-                self._join(thread, place)
             self.records[row] = record._replace(content=b"", metadata="{}")
+            if record.ordinal is not None:
+                self._remove_from_conversation(row, record.ordinal)
             self._derived.clear()
+
+    def _remove_from_conversation(self, row: int, ordinal: int) -> None:
+        conversation = int(self.conversation.values[row])
+        self.conversation_length.values[conversation] -= self.length.values[self.passages_of(np.array([row]))].sum()
+        thread = self._threads[conversation]
+        place = bisect_left(thread, (ordinal, row))
+        del thread[place]
+        self.live_conversations -= not thread
+        self._join(thread, place)
+
+    def rows_with(self, seqs: NDArray[np.int64]) -> Rows:
+        """The row that each change wrote, or -1."""
+        rows = np.minimum(self.seq.values.searchsorted(seqs), len(self) - 1)
+        return np.where(self.seq.values[rows] == seqs, rows, -1)
 
     def column(self, field: str) -> Column:
         column = self._columns.pop(field, None) or Column(field)

@@ -5,8 +5,10 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from graphpalace.forks import ForkAware
+from graphpalace.search.nearest import VectorIndex
 from graphpalace.search.scope import Scope
 from graphpalace.store.store import Store
 
@@ -29,6 +31,7 @@ class Scopes(ForkAware):
         self._lock = threading.Lock()
         self._slots: OrderedDict[tuple[str, str], _Slot] = OrderedDict()
         self._nbytes = 0
+        self._indexes: WeakKeyDictionary[Scope, VectorIndex] = WeakKeyDictionary()
 
     @contextmanager
     def current(self, tenant: str, collection: str) -> Iterator[Scope]:
@@ -41,20 +44,33 @@ class Scopes(ForkAware):
             scope, stamp = slot.scope, self._store.database.stamp()
             if scope is None or stamp is None or stamp != scope.stamp:
                 slot.scope = None  # an update that is cut short must not be used
-                slot.scope = scope = self._caught_up(scope, tenant, collection)
-                self._account(key, slot, scope.nbytes)
+                slot.scope = scope = self._caught_up(scope, tenant, collection, slot.lock)
+                self._account(key, slot, scope.nbytes + self.vector_index(scope).nbytes)
             yield scope
+
+    def vector_index(self, scope: Scope) -> VectorIndex:
+        with self._lock:
+            if scope not in self._indexes:
+                self._indexes[scope] = VectorIndex(scope, self._store)
+            return self._indexes[scope]
+
+    def close(self) -> None:
+        with self._lock:
+            indexes = list(self._indexes.values())
+        for index in indexes:
+            index.stop()
+        self.forget()
 
     def forget(self, tenant: str | None = None) -> None:
         with self._lock:
             for key in [key for key in self._slots if tenant in (None, key[0])]:
                 self._nbytes -= self._slots.pop(key).nbytes
 
-    def _caught_up(self, scope: Scope | None, tenant: str, collection: str) -> Scope:
+    def _caught_up(self, scope: Scope | None, tenant: str, collection: str, lock: threading.RLock) -> Scope:
         with self._store.read(tenant) as reader:
             stamp, version = self._store.database.stamp(), reader.version()
             if scope is None or scope.version[:2] != version[:2] or scope.mostly_removed:
-                scope = Scope(version._replace(seq=0))
+                scope = Scope(tenant, collection, version._replace(seq=0), lock)
             if version.seq > scope.version.seq:
                 if scope.records:
                     scope.remove(reader.removed(collection, scope.version.seq))

@@ -4,11 +4,11 @@ import logging
 from typing import Literal
 
 from graphpalace.checks import decode
-from graphpalace.embedding.encoder import Vectors
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, EmbedderMismatchError
 from graphpalace.model import Hit
-from graphpalace.search.ranking import Query, Ranked, rank
+from graphpalace.search import ranking
+from graphpalace.search.query import Query, read, shortened
 from graphpalace.search.scope import Scope
 from graphpalace.selection import Selection
 
@@ -17,49 +17,55 @@ logger = logging.getLogger(__name__)
 Mode = Literal["hybrid", "terms", "vectors"]
 MODES = ("hybrid", "terms", "vectors")
 
-_LONGEST_QUERY = 2000
-
 
 def search(
     engine: Engine, tenant: str, collection: str, text: str, selection: Selection, k: int, now: int, mode: Mode
 ) -> list[Hit]:
-    if len(text) > _LONGEST_QUERY:  # what a long message asks is at its start or its end
-        text = f"{text[: _LONGEST_QUERY // 2]} {text[-_LONGEST_QUERY // 2 :]}"
+    text = shortened(text)
     with engine.scopes.current(tenant, collection) as scope:
         if not scope.row_of:
             return []
         generation, unfinished = scope.version.generation, scope.awaiting_vectors > 0
+        query = Query(now, text) if mode == "vectors" else read(text, now, scope)
     engine.encoder.follow(generation)
-    vector = None
     if mode != "terms":
         if unfinished:
             engine.backfill.resume((tenant, collection))
             engine.backfill.wait((tenant, collection))
-        vector = _query_vector(engine, text, required=mode == "vectors")
+        generation = _embed(engine, query, required=mode == "vectors")
     with engine.scopes.current(tenant, collection) as scope:
+        if not scope.row_of:
+            return []
         if scope.version.generation != generation:
-            vector = None
-        query = Query(text if mode != "vectors" else "", vector, now)
-        return [_hit(scope, collection, ranked) for ranked in rank(scope, scope.allowed(selection), query, k)]
+            query.vector = None
+        allowed, nearest = scope.allowed(selection), engine.scopes.vector_index(scope).nearest
+        if mode == "vectors" and query.vector is not None:
+            ranked = ranking.by_vector(scope, allowed, query.vector, nearest, k)
+        else:
+            ranked = ranking.rank(scope, allowed, query, nearest, {}, k)
+        return [_hit(scope, found) for found in ranked]
 
 
-def _query_vector(engine: Engine, text: str, *, required: bool) -> Vectors | None:
+def _embed(engine: Engine, query: Query, *, required: bool) -> int:
+    """Give the query its vector if the embedder can, and return the embedder's generation."""
     try:
         if engine.backfill.busy and not engine.encoder.loaded and not required:
             raise EmbedderError("The embedder is still loading.")
-        return engine.encoder.verified().query(text)
+        embedder = engine.encoder.verified()
+        query.vector, query.unrelated = embedder.query(query.topic), embedder.unrelated
     except EmbedderError as error:
         if required or isinstance(error, EmbedderMismatchError):
             raise
         logger.warning("Searching by words only. %s", error)
-        return None
+        return 0
+    return embedder.generation
 
 
-def _hit(scope: Scope, collection: str, ranked: Ranked) -> Hit:
+def _hit(scope: Scope, ranked: ranking.Ranked) -> Hit:
     record = scope.records[ranked.row]
-    start, end, _ = scope.passages.values[ranked.passage].tolist()
+    start, end = scope.spans.values[ranked.passage].tolist()
     return Hit(
-        drawer=record.drawer(collection),
+        drawer=record.drawer(scope.collection),
         score=ranked.score,
         similarity=ranked.similarity,
         excerpt=decode(record.content[start:end]),

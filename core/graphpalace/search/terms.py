@@ -10,7 +10,7 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from graphpalace.search.english import STOP_WORDS, base_form
+from graphpalace.search.english import BASE_FORMS, STOP_WORDS
 
 Terms = NDArray[np.uint32]
 
@@ -59,7 +59,7 @@ def _stem(word: str) -> str:
         return word
     if not hasattr(_per_thread, "stemmer"):  # a stemmer is not thread-safe
         _per_thread.stemmer = Stemmer.Stemmer("english", 0)
-    stem: str = _per_thread.stemmer.stemWord(base_form(word))
+    stem: str = _per_thread.stemmer.stemWord(BASE_FORMS.get(word, word))
     return stem
 
 

@@ -1,7 +1,6 @@
 """A scope's passage vectors, in memory."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphpalace.search.arrays import Floats, Growing, Rows
 
@@ -17,6 +16,8 @@ class VectorTable:
         self.width = width
         self._rows = Growing(np.float32, width)
         self._scales: Growing | None = None
+        self.total = np.zeros(width)
+        """The sum of the vectors that are in use."""
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -25,21 +26,28 @@ class VectorTable:
     def nbytes(self) -> int:
         return self._rows.values.nbytes
 
-    def extend(self, vectors: NDArray[np.floating]) -> None:
+    def extend(self, vectors: Floats) -> None:
+        self.total += vectors.sum(axis=0)
+        self._append(vectors)
+
+    def discount(self, rows: Rows) -> None:
+        self.total -= self.take(rows).sum(axis=0)
+
+    def _append(self, vectors: Floats) -> None:
         if self._scales is None and len(self) + len(vectors) > _MOST_IN_FLOAT32:
             held, self._rows, self._scales = self._rows.values, Growing(np.int8, self.width), Growing(np.float32)
-            self.extend(held)
+            self._append(held)
         if self._scales is None:
             self._rows.extend(vectors)
             return
         for start in range(0, len(vectors), 4096):
-            some = vectors[start : start + 4096].astype(np.float32)
+            some = vectors[start : start + 4096]
             scales = np.maximum(np.abs(some).max(axis=1), 1e-20) / 127
             self._scales.extend(scales)
             self._rows.extend(np.rint(some / scales[:, None]))
 
     def take(self, rows: Rows) -> Floats:
-        vectors: Floats = self._rows.values[rows].astype(np.float32, copy=False)
+        vectors: Floats = self._rows.values.take(rows, axis=0).astype(np.float32, copy=False)
         return vectors if self._scales is None else vectors * self._scales.values[rows, None]
 
     def dot(self, query: Floats, rows: Rows | None = None) -> Floats:

@@ -54,7 +54,7 @@ def _1_drawers(connection: Connection) -> None:
             role TEXT,
             speaker TEXT,
             fingerprint TEXT,                   -- recognises the same note or message when it is sent again
-            passages BYTEA,                     -- int32 start, end and number of terms; NULL if not searchable
+            passages BYTEA,                     -- int32 start, end, number of terms and traits; NULL if not searchable
             terms BYTEA,                        -- uint32 hashes
             vectors BYTEA,                      -- float16, a row for each passage
             generation INTEGER NOT NULL         -- of the embedder that made the vectors; 0 while there are none

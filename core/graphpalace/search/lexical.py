@@ -1,0 +1,92 @@
+"""BM25 for one query, over a passage, the passages around it and its whole conversation."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.search import exact
+from graphpalace.search.arrays import Floats, Mask, Rows, top
+from graphpalace.search.passages import OVERLAP_BYTES
+from graphpalace.search.postings import Matches
+from graphpalace.search.query import Query
+from graphpalace.search.scope import Scope
+
+IMAGINED_PASSAGES = 20
+"""Unrelated passages that every scope is taken to have, which steady the statistics of a tiny one."""
+
+_MOST_CHECKED_FOR_A_PHRASE = 50
+
+
+def _saturated(times: NDArray[Any], relative_length: NDArray[Any], k1: float = 0.6, b: float = 0.4) -> Floats:
+    result: Floats = times * np.float32(k1 + 1) / (times + (k1 * (1 - b) + k1 * b * relative_length))
+    return result
+
+
+class Lexical:
+    def __init__(self, scope: Scope, query: Query) -> None:
+        self._scope, self._query = scope, query
+        matches = scope.postings.find(query.terms)
+        rows = scope.owner.values.take(matches.passage)
+        if len(scope.row_of) < len(scope):
+            live = scope.alive.values.take(rows)
+            matches, rows = Matches(*(column[live] for column in matches)), rows[live]
+        self._matches = matches
+        self._conversations = scope.conversation.values.take(rows)
+        self._mean_length = max(scope.live_length / scope.live_passages, 1)
+
+        holders = np.bincount(matches.term, minlength=len(query.terms))
+        self.rarity: Floats = query.emphasis * np.log((scope.live_passages + IMAGINED_PASSAGES + 1) / (holders + 0.5))
+        # With weights of unit length, scores are alike in size whatever the query.
+        self._weights = (self.rarity / (np.sqrt(self.rarity @ self.rarity) or 1)).astype(np.float32)
+        lengths = scope.length.values.take(matches.passage) / self._mean_length
+        self.scores = np.zeros(len(scope.owner), np.float32)
+        """Each passage's own BM25."""
+        np.add.at(self.scores, matches.passage, self._weights.take(matches.term) * _saturated(matches.times, lengths))
+
+    def counts(self, passages: NDArray[Any]) -> Floats:
+        """How often each term is in each of an array of passages. The terms are the first axis."""
+        slots = np.zeros(len(self.scores), np.int32)
+        slots[passages.ravel()] = np.arange(1, passages.size + 1)
+        slot = slots.take(self._matches.passage)
+        (wanted,) = slot.nonzero()
+        table = np.zeros((len(self.rarity), passages.size + 1), np.float32)
+        table[self._matches.term[wanted], slot[wanted]] = self._matches.times[wanted]
+        return table.take(slots.take(passages), axis=1)
+
+    def of_windows(self, counts: Floats, lengths: Floats) -> Floats:
+        scores: Floats = self._weights @ _saturated(counts, lengths / self._mean_length)
+        return scores
+
+    def of_conversations(self, conversations: NDArray[np.int32]) -> tuple[Floats, Floats]:
+        """The BM25 of each of some conversations, and how often each term is in each."""
+        scope, terms = self._scope, len(self.rarity)
+        lengths = scope.conversation_length.values
+        # Column 0 takes the drawers that are in no conversation.
+        cells = self._matches.term * (len(lengths) + 1) + (self._conversations + 1)
+        table = np.bincount(cells, self._matches.times, terms * (len(lengths) + 1)).reshape(terms, len(lengths) + 1)
+        table[:, 0] = 0
+        rarity = self._query.emphasis * np.log((scope.live_conversations + 2) / ((table > 0).sum(axis=1) + 0.5))
+        counts = table.take(conversations + 1, axis=1).astype(np.float32)
+        relative = lengths.take(conversations) / max(lengths.sum() / scope.live_conversations, 1)
+        return rarity @ _saturated(counts, relative, 1.2, 0.75), counts
+
+    def holders(self, phrase: exact.Phrase, allowed: Mask, others: Rows) -> Rows:
+        """The passages that have the phrase. One made of stop words is looked for only among `others`."""
+        if phrase.terms:
+            wanted = np.zeros(len(self.rarity), bool)
+            wanted[np.minimum(self._query.terms.searchsorted(phrase.terms), len(wanted) - 1)] = True
+            passages = np.sort(self._matches.passage[wanted.take(self._matches.term)])
+            # A passage is listed once for each term that it has. A long phrase may run on into the next passage.
+            needed = len(phrase.terms) if len(phrase.text) < OVERLAP_BYTES else (len(phrase.terms) + 2) // 3
+            later = passages[needed - 1 :]
+            others = np.unique(later[later == passages[: len(later)]])
+            others = others[allowed.take(self._scope.owner.values.take(others))]
+            others = others[top(self.scores.take(others), _MOST_CHECKED_FOR_A_PHRASE)]
+        reach = 0 if len(phrase.text) < OVERLAP_BYTES else 2 * len(phrase.text.encode(errors="replace"))
+        return np.array([p for p in others.tolist() if exact.holds(self._text(p, reach), phrase.text)], np.intp)
+
+    def _text(self, passage: int, reach: int) -> str:
+        start, end = self._scope.spans.values[passage].tolist()
+        content = self._scope.records[int(self._scope.owner.values[passage])].content
+        return content[max(0, start - reach) : end + reach].decode(errors="ignore")

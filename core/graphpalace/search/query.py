@@ -1,0 +1,83 @@
+"""Read a query: its terms, the speaker and the dates that it names, and what it quotes."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from graphpalace.search import exact
+from graphpalace.search.arrays import Floats
+from graphpalace.search.dates import periods
+from graphpalace.search.english import PAST_TENSE, STOP_WORDS
+from graphpalace.search.scope import Scope
+from graphpalace.search.terms import Terms, pack, terms_of, unpack
+from graphpalace.times import to_datetime, to_micros
+
+_LONGEST = 2000
+# In a message, a speaker's name is mostly a greeting, though it may be the subject.
+_NAME_EMPHASIS = 0.3
+# "What shall I cook tonight?" says when the answer is needed, not when it was told.
+_UNFINISHED_PERIOD = 0.1
+
+
+@dataclass(slots=True)
+class Query:
+    now: int
+    topic: str = ""
+    """The text to embed: the query without its speakers' names."""
+    terms: Terms = field(default_factory=lambda: unpack(b""))
+    emphasis: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    speakers: tuple[str, ...] = ()
+    """Everyone who goes by the first name that the query uses."""
+    name_term: int | None = None
+    periods: list[tuple[int, int, float]] = field(default_factory=list)
+    """Each one's start, end and weight."""
+    phrases: list[exact.Phrase] = field(default_factory=list)
+    vector: Floats | None = None
+    unrelated: float = 0.0
+
+
+def shortened(text: str) -> str:
+    """What a long message asks is at its start or its end."""
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
+
+
+def read(text: str, now: int, scope: Scope) -> Query:
+    terms = np.unique(terms_of(text))
+    query = Query(now, text, terms, np.ones(len(terms), np.float32), phrases=exact.phrases(text))
+    for start, end in periods(text, to_datetime(now)):
+        over = to_micros(end) <= now or PAST_TENSE.search(text)
+        query.periods.append((to_micros(start), to_micros(end), 1.0 if over else _UNFINISHED_PERIOD))
+    if scope.speaker.codes:
+        _find_speaker(query, text, tuple(map(str, scope.speaker.codes)))
+    return query
+
+
+def _find_speaker(query: Query, text: str, speakers: tuple[str, ...]) -> None:
+    pattern, called = _names(speakers)
+    named = pattern.search(text)
+    if named is None:
+        return
+    query.speakers = called.get(named[1].casefold(), ())
+    query.name_term = next(iter(terms_of(named[1]).tolist()), None)
+    topic = " ".join(pattern.sub("", text).split())
+    if in_topic := set(unpack(pack(topic)).tolist()):
+        query.topic = topic
+        query.emphasis[[term not in in_topic for term in query.terms.tolist()]] = _NAME_EMPHASIS
+
+
+@lru_cache(maxsize=64)
+def _names(speakers: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, tuple[str, ...]]]:
+    """A whole name counts in any case. A first name, or a name such as Will, counts only as it is written."""
+    called: dict[str, tuple[str, ...]] = {}
+    forms = {}
+    for speaker in speakers:
+        whole, first = " ".join(speaker.split()), speaker.split()[0]
+        for name in {whole, first}:
+            common = name.casefold() in STOP_WORDS
+            if not common or (name[0].isupper() and len(name) > 3):
+                called[name.casefold()] = (*called.get(name.casefold(), ()), speaker)
+                forms[name] = f"(?i:{re.escape(name)})" if name == whole and not common else re.escape(name)
+    choices = "|".join(forms[name] for name in sorted(forms, key=len, reverse=True)) or "(?!)"
+    return re.compile(rf"(?<![{exact.SPACED}-])({choices})(?![{exact.SPACED}-])(?:['’]s)?"), called

@@ -1,0 +1,132 @@
+"""What speaks for each candidate passage. docs/search.md says why each signal is there."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.search.arrays import Floats, Rows
+from graphpalace.search.lexical import IMAGINED_PASSAGES, Lexical
+from graphpalace.search.query import Query
+from graphpalace.search.scope import Scope
+from graphpalace.times import DAY
+
+Signals = dict[str, NDArray[Any]]
+
+_REACH = 4
+_OFFSETS = np.arange(-_REACH, _REACH + 1)
+_FADING = (0.7 ** np.abs(_OFFSETS) * np.where(_OFFSETS > 0, 0.7, 1)).astype(np.float32)
+# A note has no neighbours, so its own scores and these usual values stand in for theirs.
+_LONE_ECHO, _LONE_ANSWER = 0.2, 0.4
+# Events are told after they happen more often than before.
+_DAYS_BEFORE, _DAYS_AFTER = 1, 5
+
+
+def nearness(times: NDArray[np.int64], query: Query) -> Floats:
+    """How near each time is to a period that the query names, from 0 to 1."""
+    near = np.zeros(len(times), np.float32)
+    for start, end, weight in query.periods:
+        (close,) = ((times > start - 6 * _DAYS_BEFORE * DAY) & (times < end + 6 * _DAYS_AFTER * DAY)).nonzero()
+        days = np.maximum((start - times[close]) / _DAYS_BEFORE, (times[close] - end) / _DAYS_AFTER) / DAY
+        near[close] = np.maximum(near[close], weight * np.exp(-np.maximum(days, 0)))
+    return near
+
+
+def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tuple[Signals, Floats]:
+    """Each signal's value for each passage, and each passage's similarity."""
+    rows = scope.owner.values.take(passages)
+    conversations = scope.conversation.values.take(rows)
+    lone = conversations < 0
+    own = lexical.scores.take(passages)
+
+    around, fading = _windows(scope, passages)
+    counts = lexical.counts(around)
+    in_window = np.einsum("twp,wp->tp", counts, fading)
+    window_length = (scope.length.values.take(around) * fading).sum(axis=0) / fading.sum(axis=0)
+    signals = {"words": own, "nearby_words": lexical.of_windows(in_window, window_length)}
+
+    whole, in_conversation = own / (own.max() or 1), counts[:, _REACH]
+    if not lone.all():
+        scores, told = lexical.of_conversations(conversations)
+        whole = np.where(lone, whole, scores / (scores.max() or 1))
+        in_conversation = np.where(lone, in_conversation, told)
+    signals["conversation_words"] = whole
+    signals["substance"] = scope.substance.values.take(passages)
+    if query.speakers:
+        signals |= _speaker_signals(scope, query, rows, counts[:, _REACH], in_conversation)
+
+    similarity = lexical.rarity @ np.minimum(in_window, 1) / (lexical.rarity.sum() or 1)
+    if query.vector is not None and scope.vectors is not None:
+        cosines, by_meaning = _meaning_signals(scope, query, passages, rows, conversations)
+        signals |= by_meaning
+        similarity = 0.6 * np.maximum(cosines, 0) + 0.4 * similarity if len(query.terms) else cosines
+    if query.periods:
+        signals["date"] = nearness(scope.at.values.take(rows), query)
+        similarity += 0.35 * signals["date"]
+    return signals, similarity
+
+
+def _windows(scope: Scope, passages: Rows) -> tuple[Rows, Floats]:
+    """The passages around each one, a row for each offset, and how much each counts."""
+    around = np.empty((len(_OFFSETS), len(passages)), np.intp)
+    around[_REACH] = passages
+    for step in range(1, _REACH + 1):
+        around[_REACH - step] = scope.before.values.take(around[_REACH - step + 1])
+        around[_REACH + step] = scope.after.values.take(around[_REACH + step - 1])
+    exists = np.ones(around.shape, bool)
+    moved = around[1:] != around[:-1]
+    exists[:_REACH], exists[_REACH + 1 :] = moved[:_REACH], moved[_REACH:]
+    return around, exists * _FADING[:, None]
+
+
+def _speaker_signals(scope: Scope, query: Query, rows: Rows, in_passage: Floats, in_conversation: Floats) -> Signals:
+    speakers = scope.speaker.values.take(rows)
+    spoke = np.zeros(len(rows), bool)
+    takes_part = np.zeros(len(scope.conversation_length) + 1, bool)
+    for name in query.speakers:
+        code = scope.speaker.codes.get(name, -2)
+        spoke |= speakers == code
+        takes_part[list(scope.conversations_of.get(code, ()))] = True
+    name_term = query.terms == query.name_term
+    return {
+        "speaker": spoke | (speakers < 0) & in_passage[name_term].any(axis=0),
+        "speaker_present": takes_part.take(scope.conversation.values.take(rows))
+        | in_conversation[name_term].any(axis=0),
+    }
+
+
+def _meaning_signals(
+    scope: Scope, query: Query, passages: Rows, rows: Rows, conversations: NDArray[np.int32]
+) -> tuple[Floats, Signals]:
+    assert scope.vectors is not None and query.vector is not None
+
+    def rescaled(cosines: Any) -> Floats:
+        """So that 0 is unrelated and 1 is the same, whatever the model."""
+        result: Floats = (cosines - query.unrelated) / (1 - query.unrelated)
+        return result
+
+    lone = conversations < 0
+    vectors = scope.vectors.take(passages)
+    embedded = scope.embedded.values.take(rows)
+    cosines = rescaled(vectors @ query.vector) * embedded
+    total = float(scope.vectors.total @ query.vector) - query.unrelated * scope.live_passages
+    usual = total / (1 - query.unrelated) / (scope.live_passages + IMAGINED_PASSAGES)
+    meaning = (cosines - usual) * embedded
+    best, answer, echo = meaning, _LONE_ANSWER * meaning, np.full(len(rows), _LONE_ECHO)
+    if not lone.all():
+        firsts = scope.first_passage.values.take(rows)
+        previous = scope.before.values.take(firsts)
+        earlier = scope.vectors.take(previous)
+        follows = previous != firsts
+        asked = (rescaled(earlier @ query.vector) - usual) * (follows & scope.asks.values.take(previous))
+        answer = np.where(lone, answer, asked)
+        echo = np.where(lone, echo, rescaled(np.einsum("ij,ij->i", vectors, earlier)) * follows)
+        bests = np.full(len(scope.conversation_length) + 1, -np.inf, np.float32)
+        np.maximum.at(bests, conversations, meaning)
+        best = np.where(lone, meaning, bests.take(conversations))
+    return cosines, {
+        "meaning": meaning,
+        "conversation_meaning": best,
+        "answer": np.maximum(answer, 0),
+        "echo": np.maximum(echo, 0),
+    }
