@@ -36,6 +36,6 @@ class ScriptedChatModel(BaseChatModel):
         reply = self._reply(messages)
         pieces = re.findall(r"\S+\s*|\s+", reply.content) if isinstance(reply.content, str) else [reply.content]
         for piece in pieces:
-            yield ChatGenerationChunk(message=AIMessageChunk(piece, id=reply.id))
-        last = AIMessageChunk("", id=reply.id, tool_calls=reply.tool_calls, chunk_position="last")
+            yield ChatGenerationChunk(message=AIMessageChunk(content=piece, id=reply.id))
+        last = AIMessageChunk(content="", id=reply.id, tool_calls=reply.tool_calls, chunk_position="last")
         yield ChatGenerationChunk(message=last)
