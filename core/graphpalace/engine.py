@@ -1,10 +1,10 @@
 """The parts that all tenants' views of one open palace share."""
 
 import atexit
-import os
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from graphpalace.config import ConfigSource, load_config
 from graphpalace.embedding.backfill import Backfill
@@ -14,7 +14,7 @@ from graphpalace.errors import EmbedderError
 from graphpalace.search.entries import with_vectors
 from graphpalace.search.scopes import Scopes
 from graphpalace.store.rows import Row
-from graphpalace.store.store import Store, locate
+from graphpalace.store.store import Store
 from graphpalace.store.writer import Writer
 from graphpalace.times import Clock, to_micros
 
@@ -22,10 +22,7 @@ _DRAWERS_PER_STEP = 128
 
 
 class Engine:
-    def __init__(
-        self, location: str | os.PathLike[str] | None, embedder: object, config: ConfigSource | None, clock: Clock
-    ) -> None:
-        path = locate(location)
+    def __init__(self, path: Path | None, embedder: object, config: ConfigSource | None, clock: Clock) -> None:
         self.clock = clock
         self.config = load_config(config, path.parent if path else None)
         if embedder is None:

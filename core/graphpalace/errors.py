@@ -12,7 +12,7 @@ class InputError(PalaceError, ValueError):
 
 
 class NotFoundError(PalaceError, LookupError):
-    """An id names nothing in this tenant and collection."""
+    """An id names nothing in this tenant and collection, or a path names no palace."""
 
 
 class StorageError(PalaceError):

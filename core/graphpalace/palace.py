@@ -29,6 +29,7 @@ from graphpalace.prompt import TokenCounter
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
+from graphpalace.store.store import locate
 from graphpalace.times import Clock, system_clock, to_micros
 from graphpalace.writing import edits, erasing
 from graphpalace.writing.edits import KEEP
@@ -49,10 +50,11 @@ class Palace:
         embedder: object = None,
         tenant: str = DEFAULT_TENANT,
         config: ConfigSource | None = None,
+        create: bool = True,
         clock: Clock = system_clock,
     ) -> None:
         self._tenant = checks.name(tenant, "tenant")
-        self._engine = Engine(location, embedder, config, clock)
+        self._engine = Engine(locate(location, create=create), embedder, config, clock)
         self._is_view = False
 
     @property
@@ -115,14 +117,15 @@ class Palace:
         conversation: str | None = None,
         wing: str | None = None,
         room: str | None = None,
-        transcript: bool = False,
+        transcript: bool | Literal["any"] = False,
         screen: Screen | None = None,
         wait: bool = True,
         collection: str | None = None,
     ) -> list[Drawer]:
         """Append messages to a conversation, and return the drawers that are new or changed. Blank ones are skipped.
 
-        With `transcript`, the messages are a history that may overlap what is stored, and only the rest is added.
+        With `transcript`, the messages are a history that may overlap what is stored, and only the rest is added;
+        "any" compares it with all the tenant's conversations.
         `screen` sees each new message once, and returns what to store, or None to keep it out for good.
         With `wait=False` the messages are durable on return and embedded afterwards, so the embedder cannot lose them.
         """
@@ -133,7 +136,7 @@ class Palace:
             checks.optional_name(conversation, "conversation"),
             checks.optional_name(wing, "wing") or GENERAL,
             checks.optional_name(room, "room") or GENERAL,
-            checks.flag(transcript, "transcript"),
+            transcript if transcript == "any" else checks.flag(transcript, "transcript"),
             screen,
             checks.flag(wait, "wait"),
         )

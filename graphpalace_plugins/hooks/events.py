@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from graphpalace import Drawer, Message, Palace
 from graphpalace.prompt import TokenCounter
@@ -20,7 +21,7 @@ class Capture:
     """A new message that is about to be stored. Replace `message` to change it, or call `veto`."""
 
     palace: Palace
-    conversation: str | None
+    conversation: str
     message: Message
     vetoed: bool = False
 
@@ -35,10 +36,10 @@ class Turn:
 
     palace: Palace
     messages: tuple[Message, ...]
-    conversation: str | None
+    conversation: str
     wing: str | None
     room: str | None
-    transcript: bool
+    transcript: bool | Literal["any"]
     screen: Callable[[Message], Message | None]
 
 

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 from graphpalace import Drawer, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
@@ -50,7 +50,7 @@ class Session:
         self.conversation = conversation or uuid.uuid4().hex
         self.last_recall: list[Hit] = []
         """The hits that the latest `context` or `recall` gave."""
-        self._named_conversation = conversation
+        self._history: Literal[True, "any"] = True if conversation else "any"
         self._wing, self._room = wing, room
         self._wing_to_read = wing if only_wing else None
         self._strict = strict
@@ -90,11 +90,11 @@ class Session:
 
     def record_messages(self, messages: Iterable[Message]) -> list[Drawer]:
         """Keep new messages. Only the roles "user" and "assistant" are kept, and one with an id is kept once."""
-        return self._guarded("Capture", lambda: self._capture(messages, self.conversation, transcript=False), [])
+        return self._guarded("Capture", lambda: self._capture(messages, transcript=False), [])
 
     def record_history(self, messages: Iterable[Message]) -> list[Drawer]:
         """Keep whatever is new in a history that is sent again."""
-        return self._guarded("Capture", lambda: self._capture(messages, self._named_conversation, transcript=True), [])
+        return self._guarded("Capture", lambda: self._capture(messages, transcript=self._history), [])
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -179,7 +179,8 @@ class Session:
             )
         return story
 
-    def _capture(self, messages: Iterable[Message], conversation: str | None, *, transcript: bool) -> list[Drawer]:
+    def _capture(self, messages: Iterable[Message], *, transcript: bool | Literal["any"]) -> list[Drawer]:
+        conversation = self.conversation
         cleaned, found_in = [], {}
         for message in messages:
             if message.role in ("user", "assistant"):

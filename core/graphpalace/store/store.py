@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphpalace.config import StorageConfig
-from graphpalace.errors import InputError, shown
+from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.store.database import Connection, Database
 from graphpalace.store.migrations import migrate
 from graphpalace.store.reader import Reader
@@ -16,7 +16,7 @@ from graphpalace.store.rows import EmbedderIdentity
 from graphpalace.store.writer import Writer
 
 
-def locate(location: str | os.PathLike[str] | None) -> Path | None:
+def locate(location: str | os.PathLike[str] | None, *, create: bool) -> Path | None:
     """The palace's file, or None for a palace in memory."""
     if location is None:
         location = os.environ.get("GRAPHPALACE_PATH") or _default_path()
@@ -27,7 +27,10 @@ def locate(location: str | os.PathLike[str] | None) -> Path | None:
     if url := re.match(r"(\w[\w+]+)://", path):  # the rest may hold a password
         raise InputError(f'A palace cannot be opened at a {url[1]}:// address. Pass a file path or ":memory:".')
     # Every spelling of the path must lead to the same lock files.
-    return Path(os.path.realpath(Path(path).expanduser()))
+    file = Path(os.path.realpath(Path(path).expanduser()))
+    if not create and not os.access(file, os.F_OK):
+        raise NotFoundError(f"There is no palace at {file}. Check the path, or make one with: graphpalace init")
+    return file
 
 
 def _default_path() -> Path:

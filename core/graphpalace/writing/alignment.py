@@ -14,7 +14,8 @@ def align(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Contain
     """
     merged: list[Step] = []
     old = new = 0
-    for old_match, new_match in _as_subsequence(stored, sent) or _in_runs(stored, sent, certain):
+    matches = _as_subsequence(stored, sent) or max(_as_sequel(stored, sent), _in_runs(stored, sent, certain), key=len)
+    for old_match, new_match in matches:
         merged += [(place, None) for place in range(old, old_match)]
         merged += [(None, place) for place in range(new, new_match)]
         merged.append((old_match, new_match))
@@ -29,6 +30,14 @@ def _as_subsequence(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> lis
         if len(matches) < len(sent) and token == sent[len(matches)]:
             matches.append((place, len(matches)))
     return matches if len(matches) == len(sent) else None
+
+
+def _as_sequel(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """The longest end of `stored` that `sent` starts with, as when a window slides along a chat."""
+    for start in range(max(0, len(stored) - len(sent)), len(stored)):
+        if all(stored[start + step] == sent[step] for step in range(len(stored) - start)):
+            return [(place, place - start) for place in range(start, len(stored))]
+    return []
 
 
 def _in_runs(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int]) -> list[tuple[int, int]]:

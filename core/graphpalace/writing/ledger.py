@@ -60,19 +60,24 @@ class Ledger:
     def append(self, sent: list[Sent]) -> Plan:
         """Messages go at the end, but for those whose id is known."""
         plan, known = self._by_id(sent)
-        fresh = [place for place in range(len(sent)) if place not in known]
-        if fresh:
-            first = self._reader.next_ordinal(self._collection, self._conversation, self.hashed_conversation)
-            plan.new = {place: first + step for step, place in enumerate(fresh)}
+        plan.new = self._at_the_end([place for place in range(len(sent)) if place not in known])
         return plan
 
     def unheard(self, sent: list[Sent]) -> Plan:
-        """A transcript of no named conversation: what the tenant has said or deleted anywhere is not new."""
+        """A transcript that may come from any conversation: what the tenant has said or deleted anywhere is not new."""
         fingerprints = [message.fingerprint for message in sent]
         heard = {record.fingerprint for record in self._reader.records(self._collection, "fingerprint", fingerprints)}
         heard |= {buried.fingerprint for buried in self._reader.tombstones("fingerprint", fingerprints)}
+        plan, known = self._by_id(sent)
         fresh = [place for place, fingerprint in enumerate(fingerprints) if fingerprint not in heard]
-        return Plan(new={place: ordinal for ordinal, place in enumerate(fresh)})
+        plan.new = self._at_the_end([place for place in fresh if place not in known])
+        return plan
+
+    def _at_the_end(self, places: list[int]) -> dict[int, int]:
+        if not places:
+            return {}
+        first = self._reader.next_ordinal(self._collection, self._conversation, self.hashed_conversation)
+        return {place: ordinal for ordinal, place in enumerate(places, first)}
 
     def merge(self, sent: list[Sent]) -> Plan:
         """A transcript is matched by id where it can be, and otherwise by its text and order."""

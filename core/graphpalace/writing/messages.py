@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from graphpalace import checks
 from graphpalace.engine import Engine
@@ -28,7 +29,7 @@ class MessageBatch:
     conversation: str | None
     wing: str
     room: str
-    transcript: bool
+    transcript: bool | Literal["any"]
     screen: Screen | None
     wait: bool
 
@@ -109,7 +110,7 @@ class MessageBatch:
         ledger = self._ledger(reader)
         if not self.transcript:
             return ledger.append(sent)
-        return ledger.merge(sent) if self.conversation else ledger.unheard(sent)
+        return ledger.merge(sent) if self.conversation and self.transcript != "any" else ledger.unheard(sent)
 
     def _unprepared(self, plan: Plan) -> list[int]:
         return sorted((plan.new.keys() | plan.edited.keys()) - self._prepared.keys())
