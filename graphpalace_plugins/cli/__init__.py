@@ -1,0 +1,5 @@
+"""The `graphpalace` command."""
+
+from graphpalace_plugins.cli.app import main
+
+__all__ = ["main"]

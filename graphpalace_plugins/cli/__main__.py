@@ -1,0 +1,3 @@
+from graphpalace_plugins.cli import main
+
+main(prog_name="graphpalace")

@@ -1,0 +1,42 @@
+"""The command group: its global options, and how errors become exit codes."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from graphpalace import EmbedderError, InputError, NotFoundError, PalaceError, StorageError
+from graphpalace_plugins.cli import demo, memories, upkeep
+from graphpalace_plugins.cli.common import Target
+from graphpalace_plugins.cli.output import printable
+
+EXIT_CODES = {InputError: 2, NotFoundError: 3, StorageError: 4, EmbedderError: 5, PalaceError: 1}
+
+
+class _App(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PalaceError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(next(code for kind, code in EXIT_CODES.items() if isinstance(error, kind)))
+
+
+@click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.option("--palace", metavar="PATH_OR_URL", help="The palace. Default: $GRAPHPALACE_PATH, or your data folder.")
+@click.option("--tenant", default="default", envvar="GRAPHPALACE_TENANT", help="Whose memories to use.")
+@click.option("--config", metavar="FILE", help="Settings. Default: graphpalace.toml beside the palace.")
+@click.version_option(package_name="graphpalace")
+@click.pass_context
+def main(context: click.Context, palace: str | None, tenant: str, config: str | None) -> None:
+    """Long-term memory for AI agents."""
+    logging.basicConfig(format="%(message)s")
+    if hasattr(sys.stdout, "reconfigure"):  # a memory that the terminal's encoding lacks must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
+    context.obj = Target(palace, tenant, config)
+
+
+for module in (memories, upkeep, demo):
+    for command in module.COMMANDS:
+        main.add_command(command)
