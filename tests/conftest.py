@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 from graphpalace import Palace
 from tests.support import Clock, WordEmbedder
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

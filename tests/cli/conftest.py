@@ -1,0 +1,18 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from graphpalace_plugins.cli import main
+
+
+@pytest.fixture
+def cli():
+    """Runs the command, checks its exit code, and returns what it printed."""
+
+    def run(*arguments, code=0, input=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), input=input, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout) if "--json" in arguments and not code else result.output
+
+    return run

@@ -1,0 +1,133 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from llama_index.core.embeddings import MockEmbedding
+
+from benchmarks.static_model import build_static_model
+from graphpalace import EmbedderError, Palace
+from graphpalace.embedding import hub
+from graphpalace.embedding.onnx import OnnxEmbedder
+from tests.store.processes import run
+from tests.support import WordEmbedder, contents
+
+NOTES = ["I play the violin", "The invoice is late", "Our dog is sick"]
+MINILM = "Xenova/all-MiniLM-L6-v2"
+
+
+def assert_finds_by_meaning_after_a_restart(path, embedder):
+    with Palace(path, embedder=embedder) as palace:
+        palace.add_many(NOTES)
+    with Palace(path) as palace:
+        assert palace.status().embedder_problem is None
+        assert contents(palace.search("music", k=1)) == [NOTES[0]]
+        assert contents(palace.search("puppy", k=1)) == [NOTES[2]]
+
+
+@pytest.mark.parametrize("embedder", [None, f"onnx:{MINILM}"])
+def test_onnx_models_from_the_hub(path, embedder):
+    assert_finds_by_meaning_after_a_restart(path, embedder)
+
+
+def test_an_onnx_folder_is_recorded_by_its_full_path(path, tmp_path, monkeypatch):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/model.onnx").symlink_to(hub.find(MINILM, ["onnx/model_quantized.onnx"]))
+    (tmp_path / "model/tokenizer.json").symlink_to(hub.find(MINILM, ["tokenizer.json"]))
+    monkeypatch.chdir(tmp_path)
+    assert_finds_by_meaning_after_a_restart(path, "onnx:model")
+    monkeypatch.chdir(path.parent)
+    (tmp_path / "model").rename(tmp_path / "moved")
+    with Palace(path) as palace:
+        assert f"{tmp_path / 'model'} is missing" in palace.status().embedder_problem
+
+
+def test_a_static_model(path, tmp_path):
+    build_static_model(tmp_path / "static", words=" ".join([*NOTES, "music puppy"]).lower().split())
+    assert_finds_by_meaning_after_a_restart(path, f"model2vec:{tmp_path / 'static'}")
+
+
+def test_text_beyond_the_window_is_still_read():
+    filler = "! " * 300
+    plain, music = OnnxEmbedder(MINILM).embed([filler + "invoice", filler + "violin"])
+    assert abs(plain - music).max() > 0.1
+
+
+@pytest.mark.parametrize("embedder", ["minilm", "model2vec"])
+def test_an_add_whose_model_cannot_be_downloaded_changes_nothing(path, tmp_path, embedder):
+    code = """
+        os.environ.update(HF_HUB_CACHE=arguments[0], HF_HUB_OFFLINE="1")
+        palace = Palace(path, embedder=arguments[1])
+        try:
+            palace.add("text")
+        except EmbedderError as error:
+            print(palace.count(), error)
+    """
+    code, words = run(code, path, tmp_path / "empty", embedder)
+    assert (code, words[0]) == (0, "0")
+    assert "could not be downloaded" in " ".join(words)
+
+
+def test_importing_loads_nothing_heavy_and_a_cached_model_needs_no_network(path):
+    hub.find(MINILM, ["onnx/model_quantized.onnx"]), hub.find(MINILM, ["tokenizer.json"])
+    code = """
+        print(*{"onnxruntime", "numba", "pluggy", "model2vec", "langchain_core", "llama_index"} & sys.modules.keys())
+        sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
+        os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+        palace = Palace(path)
+        palace.add("text")
+        print(len(palace.search("words")), os.environ["ORT_DISABLE_TELEMETRY"])
+    """
+    assert run(code, path) == (0, ["1", "1"])
+
+
+@pytest.mark.parametrize(
+    ("embedder", "name"),
+    [(DeterministicFakeEmbedding(size=6), "DeterministicFakeEmbedding"), (MockEmbedding(embed_dim=6), "MockEmbedding")],
+)
+def test_the_frameworks_embedding_objects(embedder, name):
+    with Palace(":memory:", embedder=embedder) as palace:
+        palace.add("text")
+        assert palace.search("text", mode="vectors")[0].similarity > 0.99
+        assert palace.status().embedder == f"object:{name}"
+
+
+@pytest.fixture
+def endpoint():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.seen.append((self.path, self.headers["Authorization"], body["model"]))
+            data = [{"index": n, "embedding": v.tolist()} for n, v in enumerate(WordEmbedder().embed(body["input"]))]
+            self.send_response(server.statuses.pop(0) if server.statuses else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": data[::-1]}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.statuses = [], []
+        server.config = {"embedding": {"base_url": f"http://127.0.0.1:{server.server_port}/v1/"}}
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_an_openai_compatible_endpoint(endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-key")
+    endpoint.statuses.append(429)
+    with Palace(":memory:", embedder="openai:nomic:v1", config=endpoint.config) as palace:
+        palace.add_many([f"note n{n}" for n in range(70)])
+        assert contents(palace.search("note n66", k=1, mode="vectors")) == ["note n66"]
+        endpoint.statuses.append(401)
+        with pytest.raises(EmbedderError, match=r"401.*OPENAI_API_KEY") as error:
+            palace.add("refused")
+    assert "the-key" not in str(error.value)
+    assert set(endpoint.seen) == {("/v1/embeddings", "Bearer the-key", "nomic:v1")}
+
+
+def test_an_endpoint_has_no_default_address():
+    with Palace(":memory:", embedder="openai:any") as palace, pytest.raises(EmbedderError, match="base_url"):
+        palace.add("text")

@@ -1,0 +1,59 @@
+import pytest
+
+from graphpalace_plugins.hooks import Redaction
+from graphpalace_plugins.hooks.redaction import graphpalace_redact
+
+RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+def redacted(text):
+    event = Redaction(text=text)
+    graphpalace_redact(event)
+    return event.text
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("redis://:{}@cache.invalid:6379/0", "p@ss/w0rd"),
+        ("mail me@x.invalid, db is mysql://root:{}@db.invalid", "hunter"),
+        ("my key is {} ok", f"sk-proj-{RANDOM}"),
+        ("token {}.", f"ghp_{RANDOM}"),
+        ("aws {} here", "AKIA" + "Q7" * 8),
+        ("slack {}", f"xoxb-1234-{RANDOM}"),
+        ("jwt {} ok", f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"),
+        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+        ("curl -u ana:{} https://x.invalid", "hunter"),
+        ("export DB_PASSWORD={}", "hunter"),
+        ("AWS_SECRET_ACCESS_KEY = {}", "wJalr/K7MDENG+bPx"),
+        ('{{"api_key": "{}", "user": "ana"}}', "plain words"),
+        ("Server=db;Pwd={};Port=1", "hunter"),
+        ("My password is {}.", "Plum-Otter-77"),
+        ("the password for the wifi is '{}', thanks", "correct horse"),
+        ("user: ana\npassword: {}\nport: 1", "hunter"),
+        ("here\n{}\nthere", f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n-----END RSA PRIVATE KEY-----"),
+        ("cut short: {}\n\nany idea?", f"-----BEGIN PRIVATE KEY-----\n{RANDOM}\n{RANDOM}"),
+    ],
+)
+def test_the_credential_goes_and_the_rest_stays(template, secret):
+    result = redacted(template.format(secret))
+    before, after = template.format("\0").split("\0")
+    assert result.startswith(f"{before}[REDACTED ") and result.endswith(f"]{after}")
+    assert secret not in result and result.count("[REDACTED") == 1
+    assert redacted(result) == result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password, and the password is too hard to reset.",
+        "The secret is patience. The secret: more butter.",
+        "commit 3fa91c2e7b5d4a6f8091a2b3c4d5e6f708192a3b, order QX-4471, id 123e4567-e89b-12d3-a456-426614174000",
+        "see http://localhost:8080/users/@ana and mail ana@x.invalid",
+        "max_tokens=800, password = getpass(), api_key=os.environ['KEY'], token=$TOKEN",
+        "scikit-learn is sk-learn-for-short-in-some-circles",
+        "the bearer of bad news",
+    ],
+)
+def test_ordinary_text_is_untouched(text):
+    assert redacted(text) == text
