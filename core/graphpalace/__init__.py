@@ -13,6 +13,7 @@ from graphpalace.errors import (
 )
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Status, Wing
 from graphpalace.palace import Palace
+from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
 __all__ = [
     "Closet",
@@ -30,7 +31,10 @@ __all__ = [
     "Palace",
     "PalaceError",
     "Room",
+    "Spot",
     "Status",
     "StorageError",
+    "Trail",
+    "TrailStatus",
     "Wing",
 ]

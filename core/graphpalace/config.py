@@ -41,6 +41,11 @@ class ContextConfig:
 
 
 @dataclass(frozen=True)
+class TrailsConfig:
+    cycle_hours: float = _number(24.0, 0.001, 87_600)
+
+
+@dataclass(frozen=True)
 class PluginsConfig:
     disabled: tuple[str, ...] = ()
 
@@ -52,6 +57,7 @@ class Config:
     embedding: EmbeddingConfig = EmbeddingConfig()
     storage: StorageConfig = StorageConfig()
     context: ContextConfig = ContextConfig()
+    trails: TrailsConfig = TrailsConfig()
     plugins: PluginsConfig = PluginsConfig()
 
 

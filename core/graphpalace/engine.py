@@ -16,7 +16,8 @@ from graphpalace.search.scopes import Scopes
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
 from graphpalace.store.writer import Writer
-from graphpalace.times import Clock, to_micros
+from graphpalace.times import DAY, Clock, to_micros
+from graphpalace.trails.relearning import reembed_lessons
 
 _DRAWERS_PER_STEP = 128
 
@@ -34,6 +35,8 @@ class Engine:
         except BaseException:
             self.store.database.close()
             raise
+        self.cycle = self.config.trails.cycle_hours * DAY / 24
+        """The length of a cycle of decay."""
         self.scopes = Scopes(self.store, self.config.storage.cache_megabytes * 2**20)
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)
@@ -52,6 +55,7 @@ class Engine:
     def fill_vectors(self, tenant: str, collection: str) -> Iterator[int]:
         """Embed the drawers that lack current vectors, yielding how many each durable step has done."""
         embedder = self.encoder.verified()
+        reembed_lessons(self, tenant, collection, embedder)
         with self.store.read(tenant) as reader:
             waiting = reader.awaiting_vectors(collection, embedder.generation)
         failures: list[EmbedderError] = []

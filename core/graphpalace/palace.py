@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from graphpalace import browsing, checks, wake_up
 from graphpalace.config import Config, ConfigSource
+from graphpalace.embedding.embeddings import Embeddings
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
 from graphpalace.model import (
@@ -31,6 +32,8 @@ from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
 from graphpalace.store.store import locate
 from graphpalace.times import Clock, system_clock, to_micros
+from graphpalace.trails import feedback
+from graphpalace.trails.trails import Trails
 from graphpalace.writing import edits, erasing
 from graphpalace.writing.edits import KEEP
 from graphpalace.writing.messages import MessageBatch, Screen
@@ -64,6 +67,14 @@ class Palace:
     @property
     def config(self) -> Config:
         return self._engine.config
+
+    @property
+    def trails(self) -> Trails:
+        return Trails(self._engine, self._tenant)
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return Embeddings(self._engine, self._tenant)
 
     def for_tenant(self, tenant: str) -> Self:
         """A cheap view of another tenant. It is open for as long as this palace is."""
@@ -188,14 +199,18 @@ class Palace:
         conversation = checks.name(conversation, "conversation")
         return erasing.delete(self._engine, self._tenant, _collection(collection), "conversation", [conversation])
 
+    def erase_collection(self, collection: str) -> int:
+        """Delete every drawer of one of this tenant's collections, and return how many."""
+        collection = checks.name(collection, "collection")
+        return erasing.delete(self._engine, self._tenant, collection, "collection", [collection])
+
     def erase_tenant(self, tenant: str) -> int:
         """Delete all that the named tenant has, in every collection, and return how many drawers."""
         return erasing.erase_tenant(self._engine, checks.name(tenant, "The tenant to erase"))
 
     def purge(self) -> None:
         """Rewrite the palace's files so that nothing deleted, replaced or expired, of any tenant, is left in them."""
-        self._engine.store.purge(self._engine.now())
-        self._engine.scopes.forget()
+        erasing.purge(self._engine)
 
     def search(
         self,
@@ -225,6 +240,12 @@ class Palace:
             clock if now is None else to_micros(now, "now"),
             checks.choice(mode, "mode", MODES),
         )
+
+    def feedback(
+        self, query: str, *, useful: Iterable[str] = (), misleading: Iterable[str] = (), collection: str | None = None
+    ) -> None:
+        """Say which drawers answered a query and which misled. Queries like it then rank them higher, or lower."""
+        feedback.give(self._engine, self._tenant, _collection(collection), query, _ids(useful), _ids(misleading))
 
     def wake_up(
         self,

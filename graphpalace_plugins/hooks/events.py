@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from graphpalace import Drawer, Message, Palace
+from graphpalace import Drawer, Hit, Message, Palace
 from graphpalace.prompt import TokenCounter
 
 
@@ -65,10 +65,20 @@ class WakeUp:
 
 @dataclass(frozen=True, kw_only=True)
 class Recall:
-    """A request for up to `k` memories for a question. `prompt` has the texts that the model sees anyway."""
+    """A request for a question's `k` best memories. `prompt` has the texts that the model sees anyway."""
 
     palace: Palace
     question: str
     wing: str | None
     prompt: tuple[str, ...]
+    k: int
+
+
+@dataclass(kw_only=True)
+class Rerank:
+    """Candidates for a recall, best first. Reorder or thin `hits`; the first `k` are then kept."""
+
+    palace: Palace
+    question: str
+    hits: list[Hit]
     k: int

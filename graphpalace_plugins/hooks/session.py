@@ -11,13 +11,14 @@ from typing import Literal, Self, TypeVar
 
 from graphpalace import Drawer, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
-from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Turn, WakeUp
+from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, Turn, WakeUp
 from graphpalace_plugins.hooks.manager import plugin_manager
 
 logger = logging.getLogger("graphpalace.session")
 
 T = TypeVar("T")
 
+_CANDIDATES_PER_HIT = 3
 _SEPARATOR = "\n\n"
 
 
@@ -50,6 +51,7 @@ class Session:
         self.conversation = conversation or uuid.uuid4().hex
         self.last_recall: list[Hit] = []
         """The hits that the latest `context` or `recall` gave."""
+        self._last_question = ""
         self._history: Literal[True, "any"] = True if conversation else "any"
         self._wing, self._room = wing, room
         self._wing_to_read = wing if only_wing else None
@@ -96,6 +98,18 @@ class Session:
         """Keep whatever is new in a history that is sent again."""
         return self._guarded("Capture", lambda: self._capture(messages, transcript=self._history), [])
 
+    def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
+        """Give feedback on the last recall, with drawer ids. With none at all, its best hit was useful.
+
+        Rewarding every hit would teach the palace to repeat itself. A private question teaches nothing.
+        """
+        if useful is None:
+            useful = [] if misleading else [hit.drawer.id for hit in self.last_recall[:1]]
+        if question := self._last_question:
+            self._guarded(
+                "Feedback", lambda: self.palace.feedback(question, useful=useful, misleading=misleading), None
+            )
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """A private moment. What is recorded in it is not stored, now or when the history is sent again."""
@@ -121,6 +135,9 @@ class Session:
 
     async def arecord_history(self, messages: Iterable[Message]) -> list[Drawer]:
         return await asyncio.to_thread(self._as_it_is_now().record_history, messages)
+
+    async def areward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
+        await asyncio.to_thread(self._as_it_is_now().reward, useful, misleading=misleading)
 
     def __enter__(self) -> Self:
         return self
@@ -162,11 +179,17 @@ class Session:
 
     def _recall(self, question: str, held: tuple[str, ...]) -> list[Hit]:
         question = self._redacted(question).text  # the embedder may be someone else's server
+        self._last_question = "" if self._pauses else question
         if not question.strip():
             return []
         k = self.palace.config.context.recall_hits
-        event = Recall(palace=self.palace, question=question, wing=self._wing_to_read, prompt=held, k=k)
-        return list(self._hook.graphpalace_recall(event=event) or [])
+        depth = k * _CANDIDATES_PER_HIT if self._hook.graphpalace_rerank.get_hookimpls() else k
+        recall = Recall(palace=self.palace, question=question, wing=self._wing_to_read, prompt=held, k=depth)
+        hits = list(self._hook.graphpalace_recall(event=recall) or [])
+        rerank = Rerank(palace=self.palace, question=question, hits=list(hits), k=k)
+        if hits:
+            hits = self._guarded("Reranking", lambda: self._hook.graphpalace_rerank(event=rerank) or rerank.hits, hits)
+        return hits[:k]
 
     def _wake_up(self, max_tokens: int, held: tuple[str, ...]) -> str:
         event = WakeUp(
@@ -188,6 +211,7 @@ class Session:
                 cleaned.append(replace(message, content=redaction.text))
                 found_in[redaction.text] = redaction.found
         if self._pauses:  # no plugin sees it, and the palace keeps only what it needs to turn it away again
+            self._last_question = ""
             self.palace.add_messages(cleaned, conversation=conversation, transcript=transcript, screen=lambda _: None)
             return []
         redacted: list[str] = []

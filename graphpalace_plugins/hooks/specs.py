@@ -3,7 +3,7 @@
 import pluggy
 
 from graphpalace import Drawer, Hit
-from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Turn, WakeUp
+from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, Turn, WakeUp
 
 PROJECT = "graphpalace"
 
@@ -39,3 +39,8 @@ def graphpalace_wake_up(event: WakeUp) -> str | None:
 @hookspec(firstresult=True)
 def graphpalace_recall(event: Recall) -> list[Hit] | None:
     """Return the memories for a question, best first, or None to leave it to the next plugin."""
+
+
+@hookspec
+def graphpalace_rerank(event: Rerank) -> None:
+    """Put a recall's candidates in a better order. With such a plugin, recall proposes three times as many."""

@@ -3,7 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_json
 
-from graphpalace import InputError, Palace
+from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.langchain.caller import palace_of_caller, settings, thread_id
@@ -90,6 +90,30 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         """A private moment: the turns that this thread or task runs in it are never stored. Recall goes on."""
         return _setting(_paused, True)
 
+    def reward(
+        self,
+        useful: Iterable[str] | None = None,
+        *,
+        misleading: Iterable[str] = (),
+        thread_id: object = None,
+        tenant: object = None,
+    ) -> None:
+        """Give feedback on a thread's last recall, as `Session.reward` does. With a `tenant_key`, name the tenant."""
+        if session := self._last_session(thread_id, tenant):
+            session.reward(useful, misleading=misleading)
+
+    def last_recall(self, *, thread_id: object = None, tenant: object = None) -> list[Hit]:
+        """What a thread's model was last given. It is empty if this process has not run the thread lately."""
+        session = self._last_session(thread_id, tenant)
+        return list(session.last_recall) if session else []
+
+    def _last_session(self, thread: object, tenant: object) -> Session | None:
+        if tenant is None and self._tenant_key is not None:
+            raise InputError(f"Say whose recall you mean: pass tenant= the user's {self._tenant_key}.")
+        name = self._palace.tenant if tenant is None else str(tenant)
+        run = self._latest.get((name, None if thread is None else str(thread)))
+        return run.session if run else None
+
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         # Nothing is stored yet, since other middleware has still to redact it.
         update: dict[str, Any] = {_RUN: state.get(_RUN) or uuid.uuid4().hex}
@@ -156,14 +180,15 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         """Keep what has been said so far, and recall. A reply waits for the next hook, as it may yet be redacted."""
         state, system = request.state, request.system_message
         _, run = self._run(state, request.runtime)
+        private = _is_private(state, request.runtime.context)
         if not _is_delegated():
             chat = (run.session.palace.tenant, thread_id())
             if earlier := self._latest.get(chat):
                 run.take_over_from(earlier, state["messages"])
             self._latest.put(chat, run)
-            private = _is_private(state, request.runtime.context)
             run.capture(state["messages"], private=private, redacting=_PII_STATE in state)
-        block = run.recall(state["messages"], [system, *request.messages] if system else request.messages)
+        with run.session.paused() if private else nullcontext():  # so that feedback cannot store a private question
+            block = run.recall(state["messages"], [system, *request.messages] if system else request.messages)
         return run, request.override(system_message=with_block(system, block)) if block else request
 
 

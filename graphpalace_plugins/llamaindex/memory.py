@@ -92,6 +92,11 @@ class PalaceMemory(Memory):
             self._pauses -= 1
             _paused_sessions.set(before)
 
+    def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
+        """Give feedback on `session.last_recall`, as `Session.reward` does."""
+        if not self._private_turn:
+            self.session.reward(useful, misleading=misleading)
+
     async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         messages = await super().aget(input.content if isinstance(input, ChatMessage) else input, **block_kwargs)
         return with_recall_in_question(messages) if self.insert_method == InsertMethod.USER else messages

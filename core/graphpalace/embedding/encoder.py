@@ -30,6 +30,7 @@ _PROBES = [
 ]
 # An int8 model's vectors differ a little from one processor to another; another model's differ a lot.
 _SAME_MODEL_COSINE = 0.98
+_MOST_REMEMBERED = 20_000
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -41,9 +42,21 @@ class Verified(NamedTuple):
     width: int
     unrelated: float
     """The usual cosine of two texts that have nothing in common."""
+    remembered: dict[str, Vectors]
 
-    def documents(self, texts: Sequence[str]) -> Vectors:
-        return _embed(self.model, self.model.documents, texts, self.width)
+    def documents(self, texts: Sequence[str], *, remember: bool = False) -> Vectors:
+        """With `remember`, each vector is kept until its text is next stored."""
+        if not (remember or self.remembered):
+            return _embed(self.model, self.model.documents, texts, self.width)
+        take = self.remembered.get if remember else self.remembered.pop
+        known = {text: vector for text in set(texts) if (vector := take(text, None)) is not None}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known |= zip(new, _embed(self.model, self.model.documents, new, self.width), strict=True)
+        if remember:
+            self.remembered.update(known)
+            for oldest in list(self.remembered)[:-_MOST_REMEMBERED]:
+                self.remembered.pop(oldest, None)
+        return np.array([known[text] for text in texts])
 
     def query(self, text: str) -> Vectors:
         query = self.model.query
@@ -98,7 +111,7 @@ class Encoder:
                 raise self._mismatch(model)
             recorded = np.frombuffer(identity.probes or b"", "<f4").reshape(probes.shape)
             unrelated = float(np.clip((recorded @ recorded.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.95))
-            verified = self._verified = Verified(model, identity.generation, probes.shape[1], unrelated)
+            verified = self._verified = Verified(model, identity.generation, probes.shape[1], unrelated, {})
         return verified
 
     def switch(self, embedder: object) -> None:
@@ -157,7 +170,11 @@ def probe(model: Model) -> Vectors:
 
 
 def is_same(identity: EmbedderIdentity, name: str | None, probes: Vectors) -> bool:
-    if identity.name != name or identity.probes is None or len(identity.probes) != probes.nbytes:
+    return identity.name == name and same_vectors(identity, probes)
+
+
+def same_vectors(identity: EmbedderIdentity, probes: Vectors) -> bool:
+    if identity.probes is None or len(identity.probes) != probes.nbytes:
         return False
     recorded = np.frombuffer(identity.probes, "<f4").reshape(probes.shape)
     return bool((((recorded - probes) ** 2).sum(axis=1) <= 2 * (1 - _SAME_MODEL_COSINE)).all())

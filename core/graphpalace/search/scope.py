@@ -17,6 +17,7 @@ from graphpalace.search.terms import unpack
 from graphpalace.search.vectors import VectorTable
 from graphpalace.selection import Selection
 from graphpalace.store.rows import Record, Row, Version
+from graphpalace.trails.lessons import Lessons
 
 T = TypeVar("T")
 
@@ -51,6 +52,7 @@ class Scope:
         """The neighbouring passages in the same conversation. A passage with none there is its own neighbour."""
         self.postings = Postings()
         self.vectors: VectorTable | None = None
+        self.lessons = Lessons(version.generation)
 
         self.live_passages = 0
         self.live_length = 0.0
@@ -70,7 +72,7 @@ class Scope:
 
     @property
     def nbytes(self) -> int:
-        return 10_000 + self._bytes + (self.vectors.nbytes if self.vectors else 0)
+        return 10_000 + self._bytes + self.lessons.nbytes + (self.vectors.nbytes if self.vectors else 0)
 
     @property
     def mostly_removed(self) -> bool:

@@ -11,6 +11,8 @@ from graphpalace.forks import ForkAware
 from graphpalace.search.nearest import VectorIndex
 from graphpalace.search.scope import Scope
 from graphpalace.store.store import Store
+from graphpalace.store.trails import TrailTables
+from graphpalace.trails.lessons import Lessons
 
 
 @dataclass
@@ -76,6 +78,7 @@ class Scopes(ForkAware):
                     scope.remove(reader.removed(collection, scope.version.seq))
                 for rows in reader.written(collection, scope.version.seq, version.seq):
                     scope.add(rows)
+                _catch_up_lessons(scope, TrailTables(reader))
         scope.version, scope.stamp = version, stamp
         return scope
 
@@ -87,3 +90,12 @@ class Scopes(ForkAware):
                 self._slots.move_to_end(key)
             while self._nbytes > self._budget and len(self._slots) > 1:
                 self._nbytes -= self._slots.popitem(last=False)[1].nbytes
+
+
+def _catch_up_lessons(scope: Scope, tables: TrailTables) -> None:
+    count, latest = tables.summary(scope.collection)
+    if latest > scope.lessons.latest:
+        scope.lessons.learn(tables.lessons(scope.collection, after=scope.lessons.latest))
+    if count != len(scope.lessons):  # some were removed
+        scope.lessons = Lessons(scope.version.generation)
+        scope.lessons.learn(tables.lessons(scope.collection, after=0))

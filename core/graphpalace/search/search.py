@@ -1,6 +1,7 @@
 """Answer one search: bring the scope up to date, embed the query, rank, and make hits."""
 
 import logging
+from functools import cache
 from typing import Literal
 
 from graphpalace.checks import decode
@@ -8,6 +9,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, EmbedderMismatchError
 from graphpalace.model import Hit
 from graphpalace.search import ranking
+from graphpalace.search.arrays import Floats
 from graphpalace.search.query import Query, read, shortened
 from graphpalace.search.scope import Scope
 from graphpalace.selection import Selection
@@ -25,13 +27,10 @@ def search(
     with engine.scopes.current(tenant, collection) as scope:
         if not scope.row_of:
             return []
-        generation, unfinished = scope.version.generation, scope.awaiting_vectors > 0
         query = Query(now, text) if mode == "vectors" else read(text, now, scope)
-    engine.encoder.follow(generation)
+    generation = 0
     if mode != "terms":
-        if unfinished:
-            engine.backfill.resume((tenant, collection))
-            engine.backfill.wait((tenant, collection))
+        _wait_for_vectors(engine, scope)
         generation = _embed(engine, query, required=mode == "vectors")
     with engine.scopes.current(tenant, collection) as scope:
         if not scope.row_of:
@@ -42,8 +41,48 @@ def search(
         if mode == "vectors" and query.vector is not None:
             ranked = ranking.by_vector(scope, allowed, query.vector, nearest, k)
         else:
-            ranked = ranking.rank(scope, allowed, query, nearest, {}, k)
+            ranked = ranking.rank(scope, allowed, query, nearest, _trails(engine, scope, query, selection.clock), k)
         return [_hit(scope, found) for found in ranked]
+
+
+def search_by_vector(
+    engine: Engine, tenant: str, collection: str, vector: Floats, selection: Selection, k: int
+) -> list[Hit]:
+    generation = engine.encoder.verified().generation
+    wait_for_vectors(engine, tenant, collection)
+    with engine.scopes.current(tenant, collection) as scope:
+        if scope.version.generation != generation:
+            raise EmbedderMismatchError("The palace's embedder has just changed. Embed the query again.")
+        nearest = engine.scopes.vector_index(scope).nearest
+        return [_hit(scope, found) for found in ranking.by_vector(scope, scope.allowed(selection), vector, nearest, k)]
+
+
+def wait_for_vectors(engine: Engine, tenant: str, collection: str) -> None:
+    with engine.scopes.current(tenant, collection) as scope:
+        pass
+    _wait_for_vectors(engine, scope)
+
+
+def _wait_for_vectors(engine: Engine, scope: Scope) -> None:
+    """Give the backfill a moment with what has no vectors yet. It needs the scope, so the caller must not hold it."""
+    engine.encoder.follow(scope.version.generation)
+    if scope.awaiting_vectors or scope.lessons.stale:
+        engine.backfill.resume((scope.tenant, scope.collection))
+        engine.backfill.wait((scope.tenant, scope.collection))
+
+
+def _trails(engine: Engine, scope: Scope, query: Query, clock: int) -> dict[int, float]:
+    if query.vector is None or not scope.lessons:
+        return {}
+
+    @cache
+    def applies(earlier: str) -> bool:
+        """A vector hardly tells one person or day from another, so those must agree."""
+        other = read(earlier, query.now, scope)
+        return (other.speakers, other.periods) == (query.speakers, query.periods)
+
+    by_id = scope.lessons.for_query(query.vector, query.unrelated, applies, clock, engine.cycle)
+    return {scope.row_of[id]: trail for id, trail in by_id.items() if id in scope.row_of}
 
 
 def _embed(engine: Engine, query: Query, *, required: bool) -> int:

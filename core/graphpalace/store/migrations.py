@@ -76,7 +76,38 @@ def _1_drawers(connection: Connection) -> None:
         )""")
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers]
+def _2_trails(connection: Connection) -> None:
+    connection.execute("""
+        CREATE TABLE lessons (
+            tenant TEXT NOT NULL,
+            collection TEXT NOT NULL,
+            id TEXT NOT NULL,                   -- a hash of the collection, the drawer and the query
+            seq BIGINT NOT NULL,
+            drawer TEXT NOT NULL,
+            query_hash TEXT NOT NULL,
+            query BYTEA NOT NULL,
+            vector BYTEA NOT NULL,
+            generation INTEGER NOT NULL,
+            weight DOUBLE PRECISION NOT NULL,   -- from -1, misleading, to 1, useful, as it was at given_at
+            given_at BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE marks (                    -- the pheromones on a node or an edge, as they were at marked_at
+            tenant TEXT NOT NULL,
+            id TEXT NOT NULL,                   -- a hash of the next three
+            source TEXT NOT NULL,
+            target TEXT NOT NULL,
+            edge TEXT NOT NULL,
+            exploitation DOUBLE PRECISION NOT NULL,
+            exploration DOUBLE PRECISION NOT NULL,
+            success DOUBLE PRECISION NOT NULL,
+            traversal DOUBLE PRECISION NOT NULL,
+            recency DOUBLE PRECISION NOT NULL,
+            marked_at BIGINT NOT NULL
+        )""")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails]
 
 
 def migrate(database: Database) -> int:

@@ -55,6 +55,9 @@ class Reader:
     def rows(self, collection: str, column: str, values: Sequence[Any]) -> list[Row]:
         return self._rows(collection, among(column, values)) if values else []
 
+    def expired(self, collection: str, clock: int) -> list[Record]:
+        return self._records(collection, ("expires_at <= ?", [clock]))
+
     def namesakes(self, collection: str, names: Sequence[str]) -> list[Record]:
         """The drawers that have one of the names as their id or their fingerprint."""
         (by_id, values), (by_fingerprint, _) = among("id", names), among("fingerprint", names)

@@ -81,6 +81,33 @@ class Tombstone(NamedTuple):
     fingerprint: str
 
 
+class Lesson(NamedTuple):
+    """What feedback has said of one drawer for one query."""
+
+    drawer: str
+    query_hash: str
+    query: bytes
+    vector: bytes
+    generation: int
+    weight: float
+    given_at: int
+    seq: int = 0
+
+
+class Place(NamedTuple):
+    """An edge of the graph, or with the last two empty, a node."""
+
+    source: str
+    target: str
+    edge: str
+
+
+class Mark(NamedTuple):
+    place: Place
+    levels: tuple[float, ...]
+    marked_at: int
+
+
 class Version(NamedTuple):
     """How far a tenant has come. A cache catches up by `seq`, and starts again if the other two differ."""
 

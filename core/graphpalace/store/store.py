@@ -89,9 +89,17 @@ class Store:
             )
         return {(tenant, collection): count for tenant, collection, count in rows}
 
-    def purge(self, clock: int) -> None:
+    def expired(self, clock: int) -> list[tuple[str, str]]:
+        """The tenants and collections that have drawers which have expired."""
+        with self.database.read() as connection:
+            return connection.execute("SELECT DISTINCT tenant, collection FROM drawers WHERE expires_at <= ?", [clock])
+
+    def tenants_with_marks(self) -> list[str]:
+        with self.database.read() as connection:
+            return [tenant for (tenant,) in connection.execute("SELECT DISTINCT tenant FROM marks")]
+
+    def purge(self) -> None:
         with self.database.write(None) as connection:
-            connection.execute("DELETE FROM drawers WHERE expires_at <= ?", [clock])
             connection.execute("DELETE FROM removals")
             # Every process drops its caches, so none can save a deleted vector again.
             connection.execute("UPDATE tenants SET epoch = epoch + 1")

@@ -13,7 +13,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
 
 _COLUMNS = ("tenant", "collection", *Record._fields, *Entry._fields)
-_TENANT_TABLES = ("drawers", "removals", "tenants")
+_TENANT_TABLES = ("drawers", "removals", "lessons", "marks", "tenants")
 
 
 class Writer(Reader):

@@ -1,8 +1,12 @@
 """Delete drawers. A message leaves a tombstone, so that capturing its chat again does not bring it back."""
 
 from graphpalace.engine import Engine
+from graphpalace.graph import nodes
+from graphpalace.model import MEMORIES
 from graphpalace.store.rows import Record, Row, Tombstone
+from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
+from graphpalace.trails.trails import forget_lost_places
 from graphpalace.writing.ledger import tombstone
 
 
@@ -10,11 +14,31 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
     """Delete the drawers that have one of the values in a column, and count those that had not expired."""
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
-        writer.bury(_tombstones(engine, tenant, collection, records, any_text=column == "id"))
-        writer.remove(collection, [record.seq for record in records])
-        _pass_on_succession(writer, collection, records)
+        _remove(engine, writer, collection, records, any_text=column == "id")
     now = engine.now()
     return sum(not record.expired(now) for record in records)
+
+
+def purge(engine: Engine) -> None:
+    now = engine.now()
+    for tenant, collection in engine.store.expired(now):
+        with engine.write(tenant) as writer:
+            _remove(engine, writer, collection, writer.expired(collection, now), any_text=True)
+    for tenant in engine.store.tenants_with_marks():
+        forget_lost_places(engine, tenant)
+    engine.store.purge()
+    engine.scopes.forget()
+
+
+def _remove(engine: Engine, writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
+    """Remove drawers with all that was derived from them."""
+    if not records:
+        return
+    writer.bury(_tombstones(engine, writer.tenant, collection, records, any_text=any_text))
+    writer.remove(collection, [record.seq for record in records])
+    _pass_on_succession(writer, collection, records)
+    in_graph = [nodes.drawer(record.id) for record in records] if collection == MEMORIES else []
+    TrailTables(writer).forget(collection, records, in_graph)
 
 
 def erase_tenant(engine: Engine, tenant: str) -> int:

@@ -1,0 +1,1 @@
+"""The palace as a graph."""

@@ -1,0 +1,102 @@
+"""One tenant's lessons and pheromone marks."""
+
+import hashlib
+from collections.abc import Sequence
+
+from graphpalace.store.database import among
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Lesson, Mark, Place, Record
+from graphpalace.store.writer import Writer
+
+_LESSON = ", ".join(Lesson._fields)
+_MARK = ("source", "target", "edge", "exploitation", "exploration", "success", "traversal", "recency", "marked_at")
+
+
+def query_hash(query: bytes) -> str:
+    return hashlib.sha256(query).hexdigest()[:32]
+
+
+def _place_hash(place: Place) -> str:
+    return query_hash(ascii(tuple(place)).encode())
+
+
+class TrailTables:
+    """The methods that change anything need a `Writer`."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._tenant, self._execute = reader, reader.tenant, reader.connection.execute
+
+    def _changed(self) -> int:
+        assert isinstance(self._reader, Writer)
+        return self._reader.next_seq()
+
+    def _lessons(self, collection: str, condition: str, value: object) -> list[Lesson]:
+        sql = f"SELECT {_LESSON} FROM lessons WHERE tenant = ? AND collection = ? AND {condition} ORDER BY seq"
+        return list(map(Lesson._make, self._execute(sql, [self._tenant, collection, value])))
+
+    def lessons(self, collection: str, after: int) -> list[Lesson]:
+        return self._lessons(collection, "seq > ?", after)
+
+    def lessons_for(self, collection: str, query_hash: str) -> list[Lesson]:
+        return self._lessons(collection, "query_hash = ?", query_hash)
+
+    def stale_queries(self, collection: str, generation: int) -> dict[str, bytes]:
+        return {lesson.query_hash: lesson.query for lesson in self._lessons(collection, "generation < ?", generation)}
+
+    def summary(self, collection: str) -> tuple[int, int]:
+        """How many lessons there are, and the latest change to them."""
+        sql = "SELECT count(*), coalesce(max(seq), 0) FROM lessons WHERE tenant = ? AND collection = ?"
+        ((count, latest),) = self._execute(sql, [self._tenant, collection])
+        return count, latest
+
+    def count_lessons(self) -> int:
+        return int(self._execute("SELECT count(*) FROM lessons WHERE tenant = ?", [self._tenant])[0][0])
+
+    def put_lessons(self, collection: str, lessons: Sequence[Lesson]) -> None:
+        keys = [query_hash(ascii((collection, lesson.drawer, lesson.query_hash)).encode()) for lesson in lessons]
+        self._delete("lessons", "id", keys)
+        seq = self._changed()
+        rows = [(self._tenant, collection, key, *lesson[:-1], seq) for key, lesson in zip(keys, lessons, strict=True)]
+        self._reader.connection.insert("lessons", ("tenant", "collection", "id", *Lesson._fields), rows)
+
+    def remove_lessons_before(self, time: int) -> int:
+        self._changed()
+        sql = "DELETE FROM lessons WHERE tenant = ? AND given_at < ? RETURNING id"
+        return len(self._execute(sql, [self._tenant, time]))
+
+    def marks(self, places: Sequence[Place] | None = None) -> list[Mark]:
+        sql, parameters = ("TRUE", []) if places is None else among("id", list(map(_place_hash, places)))
+        rows = self._execute(
+            f"SELECT {', '.join(_MARK)} FROM marks WHERE tenant = ? AND {sql}", [self._tenant, *parameters]
+        )
+        return [Mark(Place(*row[:3]), row[3:-1], row[-1]) for row in rows]
+
+    def put_marks(self, marks: Sequence[Mark]) -> None:
+        self.remove_marks([mark.place for mark in marks])
+        rows = [(self._tenant, _place_hash(place), *place, *levels, at) for place, levels, at in marks]
+        self._reader.connection.insert("marks", ("tenant", "id", *_MARK), rows)
+
+    def remove_marks(self, places: Sequence[Place]) -> None:
+        self._delete("marks", "id", list(map(_place_hash, places)))
+
+    def age(self, micros: int) -> None:
+        sql = "UPDATE lessons SET given_at = given_at - ?, seq = ? WHERE tenant = ?"
+        self._execute(sql, [micros, self._changed(), self._tenant])
+        self._execute("UPDATE marks SET marked_at = marked_at - ? WHERE tenant = ?", [micros, self._tenant])
+
+    def forget(self, collection: str, records: Sequence[Record], nodes: Sequence[str]) -> None:
+        """Remove the trails to some drawers, and the lessons whose query was the text of one of them."""
+        sql, parameters = among("drawer", [record.id for record in records])
+        self._execute(
+            f"DELETE FROM lessons WHERE tenant = ? AND collection = ? AND {sql}",
+            [self._tenant, collection, *parameters],
+        )
+        self._delete("lessons", "query_hash", [query_hash(record.content) for record in records])
+        self._delete("marks", "source", nodes)
+        self._delete("marks", "target", nodes)
+
+    def _delete(self, table: str, column: str, values: Sequence[str]) -> None:
+        if values:
+            self._changed()
+            sql, parameters = among(column, values)
+            self._execute(f"DELETE FROM {table} WHERE tenant = ? AND {sql}", [self._tenant, *parameters])

@@ -1,0 +1,56 @@
+"""Learn which drawers answered a query, and which misled."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.graph import nodes
+from graphpalace.model import MEMORIES
+from graphpalace.search.query import read, shortened
+from graphpalace.store.rows import Lesson, Place, Record
+from graphpalace.store.trails import TrailTables, query_hash
+from graphpalace.trails import marks
+from graphpalace.trails.lessons import weights_now
+from graphpalace.trails.pheromones import Levels
+from graphpalace.writing.edits import no_such_drawer
+
+
+def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[str], misleading: list[str]) -> None:
+    digest = query_hash(checks.text(query, "The query"))
+    if both := set(useful) & set(misleading):
+        raise InputError(f"{shown(min(both))} is listed as both useful and misleading. Choose one.")
+    verdicts = dict.fromkeys(useful, 1.0) | dict.fromkeys(misleading, -1.0)
+    if not verdicts:
+        return
+    query, now, cycle = shortened(query), engine.now(), engine.cycle
+    with engine.scopes.current(tenant, collection) as scope:
+        topic = read(query, now, scope).topic
+    embedder = engine.encoder.verified()
+    vector = embedder.query(topic).astype("<f2").tobytes()
+    with engine.write(tenant) as writer:
+        records = {record.id: record for record in writer.records(collection, "id", list(verdicts))}
+        if missing := verdicts.keys() - records.keys():
+            raise no_such_drawer(min(missing), collection)
+        tables = TrailTables(writer)
+        earlier = tables.lessons_for(collection, digest)
+        left = weights_now([lesson.weight for lesson in earlier], [lesson.given_at for lesson in earlier], now, cycle)
+        before = dict(zip((lesson.drawer for lesson in earlier), left, strict=True))
+        lessons = [
+            Lesson(id, digest, checks.encode(query), vector, embedder.generation, _sum(before.get(id, 0), verdict), now)
+            for id, verdict in verdicts.items()
+        ]
+        tables.put_lessons(collection, lessons)
+        if collection == MEMORIES:
+            marks.lay(tables, [mark for id in dict.fromkeys(useful) for mark in _way_to(records[id])], now, cycle)
+
+
+def _sum(weight: float, verdict: float) -> float:
+    return min(max(weight + verdict, -1.0), 1.0)
+
+
+def _way_to(record: Record) -> Iterable[tuple[Place, Levels]]:
+    lineage = nodes.lineage(record)
+    edges = [Place(*pair, kind) for pair, kind in zip(pairwise(lineage), nodes.LINEAGE_EDGES, strict=True)]
+    return marks.along(lineage, edges, "success", 1.0)
