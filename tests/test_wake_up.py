@@ -49,11 +49,16 @@ def test_what_is_left_out(palace):
     palace.update(old.id, superseded_by=new.id)
     palace.add_messages([Message("user", "I moved to Oslo"), Message("assistant", "Norway has fjords")])
     palace.add_messages([Message("user", "So I moved to Oslo!"), Message("user", "My ferry is late")])
-    text = palace.wake_up(prompt=["user: My ferry is late"])
+    text = palace.wake_up(prompt=["My ferry is late", "Is it true that Choir is in the library?"])
     assert [line.split(": ")[1] for line in text.splitlines()[2:-1]] == [
         "Choir is in the library",
         "So I moved to Oslo!",
     ]
+
+
+def test_a_fact_that_leads_into_a_question_is_told(palace):
+    palace.add_messages([Message("user", "I'm allergic to peanuts, any snack ideas?"), Message("user", "Ok, which?")])
+    assert "peanuts" in palace.wake_up() and "which" not in palace.wake_up()
 
 
 def test_importance_outranks_recency(palace, clock):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from graphpalace.embedding.embedder import DEFAULT_EMBEDDER
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES, Closet, Room, Status, Wing, closet_name
 from graphpalace.selection import Selection
@@ -55,7 +54,7 @@ def status(engine: Engine, tenant: str) -> Status:
         rooms=len(places),
         conversations=conversations,
         collections=collections,
-        embedder=identity.name or DEFAULT_EMBEDDER,
+        embedder=engine.encoder.name,
         embedder_problem=engine.encoder.problem(),
         awaiting_vectors=awaiting,
     )

@@ -26,8 +26,6 @@ class Engine:
     def __init__(self, path: Path | None, embedder: object, config: ConfigSource | None, clock: Clock) -> None:
         self.clock = clock
         self.config = load_config(config, path.parent if path else None)
-        if embedder is None:
-            embedder = self.config.embedding.model or None
         model = None if embedder is None else model_for(embedder, self.config.embedding)
         self.store = Store(path, self.config.storage)
         try:

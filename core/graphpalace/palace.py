@@ -26,7 +26,7 @@ from graphpalace.model import (
     When,
     Wing,
 )
-from graphpalace.prompt import TokenCounter
+from graphpalace.prompt import TokenCounter, already_in
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
@@ -259,7 +259,7 @@ class Palace:
         budget = self.config.context.wake_up_tokens if max_tokens is None else max_tokens
         budget = checks.whole_number(budget, "max_tokens", least=0)
         selection, identity = select(self._engine.now(), wing), self.identity()
-        held = "\n".join(checks.many(prompt, "prompt"))
+        held = already_in(checks.many(prompt, "prompt"))
         with self._engine.scopes.current(self._tenant, MEMORIES) as scope:
             allowed = scope.allowed(selection)
             return wake_up.wake_up(scope, allowed, identity, selection.clock, budget, held, count_tokens)

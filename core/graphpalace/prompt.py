@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from graphpalace.model import Drawer, Hit
 
-__all__ = ["Block", "TokenCounter", "count_tokens", "format_hits", "strip_blocks"]
+__all__ = ["Block", "TokenCounter", "already_in", "count_tokens", "format_hits", "strip_blocks"]
 
 TokenCounter = Callable[[str], int]
 
@@ -16,6 +16,7 @@ _TAG_START = re.compile(r"<(?=[^\w<]{0,20}graphpalace)|<(?=\s*/?\s*graphpalace)"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
 _PIECE = re.compile(r"([A-Z]?[a-z]+)(?![A-Za-z]*\d)|([A-Za-z]+|\d+)|([^\x00-\x7f]+)| (?=[A-Za-z])|.", re.DOTALL | re.A)
 _SHORTEST_USEFUL = 24
+_SURELY_QUOTED = 40
 
 
 def count_tokens(text: str) -> int:
@@ -39,6 +40,14 @@ def strip_blocks(text: str) -> str:
     if _CLOSE not in text:
         return text
     return "\n\n".join(part for part in _BLOCK.split(text) if part.strip())
+
+
+def already_in(prompt: Iterable[str]) -> Callable[[str], bool]:
+    """A test of whether a prompt holds a text. "I am vegan" is not held by "Do you know if I am vegan?"."""
+    texts = [text.strip() for text in prompt]
+    whole = "\n".join(texts)
+    parts = {*texts, *(line.strip() for line in whole.splitlines())}
+    return lambda text: (text := text.strip()) in parts or (len(text) >= _SURELY_QUOTED and text in whole)
 
 
 class Block:

@@ -1,6 +1,7 @@
 """The command group: its global options, and how errors become exit codes."""
 
 import logging
+import os
 import sys
 from typing import Any
 
@@ -25,15 +26,17 @@ class _App(click.Group):
 
 @click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.option("--palace", metavar="PATH_OR_URL", help="The palace. Default: $GRAPHPALACE_PATH, or your data folder.")
-@click.option("--tenant", default="default", envvar="GRAPHPALACE_TENANT", help="Whose memories to use.")
+@click.option("--tenant", help="Whose memories to use. Default: $GRAPHPALACE_TENANT, or default.")
 @click.option("--config", metavar="FILE", help="Settings. Default: graphpalace.toml beside the palace.")
 @click.version_option(package_name="graphpalace")
 @click.pass_context
-def main(context: click.Context, palace: str | None, tenant: str, config: str | None) -> None:
+def main(context: click.Context, palace: str | None, tenant: str | None, config: str | None) -> None:
     """Long-term memory for AI agents."""
     logging.basicConfig(format="%(message)s")
     if hasattr(sys.stdout, "reconfigure"):  # a memory that the terminal's encoding lacks must not end the command
         sys.stdout.reconfigure(errors="backslashreplace")
+    if tenant is None:  # click would take an empty variable as unset, and so act on the wrong tenant
+        tenant = os.environ.get("GRAPHPALACE_TENANT", "default")
     context.obj = Target(palace, tenant, config)
 
 

@@ -25,7 +25,7 @@ _MOST_READ = 10_000_004
 @room_option
 @click.option("--id", help="Your own id. A second add with it replaces the first.")
 @click.option("--at", metavar="TIME", help="When it happened, in ISO 8601. Default: now.")
-@click.option("--pin", "pinned", is_flag=True, default=None, help="Put it in every wake-up.")
+@click.option("--pin", "pinned", is_flag=True, default=None, help="Put a note in every wake-up.")
 @click.option("--importance", type=float, help="From 0 to 1. Default: 0.5.")
 @click.option("--metadata", type=JsonObject(), help="Fields to filter by.")
 @click.option("--kind", type=click.Choice(["note", "document"]), default="note", help="Documents stay out of wake-up.")

@@ -3,6 +3,7 @@
 import math
 
 from graphpalace import Hit
+from graphpalace.prompt import already_in
 from graphpalace_plugins.hooks.events import Recall
 from graphpalace_plugins.hooks.specs import hookimpl
 
@@ -12,14 +13,14 @@ _TINY_SHARE = 0.4
 
 @hookimpl
 def graphpalace_recall(event: Recall) -> list[Hit]:
-    held = "\n".join((*event.prompt, event.question))
+    held = already_in((*event.prompt, event.question))
     # Each text of the prompt may be among the hits, and one question may have been asked many times.
     depth = 2 * event.k + len(event.prompt)
     while True:
         hits = event.palace.search(event.question, depth, wing=event.wing)
         fresh: dict[str, Hit] = {}
         for hit in hits:
-            if hit.excerpt.strip() not in held:
+            if not held(hit.excerpt):
                 fresh.setdefault(hit.excerpt, hit)
         if len(fresh) >= event.k or len(hits) < depth or depth > 1000:
             break

@@ -6,10 +6,12 @@ from functools import partial
 from graphpalace_plugins.hooks.events import Redaction
 from graphpalace_plugins.hooks.specs import hookimpl
 
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|pwd|[_-]pass|secret|(?:api|access|secret|private|account|signing)[ _-]?key"
-    r"|(?:[_-]|auth ?|access ?|api ?|refresh ?|bearer |\b)token)"
-)
+_PASSWORD = r"pass(?:word|wd|phrase|code)|(?:api|access|secret|private|account|signing)[ _-]?key"
+_IN_CODE = rf"(?i:{_PASSWORD}|pwd|[_-]pass|secret|(?<!os_)(?<!pad_)(?<!unk_)(?<!sep_)(?<!next_)token)"
+_IN_PROSE = rf"(?i:{_PASSWORD}|[_-]secret|client secret|(?:auth|access|api|refresh|bearer)[ _-]?token)"
+# What comes between the name and the value: ": ", ":** ", " = ", or " for the wifi is ".
+_IS = r"(?i:(?: (?:for|to|of|on) [^\n.]{1,40}?)?\*{0,2}(?: (?:is|was)(?: now)?:? |:\*{0,2} {0,3}| = )\*{0,2})"
+_NOT_CODE = r"""(?![\w.]{1,80}[(\[]|None\b|https?:|[=$<{\["'`])"""
 _QUOTED = r"""(?P<quote>["'`])(?P<secret>(?:(?!(?P=quote))[^\n]){3,512})(?P=quote)"""
 
 # Each rule's `secret` group is what goes. Every repeat is bounded or anchored, so no text makes a rule slow.
@@ -32,15 +34,21 @@ _RULES = [
     ("token", r"""(?i:authorization["']?\s{0,3}[:=]\s{0,3}["']?(?:bearer|basic|token) )(?P<secret>[\w.~+/=-]{8,})"""),
     ("token", r"(?i:\bbearer )(?P<secret>(?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,})"),
     ("password", r"\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']+)"),
-    ("secret", rf"""(?i:{_SECRET_NAME})["']?[ \t]{{0,3}}[:=][ \t]{{0,3}}{_QUOTED}"""),
-    ("secret", rf"(?i:{_SECRET_NAME})=(?P<secret>(?![\w.]{{1,80}}[(\[]|None\b|[=$<{{\[\"'`])[^\s&;,)]{{3,}})"),
-    ("password", rf"(?i:\bpass(?:word|phrase|code)(?: (?:for|to|of|on) [^\n.]{{1,40}}?)? is:? ){_QUOTED}"),
-    # In prose a secret is told from an ordinary word by a digit, a symbol or a capital inside it.
+    ("password", r"\bmysql(?:dump|admin)?\b[^\n]{0,200}? -p(?P<secret>\S{3,})"),
+    ("secret", rf"""{_IN_CODE}["']?[ \t]{{0,3}}[:=][ \t]{{0,3}}{_QUOTED}"""),
+    ("secret", rf"{_IN_CODE}={_NOT_CODE}(?P<secret>(?:(?![;&,][\w ]{{1,30}}=|[;,)]+(?:\s|$))\S){{3,}})"),
+    ("secret", rf"{_IN_PROSE}{_IS}{_QUOTED}"),
+    # In prose a password is told from an ordinary word by a digit, a symbol or a capital inside it.
     (
         "secret",
-        rf"(?i:{_SECRET_NAME}(?:(?: (?:for|to|of|on) [^\n.]{{1,40}}?)?(?: is(?: now)?:? |: {{0,3}})| = )"
-        r"|(?:--|\b)password (?:to )?)(?![\w.]{1,80}[(\[]|[$<{\[\"'`]|https?:)"
-        r"(?P<secret>(?=\S{0,80}(?:\d|\w[_@#$%^&*+=!]\w|[a-z]-?[A-Z]))\S{3,512}[^\s.,;:?)])",
+        rf"(?:{_IN_PROSE}{_IS}|(?i:\bpassword (?:to )?)){_NOT_CODE}"
+        r"(?P<secret>(?=\S{0,80}(?:\d|\w[_@#$%^&*+=!]\w|[a-z]-?[A-Z]))\S{3,512}[^\s.,;:?)*])",
+    ),
+    # "Secret" and "token" are everyday words, so their value must look random as well.
+    (
+        "secret",
+        rf"(?i:\b(?:secret|token)){_IS}{_NOT_CODE}"
+        r"(?P<secret>(?=\S{0,80}[A-Za-z]\d)(?=\S{0,80}\d[A-Za-z])\S{7,512}[^\s.,;:?)*])",
     ),
     ("password", r"(?im:^[ \t]{0,40}(?:password|passwd|passphrase): {0,3})(?P<secret>[^\s$<{\[\"'`]\S{3,})(?m:\r?$)"),
 ]

@@ -98,6 +98,10 @@ class Session:
         """Keep whatever is new in a history that is sent again."""
         return self._guarded("Capture", lambda: self._capture(messages, transcript=self._history), [])
 
+    def redact(self, text: str) -> str:
+        """The text as capture would store it: without credentials or memory blocks."""
+        return self._redacted(text).text
+
     def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
         """Give feedback on the last recall, with drawer ids. With none at all, its best hit was useful.
 

@@ -193,7 +193,10 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
 
 def _is_paused(context: object) -> bool:
-    return _paused.get() or any(settings(PAUSED, context))
+    values = settings(PAUSED, context)
+    if not all(isinstance(value, bool) for value in values):
+        raise InputError(f"{PAUSED} must be True or False, not {values!r}.")
+    return _paused.get() or any(values)
 
 
 def _is_private(state: Mapping[str, Any], context: object) -> bool:

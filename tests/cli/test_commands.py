@@ -36,6 +36,17 @@ def test_forget_a_conversation_or_a_tenant(cli):
     assert cli("forget", "--conversation", "c", "--json")["deleted"] == 1
 
 
+def test_an_empty_tenant_variable_is_not_the_default_tenant(cli, monkeypatch):
+    cli("add", "kept")
+    monkeypatch.setenv("GRAPHPALACE_TENANT", "")
+    assert "tenant" in cli("forget", "--all", "--yes", code=2)
+
+
+def test_a_mistyped_embedder_is_not_recorded(cli):
+    cli("init", "--embedder", "onnx:/no/such/folder", code=5)
+    assert cli("init", "--json")["embedder"] == "minilm"
+
+
 def test_reembed_changes_the_embedder(cli):
     other = "onnx:Xenova/all-MiniLM-L6-v2"
     cli("add", "I play the violin")

@@ -50,6 +50,13 @@ def test_a_palace_with_no_vectors_takes_any_embedder(path):
         assert palace.status().embedder == "object:words"
 
 
+def test_the_setting_names_only_a_new_palaces_embedder(stored, caplog):
+    config = {"embedding": {"model": "openai:other"}}
+    with Palace(":memory:", config=config) as new, Palace(stored, config=config) as old:
+        assert (new.status().embedder, old.status().embedder) == ("openai:other", "object:A")
+    assert "reembed openai:other" in caplog.text
+
+
 def test_without_its_embedder_a_palace_offers_status_and_term_search_and_says_so(stored, caplog):
     with Palace(stored) as palace:
         assert "object:A, is not at hand" in palace.status().embedder_problem
@@ -109,6 +116,8 @@ def test_a_message_stored_while_the_embedder_failed_is_embedded_by_a_later_searc
     with Palace(path, embedder=Flaky(fails=lambda texts: True)) as palace:
         palace.add_messages([Message("user", "my ferry")], wait=False)
     assert "out of order" in caplog.text
+    with Palace(path) as palace:
+        assert palace.status().embedder == "object:words"
     with Palace(path, embedder=WordEmbedder(), config={"embedding": {"wait_seconds": 60}}) as palace:
         assert contents(palace.search("ferry", mode="vectors")) == ["my ferry"]
 

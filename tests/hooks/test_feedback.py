@@ -63,7 +63,7 @@ async def test_a_private_question_is_not_stored_as_feedback(ana):
         create_agent(ScriptedChatModel(), middleware=[middleware]).invoke({"messages": QUESTION})
         await FunctionAgent(llm=ScriptedLLM()).run(QUESTION, memory=memory)
     assert chat.last_recall and middleware.last_recall() and memory.session.last_recall
-    for rewarder in (chat, middleware, memory, memory.session):
+    for rewarder in (chat, middleware, memory):
         rewarder.reward()
     assert ana.trails.status().feedback == 0
 

@@ -29,6 +29,12 @@ def redacted(text):
         ('{{"api_key": "{}", "user": "ana"}}', "plain words"),
         ("Server=db;Pwd={};Port=1", "hunter"),
         ("My password is {}.", "Plum-Otter-77"),
+        ("My password was {}", "Hunter22x"),
+        ("**Password:** {}", "Hunter22x"),
+        ("mysql -u root -p{} shop", "hunter"),
+        ("password={} and more", "ab;Cd99,xyz"),
+        ("the token is {}.", "9f2c4e1a77b3"),
+        ("GITHUB_TOKEN={}", "abcdef"),
         ("the password for the wifi is '{}', thanks", "correct horse"),
         ("user: ana\npassword: {}\nport: 1", "hunter"),
         ("here\n{}\nthere", f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n-----END RSA PRIVATE KEY-----"),
@@ -53,6 +59,8 @@ def test_the_credential_goes_and_the_rest_stays(template, secret):
         "max_tokens=800, password = getpass(), api_key=os.environ['KEY'], token=$TOKEN",
         "scikit-learn is sk-learn-for-short-in-some-circles",
         "the bearer of bad news",
+        "The secret to my bread is 24-hour fermentation. The price of the token is 0.35 dollars.",
+        "pad(eos_token=tokenizer.eos_token)",
     ],
 )
 def test_ordinary_text_is_untouched(text):

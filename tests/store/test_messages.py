@@ -150,6 +150,33 @@ def test_an_erased_chat_stays_erased_and_its_ids_can_be_used_again(palace, erase
     assert script(palace) == "new"
 
 
+def test_white_space_does_not_bring_a_deleted_message_back(palace):
+    palace.delete(palace.add_messages([Message("user", "An  answer.\n")], conversation="c")[0].id)
+    assert palace.add_messages([Message("user", "An answer.")], conversation="c", transcript=True) == []
+
+
+def test_an_erased_message_with_a_unique_id_stays_out_whatever_it_says(palace):
+    message = Message("user", "patient 123", id="0f8fad5b-d9cb-469f-a165-70867728950e")
+    palace.add_messages([message], conversation="c")
+    palace.erase_conversation("c")
+    assert palace.add_messages([replace(message, content="patient [id]")], conversation="c") == []
+
+
+def test_a_fork_of_a_chat_does_not_bring_back_what_was_deleted(palace):
+    palace.delete(send(palace, "a secret b")[1].id)
+    for _ in range(2):
+        send(palace, "a secret b c", conversation="fork")
+    send(palace, "x secret", conversation="unrelated")
+    assert (script(palace, "fork"), script(palace, "unrelated")) == ("a b c", "x secret")
+
+
+def test_a_growing_transcript_of_any_conversation_keeps_a_second_yes(palace):
+    send(palace, "old yes yes")
+    for words in ("old q1", "old q1 yes", "old q1 yes q2 yes"):
+        palace.add_messages(chat(words), conversation="d", transcript="any")
+    assert script(palace, "d") == "q1 yes q2 yes"
+
+
 def test_tombstones_keep_to_their_tenant(palace):
     palace.delete(send(palace, "a")[0].id)
     assert len(send(palace.for_tenant("other"), "a")) == 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from graphpalace import checks
-from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, model_for
+from graphpalace.embedding.embedder import model_for
 from graphpalace.embedding.encoder import Vectors, probe, same_vectors
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError
@@ -26,7 +26,7 @@ class Embeddings:
 
     @property
     def name(self) -> str:
-        return self._engine.encoder.identity.name or DEFAULT_EMBEDDER
+        return self._engine.encoder.name
 
     def documents(self, texts: Iterable[str]) -> Vectors:
         """A row for each text. The latest are remembered, so that adding those texts next does not embed them again."""

@@ -1,5 +1,6 @@
 """The palace's own embedder: the model, held to the identity that the palace has recorded."""
 
+import logging
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, Model, is_object, m
 from graphpalace.errors import EmbedderError, EmbedderMismatchError, PalaceError
 from graphpalace.store.rows import EmbedderIdentity
 from graphpalace.store.store import Store
+
+logger = logging.getLogger(__name__)
 
 Vectors = NDArray[np.float32]
 
@@ -70,13 +73,28 @@ class Encoder:
         self._store, self._chosen, self._config = store, chosen, config
         self._verified: Verified | None = None
         self.identity = store.embedder()
-        name = chosen.name if chosen else self.identity.name or DEFAULT_EMBEDDER
-        if self.identity.name != name and self.identity.probes is None:  # no vectors yet, so any model will do
-            self._record(name, None, self.identity.generation)
-        if chosen and chosen.name != self.identity.name:
+        if chosen and self.identity.probes and chosen.name != self.identity.name:
             raise self._mismatch(chosen)
+        if not chosen and config.model and self.identity.probes and self._configured() != self.identity.name:
+            message = "embedding.model is %s, but this palace keeps its own embedder, %s. To change it, run: reembed %s"
+            logger.warning(message, config.model, self.identity.name, config.model)
         if chosen and is_object(chosen.name) and self.identity.probes:
             self._refuse_an_impostor()
+
+    @property
+    def name(self) -> str:
+        """The recorded name. Until a palace has vectors, the caller's choice or the setting may replace it."""
+        if self.identity.probes is None and (self._chosen or self._config.model):
+            return self._chosen.name if self._chosen else self._configured()
+        return self.identity.name or DEFAULT_EMBEDDER
+
+    def _configured(self) -> str:
+        return model_for(self._config.model, self._config).name
+
+    def claim(self) -> None:
+        """Record the name before any vectors exist, so that no other process embeds the waiting drawers its own way."""
+        if self.identity.probes is None and self.identity.name != self.name:
+            self._record(self.name, None, self.identity.generation)
 
     @property
     def loaded(self) -> bool:
@@ -130,7 +148,7 @@ class Encoder:
     def _model(self) -> Model:
         if self._chosen:
             return self._chosen
-        name = self.identity.name or DEFAULT_EMBEDDER
+        name = self.name
         if is_object(name):
             raise EmbedderError(
                 f"This palace's embedder, {name}, is not at hand. Pass that object as embedder=, "

@@ -30,7 +30,8 @@ def added(levels: Levels, deposit: Levels) -> Levels:
 
 def strength(levels: Levels) -> Levels:
     """How well trodden each edge is, from 0 to 1."""
-    return np.minimum(levels, 1) @ _IN_STRENGTH
+    blend: Levels = np.minimum(levels, 1) @ _IN_STRENGTH
+    return blend
 
 
 def along_path(nodes: int, kind: str, reward: float) -> tuple[Levels, Levels]:

@@ -70,8 +70,9 @@ class MessageBatch:
                 record = self._record(message)
             except InputError as error:
                 raise InputError(f"Message {number} of {len(messages)}: {error} None was stored.") from None
-            if message.content.strip():
-                fingerprint = self.engine.store.keyed_hash(self.tenant, message.role, message.speaker, message.content)
+            # Frameworks trim and rejoin streamed text, so white space does not tell two messages apart.
+            if said := "".join(message.content.split()):
+                fingerprint = self.engine.store.keyed_hash(self.tenant, message.role, message.speaker, said)
                 drawer_id = self._drawer_id(message, fingerprint)
                 latest[drawer_id] = (message, record._replace(id=drawer_id, fingerprint=fingerprint))
         self._messages = [message for message, _ in latest.values()]
@@ -124,6 +125,8 @@ class MessageBatch:
         ready = list(rows.values())
         if ready and self.wait:
             ready = with_vectors(ready, self.engine.encoder.verified())
+        elif ready:
+            self.engine.encoder.claim()
         self._prepared.update(zip(rows, ready, strict=True))
 
     def _screened(self, place: int) -> Record | None:
