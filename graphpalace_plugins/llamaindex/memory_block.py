@@ -1,0 +1,70 @@
+"""A memory block for people who compose their own `Memory`."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from llama_index.core.llms import ChatMessage
+
+from graphpalace import Palace
+from graphpalace.prompt import TokenCounter
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.llamaindex.block import RecallBlock
+from graphpalace_plugins.llamaindex.messages import is_question, is_reply, spoken
+
+
+class PalaceMemoryBlock(RecallBlock):
+    """Recalls, and stores what its `Memory` shows it: the history at each read, and whatever overflows.
+
+    The conversation is the memory's `session_id`. The other keywords are `Session`'s, or else `BaseMemoryBlock`'s.
+    """
+
+    accept_short_term_memory: bool = True
+    capture: bool = True
+
+    def __init__(
+        self,
+        palace: Palace,
+        *,
+        capture: bool = True,
+        wing: str | None = None,
+        room: str | None = None,
+        only_wing: bool = False,
+        plugins: Iterable[object] = (),
+        strict: bool = False,
+        max_tokens: int | None = None,
+        count_tokens: TokenCounter | None = None,
+        **options: Any,
+    ) -> None:
+        filing: dict[str, Any] = {"conversation": uuid.uuid4().hex, "wing": wing, "room": room, "only_wing": only_wing}
+        session = Session(
+            palace, plugins=plugins, strict=strict, max_tokens=max_tokens, count_tokens=count_tokens, **filing
+        )
+        super().__init__(session=session, **options)
+        self.capture = capture
+
+    async def aput(
+        self, messages: list[ChatMessage], from_short_term_memory: bool = False, session_id: str | None = None
+    ) -> None:
+        """Store whatever is new in a stretch of the history."""
+        if self.accept_short_term_memory or not from_short_term_memory:
+            await self._store(messages, session_id)
+
+    async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
+        history = _without_repeated_question(messages or [])
+        await self._store(history, block_kwargs.get("session_id"))
+        if history and is_question(history[-1]):
+            self.start_turn()
+        return await super()._aget(messages, **block_kwargs)
+
+    async def _store(self, messages: list[ChatMessage], session_id: str | None) -> None:
+        self.session.conversation = session_id or self.session.conversation
+        if messages and self.capture:
+            await self.session.arecord_history(spoken(messages))
+
+
+def _without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """An agent puts its question in the history, and then passes it again with each read."""
+    questions = [message.content for message in messages if is_question(message)]
+    repeated = len(questions) > 1 and questions[-1] == questions[-2]
+    return messages[:-1] if repeated and is_question(messages[-1]) and not is_reply(messages[-2]) else messages

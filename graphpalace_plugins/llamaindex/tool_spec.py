@@ -1,0 +1,53 @@
+"""The palace's agent tools, for LlamaIndex."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, get_args
+
+from llama_index.core.tools import ToolMetadata
+from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
+from pydantic import BaseModel, Field, create_model
+
+from graphpalace import InputError, Palace
+from graphpalace_plugins.llamaindex.backing import checked_palace
+from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
+
+
+class PalaceToolSpec(BaseToolSpec):
+    """Tools over one tenant's memories. The tenant is the palace's, and no argument of a tool can name another."""
+
+    def __init__(self, palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, read_only: bool = False) -> None:
+        self._palace = checked_palace(palace, "A tool spec")
+        self._tools: dict[str, Tool] = {}
+        for tool in tools:
+            if not isinstance(tool, Tool):
+                raise InputError(f"tools takes definitions such as MEMORY_TOOLS, not {tool!r}.")
+            if not (read_only and tool.writes):
+                self._tools[tool.name] = tool
+                setattr(self, tool.name, self._bound(tool))  # where the base class looks for it
+        self.spec_functions = list(self._tools)
+
+    def get_metadata_from_fn_name(
+        self, fn_name: str, spec_functions: list[SPEC_FUNCTION_TYPE] | None = None
+    ) -> ToolMetadata:
+        tool = self._tools[fn_name]
+        return ToolMetadata(name=tool.name, description=tool.description, fn_schema=_arguments(tool))
+
+    def _bound(self, tool: Tool) -> Callable[..., str]:
+        def call(*values: Any, **named: Any) -> str:
+            # LlamaIndex passes a lone argument by position.
+            arguments = dict(zip(tool.schema["properties"], values, strict=False)) | named
+            return json.dumps(tool.call(self._palace, arguments), ensure_ascii=False)
+
+        call.__name__, call.__doc__ = tool.name, tool.description
+        return call
+
+
+def _arguments(tool: Tool) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for parameter in list(inspect.signature(tool.function).parameters.values())[1:]:
+        kind, meaning = get_args(parameter.annotation)
+        default = ... if parameter.default is parameter.empty else parameter.default
+        fields[parameter.name] = (kind, Field(default, description=meaning))
+    return create_model(tool.name, **fields)

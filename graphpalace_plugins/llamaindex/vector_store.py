@@ -1,0 +1,141 @@
+"""One collection of a palace as a LlamaIndex vector store."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from llama_index.core.embeddings import BaseEmbedding
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores.types import (
+    BasePydanticVectorStore,
+    MetadataFilters,
+    VectorStoreQuery,
+    VectorStoreQueryResult,
+)
+from pydantic import PrivateAttr
+
+from graphpalace import Drawer, EmbedderMismatchError, InputError, Palace
+from graphpalace_plugins.llamaindex.backing import Unpicklable, checked_palace, own_collection
+from graphpalace_plugins.llamaindex.filters import as_where
+from graphpalace_plugins.llamaindex.nodes import DOCUMENT_ID, as_node, as_note
+from graphpalace_plugins.llamaindex.querying import Search
+
+
+class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
+    """The palace embeds each node's text and each query's text itself.
+
+    `embed_model` is only for queries that have a vector and no text. It names the model that makes those vectors.
+    """
+
+    _palace: Palace = PrivateAttr()
+    _collection: str = PrivateAttr()
+    _embed_model: BaseEmbedding | None = PrivateAttr()
+    _matched: str | None = PrivateAttr(default=None)
+
+    def __init__(
+        self, palace: Palace, *, collection: str = "llamaindex", embed_model: BaseEmbedding | None = None
+    ) -> None:
+        super().__init__(stores_text=True, is_embedding_query=False)
+        self._palace = checked_palace(palace, "A vector store")
+        self._collection = own_collection(palace, collection)
+        self._embed_model = embed_model
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "PalaceVectorStore"
+
+    @property
+    def client(self) -> Palace:
+        return self._palace
+
+    @property
+    def collection(self) -> str:
+        return self._collection
+
+    def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        """Store all the nodes or none. A node replaces the one that has its id."""
+        return [drawer.id for drawer in self._palace.add_many(map(as_note, nodes), collection=self._collection)]
+
+    def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
+        return [as_node(drawer) for drawer in self._drawers(node_ids, filters)]
+
+    def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        """Delete the nodes that came from a document."""
+        if not isinstance(ref_doc_id, str):
+            raise InputError(f"ref_doc_id must be a document's id, not {ref_doc_id!r}.")
+        self._delete(self._palace.list(where={DOCUMENT_ID: ref_doc_id}, collection=self._collection))
+
+    def delete_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
+    ) -> None:
+        if node_ids is None and not as_where(filters):
+            raise InputError("delete_nodes needs node_ids or filters. To delete every node, call clear().")
+        self._delete(self._drawers(node_ids, filters))
+
+    def clear(self) -> None:
+        self._palace.erase_collection(self._collection)
+
+    def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        query = replace(query, mmr_threshold=kwargs.pop("mmr_threshold", query.mmr_threshold))
+        if kwargs:
+            raise InputError(f"The store has no query option {', '.join(kwargs)}. It takes only mmr_threshold.")
+        search = Search(self._palace, self._collection, query)
+        if search.by_vector:
+            self._check_embed_model()
+        found = search.run()
+        return VectorStoreQueryResult(
+            nodes=[as_node(drawer) for drawer, _ in found],
+            similarities=[score for _, score in found],
+            ids=[drawer.id for drawer, _ in found],
+        )
+
+    async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        return await asyncio.to_thread(self.add, nodes, **kwargs)
+
+    async def aget_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
+    ) -> list[BaseNode]:
+        return await asyncio.to_thread(self.get_nodes, node_ids, filters)
+
+    async def adelete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        await asyncio.to_thread(self.delete, ref_doc_id, **delete_kwargs)
+
+    async def adelete_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
+    ) -> None:
+        await asyncio.to_thread(self.delete_nodes, node_ids, filters, **delete_kwargs)
+
+    async def aclear(self) -> None:
+        await asyncio.to_thread(self.clear)
+
+    async def aquery(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        return await asyncio.to_thread(self.query, query, **kwargs)
+
+    def _drawers(self, ids: list[str] | None, filters: MetadataFilters | None) -> list[Drawer]:
+        where = as_where(filters)
+        if ids is None:
+            return self._palace.list(where=where, order="stored", collection=self._collection)
+        named = self._palace.get_many(ids, collection=self._collection)
+        if not where:
+            return named
+        passing = {drawer.id for drawer in self._drawers(None, filters)}
+        return [drawer for drawer in named if drawer.id in passing]
+
+    def _delete(self, drawers: list[Drawer]) -> None:
+        self._palace.delete_many([drawer.id for drawer in drawers], collection=self._collection)
+
+    def _check_embed_model(self) -> None:
+        """A vector does not say what made it, and one from another model would find nonsense."""
+        if self._embed_model is None:
+            raise InputError(
+                "This query has only a vector. Give it a query_str, or name the vector's model: "
+                "PalaceVectorStore(palace, embed_model=PalaceEmbedding(palace))."
+            )
+        embeddings = self._palace.embeddings
+        if self._matched != embeddings.name and not embeddings.matches(self._embed_model):
+            raise EmbedderMismatchError(
+                f"The store's embed_model does not give the vectors of this palace's embedder, {embeddings.name}. "
+                "Use PalaceEmbedding(palace), or query by text."
+            )
+        self._matched = embeddings.name
