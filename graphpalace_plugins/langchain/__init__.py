@@ -1,4 +1,4 @@
-"""GraphPalace for LangChain. Each name loads on first use, and only the middleware needs more than langchain-core."""
+"""GraphPalace for LangChain. Names load on first use. Only the middleware and PalaceStore need LangGraph."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,12 +6,33 @@ from typing import TYPE_CHECKING
 from graphpalace import MissingExtraError
 
 if TYPE_CHECKING:
+    from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings
+    from graphpalace_plugins.langchain.history import PalaceChatMessageHistory
     from graphpalace_plugins.langchain.middleware import PalaceMiddleware
     from graphpalace_plugins.langchain.retriever import PalaceRetriever
+    from graphpalace_plugins.langchain.store import PalaceStore
+    from graphpalace_plugins.langchain.tools import palace_tools
+    from graphpalace_plugins.langchain.vector_store import PalaceVectorStore
 
-__all__ = ["PalaceMiddleware", "PalaceRetriever"]
+__all__ = [
+    "PalaceChatMessageHistory",
+    "PalaceEmbeddings",
+    "PalaceMiddleware",
+    "PalaceRetriever",
+    "PalaceStore",
+    "PalaceVectorStore",
+    "palace_tools",
+]
 
-_MODULES = {"PalaceMiddleware": "middleware", "PalaceRetriever": "retriever"}
+_MODULES = {
+    "PalaceChatMessageHistory": "history",
+    "PalaceEmbeddings": "embeddings",
+    "PalaceMiddleware": "middleware",
+    "PalaceRetriever": "retriever",
+    "PalaceStore": "store",
+    "PalaceVectorStore": "vector_store",
+    "palace_tools": "tools",
+}
 
 
 def __getattr__(name: str) -> object:

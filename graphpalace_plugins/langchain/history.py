@@ -1,0 +1,68 @@
+"""A chat history for chains that take one."""
+
+import uuid
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import BaseMessage, convert_to_messages, message_to_dict, messages_from_dict
+
+from graphpalace import Drawer, InputError, Note, Palace
+from graphpalace_plugins.langchain import checks
+
+try:
+    from langchain_core.chat_history import BaseChatMessageHistory
+except ImportError:  # langchain-core 2 is to drop it, and stored histories must stay readable
+    if not TYPE_CHECKING:
+        BaseChatMessageHistory = object
+
+
+class PalaceChatMessageHistory(BaseChatMessageHistory):
+    """One session's messages, word for word and in order. It is a log: nothing in it is embedded or recalled."""
+
+    def __init__(self, palace: Palace, session_id: str, *, collection: str = "langchain.history") -> None:
+        self.palace = checks.a_palace(palace)
+        self.collection = checks.own_collection(palace, collection)
+        if not isinstance(session_id, str | int | uuid.UUID) or not str(session_id).strip():
+            raise InputError(f"session_id must be an int, a UUID or a string that is not blank, not {session_id!r}.")
+        self.session_id = str(session_id)
+
+    @property
+    def messages(self) -> list[BaseMessage]:
+        return [_message(drawer.content, drawer.metadata) for drawer in self._drawers()]
+
+    @messages.setter
+    def messages(self, messages: list[BaseMessage]) -> None:
+        earlier = self._drawers()
+        self.add_messages(messages)  # first, so that a failure loses nothing
+        self._delete(earlier)
+
+    def add_messages(self, messages: Sequence[BaseMessage]) -> None:
+        """Append all the messages, side by side, or none."""
+        if isinstance(messages, str | BaseMessage):
+            raise InputError("messages must be a list. Put a single one in [ ].")
+        try:
+            notes = [_note(message) for message in convert_to_messages(messages)]
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(f"Nothing was stored. Pass LangChain's own kinds of message. {error}") from error
+        self.palace.add_many(notes, room=self.session_id, collection=self.collection)
+
+    def clear(self) -> None:
+        self._delete(self._drawers())
+
+    def _drawers(self) -> list[Drawer]:
+        return self.palace.list(room=self.session_id, order="stored", collection=self.collection)
+
+    def _delete(self, drawers: list[Drawer]) -> None:
+        self.palace.delete_many([drawer.id for drawer in drawers], collection=self.collection)
+
+
+def _note(message: BaseMessage) -> Note:
+    text, fields = str(message.text), message_to_dict(message)
+    if message.content == text:
+        del fields["data"]["content"]
+    _message(text, fields)  # one message that cannot be read back would make the whole history unreadable
+    return Note(text, id=uuid.uuid4().hex, metadata=fields, kind="item", searchable=False)
+
+
+def _message(text: str, fields: dict[str, Any]) -> BaseMessage:
+    return messages_from_dict([{"type": fields["type"], "data": {"content": text, **fields["data"]}}])[0]

@@ -1,0 +1,178 @@
+"""A LangChain vector store in one collection of a palace."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, Self
+
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import VectorStore
+
+from graphpalace import Drawer, InputError, Palace
+from graphpalace_plugins.langchain import checks
+from graphpalace_plugins.langchain.documents import as_note, as_stored_document
+from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings, require_same_model
+
+Found = list[tuple[Drawer, float]]
+
+
+class PalaceVectorStore(VectorStore):
+    """Documents that the palace embeds and ranks. Searches take `filter=`, in the language of `where=`.
+
+    `mode` is that of `Palace.search`, and a search by text can override it. `embedding` is only checked: it must give
+    the same vectors as the palace's embedder.
+    """
+
+    def __init__(
+        self,
+        palace: Palace,
+        *,
+        collection: str = "langchain.documents",
+        mode: Literal["hybrid", "terms", "vectors"] = "hybrid",
+        embedding: Embeddings | None = None,
+    ) -> None:
+        self.palace = checks.a_palace(palace)
+        self.collection = checks.own_collection(palace, collection)
+        self._mode = mode
+        if embedding is not None:
+            require_same_model(palace, embedding)
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: list[str],
+        embedding: Embeddings | None = None,
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        palace: Palace | None = None,
+        **options: Any,
+    ) -> Self:
+        """With no `palace`, it uses that of a `PalaceEmbeddings`, or else a new one in memory with `embedding`."""
+        checks.only(("palace", "ids", "collection", "mode"), options, "from_texts")
+        if palace is None and isinstance(embedding, PalaceEmbeddings):
+            palace = embedding.palace
+        elif palace is None:
+            palace, embedding = Palace(":memory:", embedder=embedding), None
+        store = cls(palace, embedding=embedding, **options)
+        store.add_texts(texts, metadatas, ids=ids)
+        return store
+
+    @classmethod
+    def from_documents(cls, documents: list[Document], embedding: Embeddings | None = None, **options: Any) -> Self:
+        options = {"ids": [document.id for document in documents], **options}
+        texts = [document.page_content for document in documents]
+        return cls.from_texts(texts, embedding, [document.metadata for document in documents], **options)
+
+    @classmethod
+    async def afrom_texts(
+        cls,
+        texts: list[str],
+        embedding: Embeddings | None = None,
+        metadatas: list[dict[str, Any]] | None = None,
+        **options: Any,
+    ) -> Self:
+        return await asyncio.to_thread(cls.from_texts, texts, embedding, metadatas, **options)
+
+    @classmethod
+    async def afrom_documents(
+        cls, documents: list[Document], embedding: Embeddings | None = None, **options: Any
+    ) -> Self:
+        return await asyncio.to_thread(cls.from_documents, documents, embedding, **options)
+
+    @property
+    def embeddings(self) -> PalaceEmbeddings:
+        return PalaceEmbeddings(self.palace)
+
+    def add_texts(
+        self,
+        texts: Iterable[str],
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        **options: Any,
+    ) -> list[str]:
+        """Store all the texts or none. An id that is stored already is replaced."""
+        # LangChain's indexing API passes batch_size, and the palace batches by itself.
+        checks.only(("metadatas", "ids", "batch_size"), options, "Adding")
+        if isinstance(texts, str):
+            raise InputError("texts must be a list, not one string. Put it in [ ].")
+        texts = list(texts)
+        notes = map(as_note, texts, _one_each(metadatas, texts, "metadatas"), _one_each(ids, texts, "ids"))
+        return [drawer.id for drawer in self.palace.add_many(notes, collection=self.collection)]
+
+    def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        return [as_stored_document(drawer) for drawer in self.palace.get_many(ids, collection=self.collection)]
+
+    def delete(self, ids: list[str] | None = None, **options: Any) -> bool:
+        """Delete these documents, or with None every document of the store."""
+        checks.only(("ids",), options, "delete")
+        if ids is None:
+            self.palace.erase_collection(self.collection)
+        else:
+            self.palace.delete_many(ids, collection=self.collection)
+        return True
+
+    def similarity_search(self, query: str, k: int = 4, **options: Any) -> list[Document]:
+        return [as_stored_document(drawer) for drawer, _ in self._search(query, k, options)]
+
+    def similarity_search_with_score(self, query: str, k: int = 4, **options: Any) -> list[tuple[Document, float]]:
+        """In the palace's order. Each score is the hit's `similarity`: from 0 to 1, and higher is closer."""
+        return [(as_stored_document(drawer), score) for drawer, score in self._search(query, k, options)]
+
+    def similarity_search_by_vector(self, embedding: list[float], k: int = 4, **options: Any) -> list[Document]:
+        """By cosine. The vector must come from `embeddings`, or from a model that matches it."""
+        return [as_stored_document(drawer) for drawer, _ in self._nearest(embedding, k, options)]
+
+    def max_marginal_relevance_search(
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **options: Any
+    ) -> list[Document]:
+        return self._varied(self._search(query, _depth(k, fetch_k), options), k, lambda_mult)
+
+    def max_marginal_relevance_search_by_vector(
+        self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **options: Any
+    ) -> list[Document]:
+        return self._varied(self._nearest(embedding, _depth(k, fetch_k), options), k, lambda_mult)
+
+    def _select_relevance_score_fn(self) -> Callable[[float], float]:
+        return float
+
+    def _search(self, query: str, k: int, options: Mapping[str, Any]) -> Found:
+        checks.only(("k", "filter", "mode"), options, "A search")
+        where, mode = options.get("filter"), options.get("mode", self._mode)
+        if isinstance(query, str) and not query.strip():  # the usual way to list a vector store
+            drawers = self.palace.list(where=where, order="stored", limit=k, collection=self.collection)
+            return [(drawer, 0.0) for drawer in drawers]
+        hits = self.palace.search(query, k, where=where, mode=mode, collection=self.collection)
+        return [(hit.drawer, hit.similarity) for hit in hits]
+
+    def _nearest(self, vector: list[float], k: int, options: Mapping[str, Any]) -> Found:
+        checks.only(("k", "filter"), options, "A search by vector")
+        hits = self.palace.embeddings.nearest(vector, k, where=options.get("filter"), collection=self.collection)
+        return [(hit.drawer, hit.similarity) for hit in hits]
+
+    def _varied(self, found: Found, k: int, lambda_mult: float) -> list[Document]:
+        """LangChain's own MMR would need the query embedded a second time, and would ignore the match of its words."""
+        if not isinstance(lambda_mult, int | float) or not 0 <= lambda_mult <= 1:
+            raise InputError(f"lambda_mult must be a number from 0 to 1, not {lambda_mult!r}.")
+        vectors = self.palace.embeddings.of([drawer.id for drawer, _ in found], collection=self.collection)
+        left, chosen = {drawer.id: (drawer, score) for drawer, score in found}, list[Drawer]()
+        overlap = dict.fromkeys(left, 0.0)
+        while left and len(chosen) < k:
+            best = max(left, key=lambda id: lambda_mult * left[id][1] - (1 - lambda_mult) * overlap[id])
+            chosen.append(left.pop(best)[0])
+            for id in left.keys() & vectors.keys() if best in vectors else ():
+                overlap[id] = max(overlap[id], float(vectors[id] @ vectors[best]))
+        return [as_stored_document(drawer) for drawer in chosen]
+
+
+def _depth(k: int, fetch_k: int) -> int:
+    return max(checks.count(k, "k"), checks.count(fetch_k, "fetch_k"))
+
+
+def _one_each(values: Iterable[Any] | None, texts: list[str], what: str) -> list[Any]:
+    if values is None:
+        return [None] * len(texts)
+    if isinstance(values, str | Mapping) or len(listed := list(values)) != len(texts):
+        raise InputError(f"{what} must be a list with one entry for each of the {len(texts)} texts.")
+    return listed
