@@ -37,7 +37,7 @@ class ContextConfig:
     max_tokens: int = _number(2000, 0)
     wake_up_tokens: int = _number(800, 0)
     recall_hits: int = _number(10, 1)
-    min_similarity: float = _number(0.27, 0, 1)
+    min_similarity: float = _number(0.275, 0, 1)
 
 
 @dataclass(frozen=True)

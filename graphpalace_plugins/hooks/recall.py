@@ -7,8 +7,9 @@ from graphpalace.prompt import already_in
 from graphpalace_plugins.hooks.events import Recall
 from graphpalace_plugins.hooks.specs import hookimpl
 
-_TINY, _FULL_SIZE = 20, 400
-_TINY_SHARE = 0.4
+# The best chance match grows with the question and with the palace, so the bar is lower where either is small.
+_FEW_WORDS = (4, 7, 0.5)
+_FEW_DRAWERS = (20, 400, 0.4)
 
 
 @hookimpl
@@ -27,11 +28,14 @@ def graphpalace_recall(event: Recall) -> list[Hit]:
         depth *= 4
     best = list(fresh.values())[: event.k]
     similarity = max((hit.similarity for hit in best), default=0.0)
-    bar = event.palace.config.context.min_similarity
-    return best if similarity >= bar or similarity >= bar * _share_of_bar(event.palace.count()) else []
+    setting = event.palace.config.context.min_similarity
+    bar = setting * _ramp(len(event.question.split()), *_FEW_WORDS)
+    if similarity < bar:
+        bar = min(bar, setting * _ramp(event.palace.count(), *_FEW_DRAWERS))
+    return best if similarity >= bar else []
 
 
-def _share_of_bar(drawers: int) -> float:
-    """The best chance match grows with the palace, so a small one asks for less."""
-    growth = math.log(max(drawers, _TINY) / _TINY) / math.log(_FULL_SIZE / _TINY)
-    return _TINY_SHARE + (1 - _TINY_SHARE) * min(growth, 1)
+def _ramp(amount: int, few: int, many: int, least: float) -> float:
+    """From `least` at `few` or fewer up to 1 at `many`, on a logarithmic scale."""
+    growth = math.log(max(amount, few) / few) / math.log(many / few)
+    return least + (1 - least) * min(growth, 1)

@@ -29,9 +29,9 @@ async def test_a_session_rewards_its_best_hit_or_those_named(ana):
     chat.reward()
     chat.context(QUESTION)
     chat.reward(misleading=[chat.last_recall[1].drawer.id])
-    assert trails(ana) == {"a red ferry": -4}
+    assert trails(ana) == {"a red ferry": -12}
     await chat.areward()
-    assert trails(ana) == {"a red ferry": -4, "the blue ferry": 4}
+    assert trails(ana) == {"a red ferry": -12, "the blue ferry": 12}
 
 
 def test_the_middleware_rewards_the_named_users_thread(palace, ana):
@@ -44,7 +44,7 @@ def test_the_middleware_rewards_the_named_users_thread(palace, ana):
     middleware.reward(thread_id=7, tenant="ben")
     assert trails(ana) == {}
     middleware.reward(thread_id=7, tenant="ana")
-    assert trails(ana) == {"the blue ferry": 4}
+    assert trails(ana) == {"the blue ferry": 12}
 
 
 async def test_llamaindex_memory_rewards_what_the_model_saw(ana):
@@ -52,7 +52,7 @@ async def test_llamaindex_memory_rewards_what_the_model_saw(ana):
     await FunctionAgent(llm=ScriptedLLM()).run(QUESTION, memory=memory)
     assert trails(ana) == {}
     memory.reward()
-    assert trails(ana) == {"the blue ferry": 4}
+    assert trails(ana) == {"the blue ferry": 12}
 
 
 async def test_a_private_question_is_not_stored_as_feedback(ana):

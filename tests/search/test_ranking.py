@@ -41,9 +41,8 @@ def test_the_conversation_settles_a_tie(palace):
     ("name", "speaker"), [("Ana", "Ana Lind"), ("ben's", "Ben"), ("Will", "Will"), ("小明", "小明")]
 )
 def test_the_speaker_that_the_query_names(palace, name, speaker):
-    palace.add_messages(
-        Message("user", "I play oboe", speaker=who) for who in ("Ana Lind", "Ben", "Will", "小明", "Zoe")
-    )
+    for who in ("Ana Lind", "Ben", "Will", "小明", "Zoe"):
+        chat(palace, "I play oboe", speaker=who)
     assert palace.search(f"what will {name} play")[0].drawer.speaker == speaker
 
 
@@ -90,9 +89,13 @@ def test_an_exact_identifier_or_quotation_comes_first(palace, text, query):
 def test_notes_documents_and_chats_each_win_when_they_hold_the_answer(real_palace):
     chat(real_palace, *CHATTER, "Is the boiler working?", "My sister Maja is getting married in Tartu.", *CHATTER)
     real_palace.add("The spare key is under the blue flowerpot")
-    manual = (
-        " ".join(CHATTER * 8) + " To reset the boiler, hold the red button for five seconds. " + " ".join(CHATTER * 8)
-    )
+    advice = [
+        "Have the heating serviced once a year.",
+        "Bleed the radiators before the winter.",
+        "Keep the water pressure between one and two bar.",
+        "Do not cover the flue.",
+    ]
+    manual = " ".join([*advice * 8, "To reset the boiler, hold the red button for five seconds.", *advice * 8])
     real_palace.add(manual, kind="document")
     assert "flowerpot" in first(real_palace, "where can I find an extra key?")
     assert first(real_palace, "how do I reset the boiler?") == manual

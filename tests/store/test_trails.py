@@ -26,8 +26,8 @@ def test_feedback_moves_drawers_for_like_queries_only(palace, drawers):
 
 
 def test_a_rewarded_drawer_is_found_though_nothing_else_proposes_it(palace, drawers):
-    palace.add_many([f"shop {n}" for n in range(200)])
-    palace.add_many([f"deployed {n}" for n in range(200)])
+    palace.add_many([f"shop a{n} b{n} c{n}" for n in range(200)])
+    palace.add_many([f"deployed a{n} b{n} c{n}" for n in range(200)])
     palace.feedback(QUERY, useful=[drawers[1].id])
     assert trail(palace, drawers[1]) > 0
 

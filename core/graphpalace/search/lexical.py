@@ -16,6 +16,8 @@ IMAGINED_PASSAGES = 20
 """Unrelated passages that every scope is taken to have, which steady the statistics of a tiny one."""
 
 _MOST_CHECKED_FOR_A_PHRASE = 50
+# A passage has a bounded size, so beyond this it is only the messages around it that are short.
+_LONGEST = 2.0
 
 
 def _saturated(times: NDArray[Any], relative_length: NDArray[Any], k1: float = 0.6, b: float = 0.4) -> Floats:
@@ -39,10 +41,14 @@ class Lexical:
         self.rarity: Floats = query.emphasis * np.log((scope.live_passages + IMAGINED_PASSAGES + 1) / (holders + 0.5))
         # With weights of unit length, scores are alike in size whatever the query.
         self._weights = (self.rarity / (np.sqrt(self.rarity @ self.rarity) or 1)).astype(np.float32)
-        lengths = scope.length.values.take(matches.passage) / self._mean_length
+        lengths = self._relative(scope.length.values.take(matches.passage))
         self.scores = np.zeros(len(scope.owner), np.float32)
         """Each passage's own BM25."""
         np.add.at(self.scores, matches.passage, self._weights.take(matches.term) * _saturated(matches.times, lengths))
+
+    def _relative(self, lengths: Floats) -> Floats:
+        relative: Floats = np.minimum(lengths / np.float32(self._mean_length), np.float32(_LONGEST))
+        return relative
 
     def counts(self, passages: NDArray[Any]) -> Floats:
         """How often each term is in each of an array of passages. The terms are the first axis."""
@@ -55,7 +61,7 @@ class Lexical:
         return table.take(slots.take(passages), axis=1)
 
     def of_windows(self, counts: Floats, lengths: Floats) -> Floats:
-        scores: Floats = self._weights @ _saturated(counts, lengths / self._mean_length)
+        scores: Floats = self._weights @ _saturated(counts, self._relative(lengths))
         return scores
 
     def of_conversations(self, conversations: NDArray[np.int32]) -> tuple[Floats, Floats]:

@@ -13,19 +13,20 @@ from graphpalace.search.signals import Signals, measure, nearness
 
 WEIGHTS = {
     "words": 1.5,
-    "meaning": 3.5,
+    "meaning": 5.0,
     "nearby_words": 2.0,
-    "answer": 4.5,
-    "conversation_meaning": 3.0,
-    "conversation_words": 1.5,
+    "answer": 3.5,
+    "reply": 1.5,
+    "conversation_meaning": 4.0,
+    "conversation_words": 1.2,
     "speaker": 1.1,
     "speaker_present": 1.5,
     "date": 4.5,
     "substance": 2.5,
     "echo": -2.0,
-    "trail": 4.0,
-    # More than all the others can add up to.
-    "exact": 30.0,
+    "trail": 12.0,
+    # Even half of this is more than the others can add up to.
+    "exact": 80.0,
 }
 PROPOSALS = 40
 _RARE_IDENTIFIER = 10

@@ -38,7 +38,7 @@ class Scope:
         self.row_of: dict[str, int] = {}
         self.seq = Growing(np.int64)
         self.alive = Growing(bool)
-        self.embedded = Growing(bool)
+        self.embedded, self.by_model = Growing(bool), Growing(bool)
         self.at = Growing(np.int64)
         self.expires_at = Growing(np.int64)
         self.wing, self.room, self.conversation, self.speaker = Coded(), Coded(), Coded(), Coded()
@@ -99,6 +99,7 @@ class Scope:
         self.room.add(record.room for record in records)
         self.conversation.add(record.conversation for record in records)
         self.speaker.add(record.speaker for record in records)
+        self.by_model.extend(list(map(traits.by_a_model, records)))
         self._add_passages(rows, first)
         self._add_vectors(rows, first)
         self._add_to_conversations(first)
@@ -117,8 +118,9 @@ class Scope:
         self.spans.extend(table[:, :2])
         self.length.extend(table[:, 2])
         self.asks.extend(traits.asks(table[:, 3]))
-        self.substance.extend(traits.substance(table[:, 3], np.array([traits.voice(r.record) for r in rows])[owners]))
-        goes_on = (owners[1:] == owners[:-1]) & (self.conversation.values[first + owners[1:]] >= 0)
+        lone = self.conversation.values[first + owners] < 0
+        self.substance.extend(traits.substance(table[:, 3], lone, self.by_model.values[first + owners]))
+        goes_on = (owners[1:] == owners[:-1]) & ~lone[1:]
         self.before.extend(numbers - np.append(False, goes_on))
         self.after.extend(numbers + np.append(goes_on, False))
         terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))

@@ -17,7 +17,9 @@ _REACH = 4
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _FADING = (0.7 ** np.abs(_OFFSETS) * np.where(_OFFSETS > 0, 0.7, 1)).astype(np.float32)
 # A note has no neighbours, so its own scores and these usual values stand in for theirs.
-_LONE_ECHO, _LONE_ANSWER = 0.2, 0.4
+_LONE_ECHO, _LONE_ANSWER, _LONE_REPLY = 0.2, 0.4, 0.5
+# A model writes so much that some passage of it matches any query.
+_MODELS_MATCH = 0.7
 # Events are told after they happen more often than before.
 _DAYS_BEFORE, _DAYS_AFTER = 1, 5
 
@@ -37,7 +39,8 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
     rows = scope.owner.values.take(passages)
     conversations = scope.conversation.values.take(rows)
     lone = conversations < 0
-    own = lexical.scores.take(passages)
+    voice = np.where(scope.by_model.values.take(rows), np.float32(_MODELS_MATCH), np.float32(1))
+    own = lexical.scores.take(passages) * voice
 
     around, fading = _windows(scope, passages)
     counts = lexical.counts(around)
@@ -57,7 +60,7 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
 
     similarity = lexical.rarity @ np.minimum(in_window, 1) / (lexical.rarity.sum() or 1)
     if query.vector is not None and scope.vectors is not None:
-        cosines, by_meaning = _meaning_signals(scope, query, passages, rows, conversations)
+        cosines, by_meaning = _meaning_signals(scope, query, passages, rows, conversations, voice)
         signals |= by_meaning
         similarity = 0.6 * np.maximum(cosines, 0) + 0.4 * similarity if len(query.terms) else cosines
     if query.periods:
@@ -96,7 +99,7 @@ def _speaker_signals(scope: Scope, query: Query, rows: Rows, in_passage: Floats,
 
 
 def _meaning_signals(
-    scope: Scope, query: Query, passages: Rows, rows: Rows, conversations: NDArray[np.int32]
+    scope: Scope, query: Query, passages: Rows, rows: Rows, conversations: NDArray[np.int32], voice: Floats
 ) -> tuple[Floats, Signals]:
     assert scope.vectors is not None and query.vector is not None
 
@@ -111,15 +114,18 @@ def _meaning_signals(
     cosines = rescaled(vectors @ query.vector) * embedded
     total = float(scope.vectors.total @ query.vector) - query.unrelated * scope.live_passages
     usual = total / (1 - query.unrelated) / (scope.live_passages + IMAGINED_PASSAGES)
-    meaning = (cosines - usual) * embedded
-    best, answer, echo = meaning, _LONE_ANSWER * meaning, np.full(len(rows), _LONE_ECHO)
+    meaning = (cosines - usual) * embedded * voice
+    best, echo = meaning, np.full(len(rows), _LONE_ECHO)
+    answer, reply = _LONE_ANSWER * meaning, _LONE_REPLY * meaning
     if not lone.all():
         firsts = scope.first_passage.values.take(rows)
         previous = scope.before.values.take(firsts)
         earlier = scope.vectors.take(previous)
         follows = previous != firsts
         asked = (rescaled(earlier @ query.vector) - usual) * (follows & scope.asks.values.take(previous))
-        answer = np.where(lone, answer, asked)
+        answer = np.where(lone, answer, asked * voice)
+        later = scope.after.values.take(passages)
+        reply = np.where(lone, reply, rescaled(scope.vectors.dot(query.vector, later)) - usual)
         echo = np.where(lone, echo, rescaled(np.einsum("ij,ij->i", vectors, earlier)) * follows)
         bests = np.full(len(scope.conversation_length) + 1, -np.inf, np.float32)
         np.maximum.at(bests, conversations, meaning)
@@ -128,5 +134,6 @@ def _meaning_signals(
         "meaning": meaning,
         "conversation_meaning": best,
         "answer": np.maximum(answer, 0),
+        "reply": reply,
         "echo": np.maximum(echo, 0),
     }

@@ -16,7 +16,7 @@ _STATEMENT_OR_QUESTION = re.compile(r"[^.!?\n]+[.!?]*")
 _NAME_NUMBER_OR_QUOTE = re.compile(r'[a-z] (?!I\b)["A-Z0-9]')
 
 # A note was written to be remembered. A model's reply is long and full of names, yet seldom the source of a fact.
-_NOTE, _MODEL, _PERSON = 0.8, 0.3, np.nan
+_NOTE, _MODEL = 0.8, 0.3
 
 
 def of(text: str) -> int:
@@ -26,19 +26,17 @@ def of(text: str) -> int:
     return min(told, _ENOUGH_TOLD) | _ASKS * asks | _SPECIFIC * bool(_NAME_NUMBER_OR_QUOTE.search(text))
 
 
-def voice(record: Record) -> float:
-    """A drawer's substance if its kind settles that, and otherwise NaN."""
-    if record.role is None:
-        return _NOTE
-    return _MODEL if record.role == "assistant" and record.speaker is None else _PERSON
+def by_a_model(record: Record) -> bool:
+    """An assistant with a name may be a person, as in a chat that was imported with two roles."""
+    return record.role == "assistant" and record.speaker is None
 
 
 def asks(traits: NDArray[np.int32]) -> Mask:
     return (traits & _ASKS).astype(bool)
 
 
-def substance(traits: NDArray[np.int32], voices: NDArray[np.float64]) -> Floats:
+def substance(traits: NDArray[np.int32], notes: Mask, by_model: Mask) -> Floats:
     """From 0 for a bare question to 1 for a first-person statement that names something."""
     told = traits & _TOLD
     measured = 0.3 * told / _ENOUGH_TOLD + 0.4 * ((told > 0) | ~asks(traits)) + 0.3 * (traits & _SPECIFIC > 0)
-    return np.where(np.isnan(voices), measured, voices).astype(np.float32)
+    return np.select([notes, by_model], [_NOTE, _MODEL], measured).astype(np.float32)
