@@ -49,20 +49,20 @@ def locomo(path: Path) -> Iterator[History]:
         sessions, times = {}, []
         for key in (key for key in chat if re.fullmatch(r"session_\d+", key)):
             times.append(datetime.strptime(chat[f"{key}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC))
-            sessions[f"{name}/{key}"] = [_locomo_turn(turn, times[-1]) for turn in chat[key]]
+            sessions[f"{name}/{key}"] = [_locomo_turn(name, turn, times[-1]) for turn in chat[key]]
         session_of = {message.id: session for session, messages in sessions.items() for message in messages}
         questions = []
         for qa in sample["qa"]:
-            turns = frozenset(re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) & session_of.keys()
+            turns = {f"{name}/{turn}" for turn in re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))} & session_of.keys()
             if turns:
                 gold = frozenset(session_of[turn] for turn in turns)
                 questions.append(Question(qa["question"], str(qa["category"]), max(times), frozenset(turns), gold))
         yield History(name, sessions, questions)
 
 
-def _locomo_turn(turn: dict[str, Any], at: datetime) -> Message:
+def _locomo_turn(name: str, turn: dict[str, Any], at: datetime) -> Message:
     text = " ".join(filter(None, [turn["text"], turn.get("blip_caption")]))
-    return Message("user", text, speaker=turn["speaker"], id=turn["dia_id"], at=at)
+    return Message("user", text, speaker=turn["speaker"], id=f"{name}/{turn['dia_id']}", at=at)
 
 
 def longmemeval(path: Path) -> Iterator[History]:
