@@ -4,6 +4,7 @@ import builtins
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from graphpalace import browsing, checks, wake_up
@@ -31,7 +32,7 @@ from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
 from graphpalace.store.store import locate
-from graphpalace.times import Clock, system_clock, to_micros
+from graphpalace.times import Clock, system_clock, to_datetime, to_micros
 from graphpalace.trails import feedback
 from graphpalace.trails.trails import Trails
 from graphpalace.writing import edits, erasing
@@ -75,6 +76,10 @@ class Palace:
     @property
     def embeddings(self) -> Embeddings:
         return Embeddings(self._engine, self._tenant)
+
+    def now(self) -> datetime:
+        """The time by the palace's clock."""
+        return to_datetime(self._engine.now())
 
     def for_tenant(self, tenant: str) -> Self:
         """A cheap view of another tenant. It is open for as long as this palace is."""

@@ -1,18 +1,40 @@
 """Whom a run is for, as its config and context tell."""
 
+import sys
 import warnings
 from collections.abc import Mapping
 from uuid import UUID
 
-from langgraph.config import get_config
+from langchain_core.runnables import ensure_config
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins.hooks.adapting import private_turn
+from graphpalace_plugins.langchain.messages import PAUSED
 
 
 def settings(key: str, context: object) -> list[object]:
     """The values that the run's context and its config have for a key."""
     in_context = context.get(key) if isinstance(context, Mapping) else getattr(context, key, None)
     return [value for value in (in_context, _configured(key)) if value is not None]
+
+
+def running_context() -> object:
+    """The context of the graph that is running. A tool may be in a plain chain, with no LangGraph installed."""
+    graphs = sys.modules.get("langgraph.runtime")
+    return getattr(graphs.get_runtime(), "context", None) if graphs else None
+
+
+def is_paused(context: object) -> bool:
+    values = settings(PAUSED, context)
+    if not all(isinstance(value, bool) for value in values):
+        raise InputError(f"{PAUSED} must be True or False, not {values!r}.")
+    return private_turn.get() or any(values)
+
+
+def checked_key(tenant_key: str | None) -> str | None:
+    if tenant_key is not None and not (isinstance(tenant_key, str) and tenant_key.strip()):
+        raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
+    return tenant_key
 
 
 def thread_id() -> str | None:
@@ -32,7 +54,7 @@ def palace_of_caller(palace: Palace, tenant_key: str | None, context: object) ->
         if any(str(user) != palace.tenant for user in settings("user_id", context)):
             warnings.warn(
                 f"This run has a user_id, but every user shares the memories of the tenant {palace.tenant!r}. "
-                'To keep users apart, pass tenant_key="user_id" to PalaceMiddleware.',
+                'To keep users apart, pass tenant_key="user_id" to PalaceMiddleware and palace_tools.',
                 stacklevel=2,
             )
         return palace
@@ -48,4 +70,4 @@ def palace_of_caller(palace: Palace, tenant_key: str | None, context: object) ->
 
 
 def _configured(key: str) -> object:
-    return get_config().get("configurable", {}).get(key)
+    return ensure_config().get("configurable", {}).get(key)

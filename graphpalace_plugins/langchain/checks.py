@@ -2,21 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from graphpalace import InputError, Palace
-
-
-def a_palace(palace: object) -> Palace:
-    if not isinstance(palace, Palace):
-        raise InputError(f'Expected a Palace, not {type(palace).__name__}. Pass Palace("memory.duckdb").')
-    return palace
-
-
-def own_collection(palace: Palace, collection: str) -> str:
-    """A store replaces and clears what is in its collection, so it may not have the memories' or the palace's own."""
-    if not isinstance(collection, str) or collection == "default" or collection.startswith("graphpalace."):
-        raise InputError(f'A store cannot use the collection {collection!r}. Give it a name of its own, like "docs".')
-    palace.add_many([], collection=collection)  # a bad name fails now
-    return collection
+from graphpalace import InputError
 
 
 def only(known: Collection[str], given: Iterable[str], what: str) -> None:

@@ -8,7 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from langgraph.store.base import MatchCondition, PutOp, get_text_at_path
@@ -39,7 +39,7 @@ def drawer_id(namespace: Namespace, key: str) -> str:
     return hashlib.sha256(json.dumps([*namespace, str(key)]).encode()).hexdigest()[:32]
 
 
-def as_note(op: PutOp, fields: Sequence[str]) -> Note:
+def as_note(op: PutOp, fields: Sequence[str], now: datetime) -> Note:
     if not op.namespace:
         raise InputError('An item needs a namespace, such as ("memories",).')
     if not isinstance(op.value, Mapping):
@@ -57,7 +57,7 @@ def as_note(op: PutOp, fields: Sequence[str]) -> Note:
         room=".".join(op.namespace),
         metadata={"key": str(op.key), "value": op.value, "_labels": labels, TTL: op.ttl},
         kind="item",
-        expires_at=expiry(op.ttl),
+        expires_at=expiry(op.ttl, now),
         searchable=bool(text.strip()),
     )
 
@@ -83,12 +83,12 @@ def checked_fields(fields: object) -> list[str]:
     return list(fields)
 
 
-def expiry(minutes: float | None) -> datetime | None:
+def expiry(minutes: float | None, now: datetime) -> datetime | None:
     if minutes is None:
         return None
     if isinstance(minutes, bool) or not isinstance(minutes, int | float) or not 0 < minutes < math.inf:
         raise InputError(f"ttl must be a number of minutes above 0, or None, not {minutes!r}.")
-    return datetime.now(UTC) + timedelta(minutes=min(minutes, _LONGEST_TTL))
+    return now + timedelta(minutes=min(minutes, _LONGEST_TTL))
 
 
 def _texts(value: Mapping[str, Any], path: str) -> Iterator[str]:

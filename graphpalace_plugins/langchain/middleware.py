@@ -20,8 +20,9 @@ from pydantic_core import to_json
 from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.langchain.caller import palace_of_caller, settings, thread_id
-from graphpalace_plugins.langchain.messages import PAUSED, in_private_turn, marked_private, role, spoken, with_block
+from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.langchain.caller import checked_key, is_paused, palace_of_caller, thread_id
+from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
 from graphpalace_plugins.langchain.recent import Recent
 from graphpalace_plugins.langchain.run import Run
 
@@ -32,7 +33,6 @@ _RUN = "graphpalace_run"
 # PIIMiddleware leaves this in the state. Where it is at work, the run's raw input must never be stored.
 _PII_STATE = "pii_input_fingerprints"
 
-_paused: ContextVar[bool] = ContextVar("graphpalace_paused", default=False)
 _calling_threads: ContextVar[tuple[str | None, ...]] = ContextVar("graphpalace_calling_threads", default=())
 
 
@@ -64,8 +64,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         count_tokens: TokenCounter | None = None,
         name: str | None = None,
     ) -> None:
-        if tenant_key is not None and not (isinstance(tenant_key, str) and tenant_key.strip()):
-            raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
+        checked_key(tenant_key)
         self._session = partial(
             Session,
             wing=wing,
@@ -88,7 +87,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def paused(self) -> AbstractContextManager[None]:
         """A private moment: the turns that this thread or task runs in it are never stored. Recall goes on."""
-        return _setting(_paused, True)
+        return setting(private_turn, True)
 
     def reward(
         self,
@@ -118,7 +117,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         # Nothing is stored yet, since other middleware has still to redact it.
         update: dict[str, Any] = {_RUN: state.get(_RUN) or uuid.uuid4().hex}
         self._run({**state, **update}, runtime, opening=list(state["messages"]))
-        if _is_paused(runtime.context):
+        if is_paused(runtime.context):
             # The mark stays with the thread, so the turn is still private after a failure, a resume or a restart.
             unanswered = takewhile(lambda message: role(message) == "user", reversed(spoken(state["messages"])))
             update["messages"] = [marked_private(message) for message in unanswered]
@@ -192,15 +191,8 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         return run, request.override(system_message=with_block(system, block)) if block else request
 
 
-def _is_paused(context: object) -> bool:
-    values = settings(PAUSED, context)
-    if not all(isinstance(value, bool) for value in values):
-        raise InputError(f"{PAUSED} must be True or False, not {values!r}.")
-    return _paused.get() or any(values)
-
-
 def _is_private(state: Mapping[str, Any], context: object) -> bool:
-    return _is_paused(context) or in_private_turn(state["messages"])
+    return is_paused(context) or in_private_turn(state["messages"])
 
 
 def _is_delegated() -> bool:
@@ -211,17 +203,8 @@ def _is_delegated() -> bool:
 @contextmanager
 def _delegating(request: ToolCallRequest) -> Iterator[None]:
     private = _is_private(request.state, request.runtime.context)
-    with _setting(_calling_threads, (*_calling_threads.get(), thread_id())), _setting(_paused, private):
+    with setting(_calling_threads, (*_calling_threads.get(), thread_id())), setting(private_turn, private):
         yield
-
-
-@contextmanager
-def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
 
 
 @contextmanager

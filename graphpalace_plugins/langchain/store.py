@@ -22,6 +22,7 @@ from langgraph.store.base import (
 )
 
 from graphpalace import Drawer, Hit, InputError, Note, NotFoundError, Palace
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection
 from graphpalace_plugins.langchain import checks, items
 from graphpalace_plugins.langchain.embeddings import require_same_model
 from graphpalace_plugins.langchain.items import Namespace
@@ -47,8 +48,8 @@ class PalaceStore(BaseStore):
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
     ) -> None:
-        self.palace = checks.a_palace(palace)
-        self.collection = checks.own_collection(palace, collection)
+        self.palace = a_palace(palace)
+        self.collection = own_collection(palace, collection)
         self._tenant_segment = None if tenant_segment is None else checks.count(tenant_segment, "tenant_segment")
         for name, settings, kind in (("index", index, IndexConfig), ("ttl", ttl, TTLConfig)):
             if not isinstance(settings, dict | None):
@@ -67,7 +68,7 @@ class PalaceStore(BaseStore):
         for op in ops:
             if isinstance(op, PutOp):
                 tenant = self._palace_of(op.namespace).tenant
-                note = None if op.value is None else items.as_note(op, self._fields)
+                note = None if op.value is None else items.as_note(op, self._fields, self.palace.now())
                 writes[tenant][items.drawer_id(op.namespace, op.key)] = note
         results = [self._read(op) for op in ops]
         for tenant, notes in writes.items():
@@ -167,7 +168,9 @@ class PalaceStore(BaseStore):
         applied = None
         with suppress(NotFoundError):
             while (ttl := drawer.metadata.get(items.TTL)) != applied:
-                drawer = palace.update(drawer.id, expires_at=items.expiry(ttl), collection=self.collection)
+                drawer = palace.update(
+                    drawer.id, expires_at=items.expiry(ttl, palace.now()), collection=self.collection
+                )
                 applied = ttl
 
 

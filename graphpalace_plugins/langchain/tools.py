@@ -6,10 +6,9 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
 
-from graphpalace import InputError, Palace, PalaceError
-from graphpalace_plugins.langchain import checks
-from graphpalace_plugins.langchain.messages import PAUSED
-from graphpalace_plugins.langchain.tool_run import palace_of_run, settings
+from graphpalace import Palace, PalaceError
+from graphpalace_plugins.hooks.adapting import a_palace, private_turn, setting
+from graphpalace_plugins.langchain.caller import checked_key, is_paused, palace_of_caller, running_context
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 
 
@@ -18,8 +17,7 @@ def palace_tools(palace: Palace, *, tenant_key: str | None = None, read_only: bo
 
     `tenant_key` names the value in a run's context or config that says whose memory they use.
     """
-    if tenant_key is not None and not (isinstance(tenant_key, str) and tenant_key.strip()):
-        raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
+    checked_key(tenant_key)
     return [
         _PalaceTool(
             name=tool.name,
@@ -27,7 +25,7 @@ def palace_tools(palace: Palace, *, tenant_key: str | None = None, read_only: bo
             args_schema=tool.schema,
             handle_tool_error=True,
             tool=tool,
-            palace=checks.a_palace(palace),
+            palace=a_palace(palace),
             tenant_key=tenant_key,
         )
         for tool in MEMORY_TOOLS
@@ -42,11 +40,11 @@ class _PalaceTool(BaseTool):
 
     def _run(self, /, **arguments: Any) -> str:
         # A run with no tenant is the program's mistake, which the model cannot mend, so that error ends the run.
-        palace = palace_of_run(self.palace, self.tenant_key)
-        if self.tool.writes and any(settings(PAUSED)):
-            raise ToolException("This turn is private, so memory cannot be changed in it.")
+        palace = palace_of_caller(self.palace, self.tenant_key, context := running_context())
+        private = is_paused(context)
         try:
-            return json.dumps(self.tool.call(palace, arguments), ensure_ascii=False)
+            with setting(private_turn, private):
+                return json.dumps(self.tool.call(palace, arguments), ensure_ascii=False)
         except PalaceError as error:
             raise ToolException(str(error)) from error
 

@@ -9,6 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
 from graphpalace import Drawer, InputError, Palace
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection
 from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.documents import as_note, as_stored_document
 from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings, require_same_model
@@ -31,8 +32,8 @@ class PalaceVectorStore(VectorStore):
         mode: Literal["hybrid", "terms", "vectors"] = "hybrid",
         embedding: Embeddings | None = None,
     ) -> None:
-        self.palace = checks.a_palace(palace)
-        self.collection = checks.own_collection(palace, collection)
+        self.palace = a_palace(palace)
+        self.collection = own_collection(palace, collection)
         self._mode = mode
         if embedding is not None:
             require_same_model(palace, embedding)

@@ -9,7 +9,7 @@ from llama_index.core.storage.chat_store.base_db import AsyncDBChatStore, Messag
 from pydantic import PrivateAttr
 
 from graphpalace import Drawer, InputError, Note, NotFoundError, Palace
-from graphpalace_plugins.llamaindex.backing import checked_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection
 
 _MESSAGE = "_message"
 _LONG_AGO = "1971-01-01"
@@ -23,7 +23,7 @@ class PalaceChatStore(AsyncDBChatStore):
 
     def __init__(self, palace: Palace, *, collection: str = "llamaindex.chats") -> None:
         super().__init__()
-        self._palace = checked_palace(palace, "A chat store")
+        self._palace = a_palace(palace)
         self._collection = own_collection(palace, collection)
 
     @classmethod

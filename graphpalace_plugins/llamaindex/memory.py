@@ -14,6 +14,7 @@ from pydantic import PrivateAttr
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.adapting import private_turn, setting
 from graphpalace_plugins.llamaindex.block import RecallBlock, with_recall_in_question, without_recall
 from graphpalace_plugins.llamaindex.messages import is_question, spoken
 
@@ -83,14 +84,12 @@ class PalaceMemory(Memory):
     @contextmanager
     def paused(self) -> Iterator[None]:
         """A private moment. No turn that starts in it is stored, even if its reply comes later."""
-        before = _paused_sessions.get()
-        _paused_sessions.set((*before, self.session))
         self._pauses += 1
         try:
-            yield
+            with setting(_paused_sessions, (*_paused_sessions.get(), self.session)), setting(private_turn, True):
+                yield
         finally:
             self._pauses -= 1
-            _paused_sessions.set(before)
 
     def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
         """Give feedback on `session.last_recall`, as `Session.reward` does."""

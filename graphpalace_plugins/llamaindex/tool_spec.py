@@ -10,7 +10,7 @@ from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSp
 from pydantic import BaseModel, Field, create_model
 
 from graphpalace import InputError, Palace
-from graphpalace_plugins.llamaindex.backing import checked_palace
+from graphpalace_plugins.hooks.adapting import a_palace
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 
 
@@ -18,7 +18,7 @@ class PalaceToolSpec(BaseToolSpec):
     """Tools over one tenant's memories. The tenant is the palace's, and no argument of a tool can name another."""
 
     def __init__(self, palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, read_only: bool = False) -> None:
-        self._palace = checked_palace(palace, "A tool spec")
+        self._palace = a_palace(palace)
         self._tools: dict[str, Tool] = {}
         for tool in tools:
             if not isinstance(tool, Tool):

@@ -16,7 +16,8 @@ from llama_index.core.vector_stores.types import (
 from pydantic import PrivateAttr
 
 from graphpalace import Drawer, EmbedderMismatchError, InputError, Palace
-from graphpalace_plugins.llamaindex.backing import Unpicklable, checked_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.llamaindex.backing import Unpicklable
 from graphpalace_plugins.llamaindex.filters import as_where
 from graphpalace_plugins.llamaindex.nodes import DOCUMENT_ID, as_node, as_note
 from graphpalace_plugins.llamaindex.querying import Search
@@ -37,7 +38,7 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
         self, palace: Palace, *, collection: str = "llamaindex", embed_model: BaseEmbedding | None = None
     ) -> None:
         super().__init__(stores_text=True, is_embedding_query=False)
-        self._palace = checked_palace(palace, "A vector store")
+        self._palace = a_palace(palace)
         self._collection = own_collection(palace, collection)
         self._embed_model = embed_model
 

@@ -7,7 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 from types import UnionType
 from typing import Any, get_args
 
-from graphpalace import InputError, Palace
+from graphpalace import InputError, Palace, PalaceError
+from graphpalace_plugins.hooks.adapting import private_turn
 
 _JSON_TYPES: dict[object, dict[str, Any]] = {
     str: {"type": "string"},
@@ -50,6 +51,8 @@ class Tool:
 
     def call(self, palace: Palace, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Run it with a model's arguments. One that is null takes its default, and an unknown one is an error."""
+        if self.writes and private_turn.get():
+            raise PalaceError("This turn is private, so memory cannot be changed in it.")
         schema = self.schema
         known = schema["properties"]
         if unknown := [name for name in arguments if name not in known]:

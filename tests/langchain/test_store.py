@@ -13,7 +13,7 @@ from langmem import create_manage_memory_tool, create_search_memory_tool
 
 from graphpalace import EmbedderMismatchError, InputError, Palace
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
-from graphpalace_plugins.langchain import PalaceEmbeddings, PalaceStore, items
+from graphpalace_plugins.langchain import PalaceEmbeddings, PalaceStore
 from tests.langchain.support import calls, config
 from tests.support import WordEmbedder, contents
 
@@ -125,8 +125,7 @@ def test_pages_cover_every_item_once(store, query):
     assert len(set(paged)) == 200
 
 
-def test_items_expire_unless_they_are_read(palace, clock, monkeypatch):
-    monkeypatch.setattr(items, "datetime", type("Now", (), {"now": staticmethod(lambda zone: clock())}))
+def test_items_expire_unless_they_are_read(palace, clock):
     store = PalaceStore(palace, ttl={"default_ttl": 10})
     for key in "got", "peeked", "searched":
         store.put(NS, key, {"text": key})
@@ -142,7 +141,6 @@ def test_items_expire_unless_they_are_read(palace, clock, monkeypatch):
 
 
 def test_a_refresh_does_not_expire_an_item_that_was_put_for_good_meanwhile(store, palace, clock, monkeypatch):
-    clock.now = datetime.now(UTC)
     store.put(NS, "a", {"text": "brief"}, ttl=10)
     get = palace.get
 

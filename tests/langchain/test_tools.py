@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from graphpalace import InputError
-from graphpalace_plugins.langchain import palace_tools
+from graphpalace_plugins.langchain import PalaceMiddleware, palace_tools
 from tests.langchain.support import agent_with, calls, chat, config
 from tests.support import contents
 
@@ -60,6 +60,12 @@ def test_a_user_id_with_no_tenant_key_draws_a_warning(palace):
 
 def test_nothing_is_saved_in_a_private_run(palace):
     result = agent_calling(palace_tools(palace), saving()).invoke(chat("Hi"), config(graphpalace_paused=True))
+    assert "private" in result["messages"][-2].text and palace.count() == 0
+
+
+def test_nothing_is_saved_while_the_middleware_is_paused(palace):
+    with PalaceMiddleware(palace).paused():
+        result = agent_calling(palace_tools(palace), saving()).invoke(chat("Hi"))
     assert "private" in result["messages"][-2].text and palace.count() == 0
 
 

@@ -1,6 +1,6 @@
 import json
 
-from graphpalace_plugins.llamaindex import PalaceToolSpec
+from graphpalace_plugins.llamaindex import PalaceMemory, PalaceToolSpec
 from graphpalace_plugins.tools import MEMORY_TOOLS
 from tests.llamaindex.support import call, scripted, seen
 from tests.support import contents
@@ -37,6 +37,14 @@ async def test_the_model_cannot_choose_the_tenant_and_is_told_its_mistake(palace
     await agent.run("Look")
     assert "no argument 'tenant'" in seen(agent) and "oboe" not in seen(agent)
     assert contents(palace.for_tenant("ben").list()) == ["Mine"]
+
+
+async def test_nothing_is_saved_in_a_private_turn(palace):
+    agent = scripted(call("save_memory", text="Secret"), "ok", tools=list(tools_of(palace).values()))
+    memory = PalaceMemory.from_palace(palace)
+    with memory.paused():
+        await agent.run("Remember this", memory=memory)
+    assert "private" in seen(agent) and palace.count() == 0
 
 
 def test_the_tools_can_be_chosen(palace):
