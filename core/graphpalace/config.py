@@ -41,6 +41,11 @@ class ContextConfig:
 
 
 @dataclass(frozen=True)
+class RoomsConfig:
+    file_messages: bool = True
+
+
+@dataclass(frozen=True)
 class TrailsConfig:
     cycle_hours: float = _number(24.0, 0.001, 87_600)
 
@@ -57,6 +62,7 @@ class Config:
     embedding: EmbeddingConfig = EmbeddingConfig()
     storage: StorageConfig = StorageConfig()
     context: ContextConfig = ContextConfig()
+    rooms: RoomsConfig = RoomsConfig()
     trails: TrailsConfig = TrailsConfig()
     plugins: PluginsConfig = PluginsConfig()
 

@@ -11,6 +11,7 @@ from graphpalace.embedding.backfill import Backfill
 from graphpalace.embedding.embedder import model_for
 from graphpalace.embedding.encoder import Encoder, Verified
 from graphpalace.errors import EmbedderError
+from graphpalace.rooms.filing import Filing
 from graphpalace.search.entries import with_vectors
 from graphpalace.search.scopes import Scopes
 from graphpalace.store.rows import Row
@@ -36,6 +37,7 @@ class Engine:
         self.cycle = self.config.trails.cycle_hours * DAY / 24
         """The length of a cycle of decay."""
         self.scopes = Scopes(self.store, self.config.storage.cache_megabytes * 2**20)
+        self.filing = Filing()
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)
 
@@ -67,6 +69,7 @@ class Engine:
                 # A drawer that was edited or deleted meanwhile must not come back as it was.
                 unchanged = set(writer.records(collection, "seq", [row.record.seq for row in rows]))
                 writer.put(collection, [row for row in rows if row.record in unchanged])
+                self.filing.follow(writer)
             yield len(rows)
         if failures:
             raise failures[0]

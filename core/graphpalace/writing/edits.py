@@ -6,6 +6,7 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.model import MEMORIES
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Row
@@ -29,6 +30,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: dict[str, Any]) -> Record:
     changes: dict[str, Any] = {_FIELDS[name][0]: _FIELDS[name][1](value) for name, value in given.items()}
+    if "room" in changes:
+        changes["room_inferred"] = False
     now = engine.now()
     new_entry = None
     if "content" in changes:
@@ -50,6 +53,8 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
         if changes.keys() != {"expires_at"}:
             record = record._replace(updated_at=now)
         writer.put(collection, [Row(record, new_entry or entry)])
+        if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
+            engine.filing.forget(tenant)
         return record
 
 

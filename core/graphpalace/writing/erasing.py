@@ -2,7 +2,10 @@
 
 from graphpalace.engine import Engine
 from graphpalace.graph import nodes
+from graphpalace.graph.tunnels import forget_lost_rooms
 from graphpalace.model import MEMORIES
+from graphpalace.rooms.filing import rename_outlived_rooms
+from graphpalace.store import facts, links
 from graphpalace.store.rows import Record, Row, Tombstone
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
@@ -24,7 +27,11 @@ def purge(engine: Engine) -> None:
     for tenant, collection in engine.store.expired(now):
         with engine.write(tenant) as writer:
             _remove(engine, writer, collection, writer.expired(collection, now), any_text=True)
-    for tenant in engine.store.tenants_with_marks():
+    for tenant in engine.store.tenants():
+        with engine.write(tenant) as writer:
+            rename_outlived_rooms(writer)
+            engine.filing.forget(tenant)
+        forget_lost_rooms(engine, tenant)
         forget_lost_places(engine, tenant)
     engine.store.purge()
     engine.scopes.forget()
@@ -37,6 +44,9 @@ def _remove(engine: Engine, writer: Writer, collection: str, records: list[Recor
     writer.bury(_tombstones(engine, writer.tenant, collection, records, any_text=any_text))
     writer.remove(collection, [record.seq for record in records])
     _pass_on_succession(writer, collection, records)
+    if collection == MEMORIES:
+        facts.forget_drawers(writer, [record.id for record in records])
+        links.forget_drawers(writer, [record.id for record in records])
     in_graph = [nodes.drawer(record.id) for record in records] if collection == MEMORIES else []
     TrailTables(writer).forget(collection, records, in_graph)
 
@@ -48,6 +58,7 @@ def erase_tenant(engine: Engine, tenant: str) -> int:
             messages = writer.records(collection, "kind", ["message"])
             writer.bury(_tombstones(engine, tenant, collection, messages, any_text=False))
         writer.erase_tenant()
+        engine.filing.forget(tenant)
     engine.scopes.forget(tenant)
     return sum(counts.values())
 

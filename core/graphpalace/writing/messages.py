@@ -1,5 +1,6 @@
 """Add the messages of a conversation, each of them once."""
 
+import logging
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -8,13 +9,16 @@ from typing import Literal
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.model import Message
+from graphpalace.model import GENERAL, MEMORIES, Message
+from graphpalace.rooms.filing import FilingError
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
 from graphpalace.writing.ledger import Ledger, Plan, Sent, message_drawer_id, tombstone
+
+logger = logging.getLogger(__name__)
 
 Screen = Callable[[Message], Message | None]
 
@@ -28,7 +32,7 @@ class MessageBatch:
     collection: str
     conversation: str | None
     wing: str
-    room: str
+    room: str | None
     transcript: bool | Literal["any"]
     screen: Screen | None
     wait: bool
@@ -41,6 +45,7 @@ class MessageBatch:
     def __post_init__(self) -> None:
         self._now = self.engine.now()
         self._chat = self.conversation or uuid.uuid4().hex
+        self._filing = self.room is None and self.collection == MEMORIES and self.engine.config.rooms.file_messages
 
     def add(self, messages: Iterable[Message]) -> list[Record]:
         self._check(checks.many(messages, "The messages"))
@@ -51,12 +56,16 @@ class MessageBatch:
         # The screen and the embedder may be slow, so they run outside the lock, and the plan is then checked.
         while plan.new or plan.edited:
             self._prepare(plan)
-            with self.engine.write(self.tenant) as writer:
-                if writer.start != version:
-                    plan, version = self._plan(writer), writer.start
-                if not self._unprepared(plan):
-                    written = self._write(writer, plan)
-                    break
+            try:
+                with self.engine.write(self.tenant) as writer:
+                    if writer.start != version:
+                        plan, version = self._plan(writer), writer.start
+                    if not self._unprepared(plan):
+                        written = self._write(writer, plan)
+                        break
+            except FilingError:
+                logger.warning("The messages could not be filed, so they go in the room %r.", GENERAL, exc_info=True)
+                self._filing = False
         else:
             return []
         if written and not self.wait:
@@ -92,7 +101,7 @@ class MessageBatch:
             kind="message",
             content=checks.text(message.content, "The text", blank_ok=True),
             wing=self.wing,
-            room=self.room,
+            room=self.room or GENERAL,
             happened_at=self._now if message.at is None else to_micros(message.at, "at"),
             created_at=self._now,
             updated_at=self._now,
@@ -149,6 +158,10 @@ class MessageBatch:
             else:
                 turned_away = self._records[place]._replace(ordinal=ordinal)
                 buried.append(tombstone(self.engine.store, self.tenant, self.collection, turned_away, any_text=False))
+        filed = self._filing and bool(rows)
+        if filed:
+            places = sorted(rows)
+            rows = dict(zip(places, self.engine.filing.file(writer, [rows[place] for place in places]), strict=True))
         touched = [*plan.moved, *(old.id for old in plan.edited.values())]
         others = {
             record.id: Row(record._replace(ordinal=plan.moved.get(record.id, record.ordinal)), entry)
@@ -165,4 +178,8 @@ class MessageBatch:
         writer.move_tombstones(self._ledger(writer).hashed_conversation, plan.moved_tombstones)
         writer.bury(buried)
         writer.put(self.collection, [*others.values(), *written])
+        if plan.edited and self.collection == MEMORIES:
+            self.engine.filing.forget(self.tenant)
+        elif filed:
+            self.engine.filing.follow(writer)
         return [row.record for row in written]
