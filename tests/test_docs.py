@@ -47,9 +47,10 @@ def command_words(group):
     for parameter in group.params:
         yield from (option for option in parameter.opts if option.startswith("--"))
     if isinstance(group, click.Group):
-        for name, command in group.commands.items():
+        context = click.Context(group)
+        for name in group.list_commands(context):
             yield name
-            yield from command_words(command)
+            yield from command_words(group.get_command(context, name))
 
 
 def test_nothing_public_is_left_out():

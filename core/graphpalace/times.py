@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from graphpalace.errors import InputError, shown
 
@@ -37,5 +38,6 @@ def optional_micros(value: object, what: str) -> int | None:
     return None if value is None else to_micros(value, what)
 
 
+@lru_cache(maxsize=1024)
 def to_datetime(micros: int) -> datetime:
     return _EPOCH + timedelta(microseconds=micros)

@@ -3,19 +3,35 @@
 import logging
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from graphpalace import EmbedderError, InputError, NotFoundError, PalaceError, StorageError
-from graphpalace_plugins.cli import demo, memories, upkeep
 from graphpalace_plugins.cli.common import Target
 from graphpalace_plugins.cli.output import printable
 
 EXIT_CODES = {InputError: 2, NotFoundError: 3, StorageError: 4, EmbedderError: 5, PalaceError: 1}
 
 
+_MODULES = ("memories", "upkeep", "demo")
+
+
 class _App(click.Group):
+    """Imports the modules of commands only until it has the one that was asked for, so that start-up stays short."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module in _MODULES:
+            if cmd_name not in self.commands:
+                for command in import_module(f"{__package__}.{module}").COMMANDS:
+                    self.add_command(command)
+        return self.commands.get(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self.get_command(ctx, "")
+        return super().list_commands(ctx)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -38,8 +54,3 @@ def main(context: click.Context, palace: str | None, tenant: str | None, config:
     if tenant is None:  # click would take an empty variable as unset, and so act on the wrong tenant
         tenant = os.environ.get("GRAPHPALACE_TENANT", "default")
     context.obj = Target(palace, tenant, config)
-
-
-for module in (memories, upkeep, demo):
-    for command in module.COMMANDS:
-        main.add_command(command)

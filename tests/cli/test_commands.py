@@ -88,7 +88,8 @@ def test_stored_text_reaches_no_terminal_as_control_codes(cli):
 
 
 def commands(group):
-    for command in group.commands.values():
+    context = click.Context(group)
+    for command in (group.get_command(context, name) for name in group.list_commands(context)):
         yield from commands(command) if isinstance(command, click.Group) else [command]
 
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,16 +39,23 @@ class _Runtime(ForkAware):
 
     def after_fork_in_child(self) -> None:
         # The session's threads are gone. Freeing it would wait for them for ever, so it is never freed.
-        global _loading
         import ctypes
 
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
         _runtimes.clear()
-        _loading = threading.Lock()
 
 
 _runtimes: dict[tuple[str, int], _Runtime] = {}
 _loading = threading.Lock()
+
+
+def _unlock_in_child() -> None:
+    global _loading
+    _loading = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 class OnnxEmbedder:
@@ -58,11 +66,18 @@ class OnnxEmbedder:
     def check(self) -> None:
         hub.check(self._model[0])
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def load(self) -> None:
+        with suppress(Exception):
+            self._runtime()
+
+    def _runtime(self) -> _Runtime:
         with _loading:
             if self._model not in _runtimes:
                 _runtimes[self._model] = _Runtime(*self._model)
-            runtime = _runtimes[self._model]
+            return _runtimes[self._model]
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        runtime = self._runtime()
         # A text that overflows the window is embedded in pieces, so that none of it goes unread.
         owners, pieces = [], []
         for number, text in enumerate(texts):

@@ -1,6 +1,6 @@
 """Small array tools that the indexes share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,13 +38,21 @@ class Coded(Growing):
         super().__init__(np.int32)
         self.codes: dict[Hashable, int] = {}
 
-    def add(self, names: Iterable[Hashable]) -> None:
-        codes = self.codes
-        self.extend([-1 if name is None else codes.setdefault(name, len(codes)) for name in names])
+    def add(self, names: Sequence[Hashable]) -> None:
+        codes = {
+            name: -1 if name is None else self.codes.setdefault(name, len(self.codes)) for name in dict.fromkeys(names)
+        }
+        self.extend(list(map(codes.__getitem__, names)))
 
     def equals(self, name: Hashable) -> Mask:
         mask: Mask = self.values == self.codes.get(name, -2)
         return mask
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As np.unique, which is several times slower on small arrays."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])] if len(values) else values
 
 
 def top(scores: NDArray[Any], count: int) -> Rows:
@@ -68,6 +76,8 @@ def best_of_distinct(passages: Rows, scores: NDArray[Any], owners: NDArray[np.in
         chosen = top(scores, taken)
     if taken > count:
         chosen = chosen[np.argsort(-scores.take(chosen), kind="stable")]
-        _, firsts = np.unique(owners.take(passages.take(chosen)), return_index=True)
-        chosen = chosen[np.union1d(np.arange(min(count, len(chosen))), np.sort(firsts)[:count])]
+        firsts: dict[int, int] = {}
+        for place, owner in enumerate(owners.take(passages.take(chosen)).tolist()):
+            firsts.setdefault(owner, place)
+        chosen = chosen[[*range(min(count, len(chosen))), *(p for p in list(firsts.values())[:count] if p >= count)]]
     return passages.take(chosen)

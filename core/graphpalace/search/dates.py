@@ -59,7 +59,8 @@ def periods(query: str, now: datetime) -> list[Period]:
         return "|"  # so that "8 May 2023" is not read again as "May 2023"
 
     for pattern, read in _RULES:
-        text = pattern.sub(partial(consume, read), text)
+        # The guards keep out parts of "v1.2.2024", "#2023" and "ABC-2024-01-03".
+        text = re.sub(rf"(?<![\w#$])(?<!\w[./-])(?:{pattern})(?!\w|[./-]\d)", partial(consume, read), text)
     return sorted(found)
 
 
@@ -172,29 +173,26 @@ def _days_back(days: int) -> _Reader:
     return lambda match, today: [_calendar("day", today, days)]
 
 
-# Most specific first. The guards keep out parts of "v1.2.2024", "#2023" and "ABC-2024-01-03".
-_RULES: list[tuple[re.Pattern[str], _Reader]] = [
-    (re.compile(rf"(?<![\w#$])(?<!\w[./-])(?:{pattern})(?!\w|[./-]\d)"), read)
-    for pattern, read in [
-        (rf"{_YEAR}[/-](?P<month>\d\d?)[/-](?P<day>\d\d?)(?:t\d[\d:.+z-]*)?", _full_date),
-        (rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}", _full_date),
-        (rf"(?P<a>\d\d?)[/-](?P<b>\d\d?)[/-]{_YEAR}", _slashed),
-        (rf"{_DAY}(?: of |[ -])?{_MONTH}(?:, ?|[ -]){_YEAR}", _full_date),
-        (rf"{_MONTH} (?:the )?{_DAY}(?:, ?| ){_YEAR}", _full_date),
-        (rf"(?:{_MONTH}|{_SEASON})(?:, ?| of | ){_YEAR}", _month_or_season),
-        (rf"{_DAY} (?:of )?{_MONTH}", _yearless),
-        (rf"{_MONTH} (?:the )?{_DAY}", _yearless),
-        (rf"{_COUNT} {_UNIT}s? ago", _ago),
-        (rf"(?:past|the last|last(?= \w+ (?:of )?\w+s\b)) (?:{_COUNT} )?{_UNIT}s?(?! of)", _past),
-        (rf"{_WHICH} {_UNIT}", _relative_unit),
-        (rf"(?:{_WHICH}|on) (?P<name>weekend|{'|'.join(_WEEKDAYS)})", _weekday),
-        (
-            rf"(?!this may \w)(?:{_WHICH}|{_LEAD})[ -](?:{_MONTH}|(?:the )?{_SEASON})(?!')",
-            _month_or_season,
-        ),
-        (rf"(?:{_LEAD}|year)[ -]{_YEAR}(?! (?:ms|bytes|rows|tokens|words|items)\b)", _year),
-        (r"day before yesterday", _days_back(2)),
-        (r"yesterday|last night", _days_back(1)),
-        (r"today|tonight|this (?:morning|afternoon|evening)", _days_back(0)),
-    ]
+# Most specific first. They are compiled on first use, which a query with no date never comes to.
+_RULES: list[tuple[str, _Reader]] = [
+    (rf"{_YEAR}[/-](?P<month>\d\d?)[/-](?P<day>\d\d?)(?:t\d[\d:.+z-]*)?", _full_date),
+    (rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}", _full_date),
+    (rf"(?P<a>\d\d?)[/-](?P<b>\d\d?)[/-]{_YEAR}", _slashed),
+    (rf"{_DAY}(?: of |[ -])?{_MONTH}(?:, ?|[ -]){_YEAR}", _full_date),
+    (rf"{_MONTH} (?:the )?{_DAY}(?:, ?| ){_YEAR}", _full_date),
+    (rf"(?:{_MONTH}|{_SEASON})(?:, ?| of | ){_YEAR}", _month_or_season),
+    (rf"{_DAY} (?:of )?{_MONTH}", _yearless),
+    (rf"{_MONTH} (?:the )?{_DAY}", _yearless),
+    (rf"{_COUNT} {_UNIT}s? ago", _ago),
+    (rf"(?:past|the last|last(?= \w+ (?:of )?\w+s\b)) (?:{_COUNT} )?{_UNIT}s?(?! of)", _past),
+    (rf"{_WHICH} {_UNIT}", _relative_unit),
+    (rf"(?:{_WHICH}|on) (?P<name>weekend|{'|'.join(_WEEKDAYS)})", _weekday),
+    (
+        rf"(?!this may \w)(?:{_WHICH}|{_LEAD})[ -](?:{_MONTH}|(?:the )?{_SEASON})(?!')",
+        _month_or_season,
+    ),
+    (rf"(?:{_LEAD}|year)[ -]{_YEAR}(?! (?:ms|bytes|rows|tokens|words|items)\b)", _year),
+    (r"day before yesterday", _days_back(2)),
+    (r"yesterday|last night", _days_back(1)),
+    (r"today|tonight|this (?:morning|afternoon|evening)", _days_back(0)),
 ]

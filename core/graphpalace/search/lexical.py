@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace.search import exact
-from graphpalace.search.arrays import Floats, Mask, Rows, top
+from graphpalace.search.arrays import Floats, Mask, Rows, distinct, top
 from graphpalace.search.passages import OVERLAP_BYTES
 from graphpalace.search.postings import Matches
 from graphpalace.search.query import Query
@@ -86,7 +86,7 @@ class Lexical:
             # A passage is listed once for each term that it has. A long phrase may run on into the next passage.
             needed = len(phrase.terms) if len(phrase.text) < OVERLAP_BYTES else (len(phrase.terms) + 2) // 3
             later = passages[needed - 1 :]
-            others = np.unique(later[later == passages[: len(later)]])
+            others = distinct(later[later == passages[: len(later)]])
             others = others[allowed.take(self._scope.owner.values.take(others))]
             others = others[top(self.scores.take(others), _MOST_CHECKED_FOR_A_PHRASE)]
         reach = 0 if len(phrase.text) < OVERLAP_BYTES else 2 * len(phrase.text.encode(errors="replace"))

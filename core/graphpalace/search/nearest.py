@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from graphpalace.errors import PalaceError
-from graphpalace.search.arrays import Floats, Mask, Rows, best_of_distinct
+from graphpalace.search.arrays import Floats, Mask, Rows, best_of_distinct, distinct
 from graphpalace.search.hnsw import Hnsw
 from graphpalace.search.scope import Scope
 from graphpalace.search.sketch import Sketches
@@ -64,7 +64,7 @@ class VectorIndex:
                 self._sketches = self._sketches or Sketches(scope.vectors)
                 mask = None if drawers == len(scope) else allowed.take(owners)
                 passages = self._sketches.nearest(vector, mask, count * _RESCORED_FROM_SKETCHES)
-            if len(np.unique(owners.take(passages))) >= count:
+            if len(distinct(owners.take(passages))) >= count:
                 return best_of_distinct(passages, scope.vectors.dot(vector, passages), owners, count)
         passages = np.arange(len(owners)) if drawers == len(scope) else np.flatnonzero(allowed.take(owners))
         few = len(passages) < len(owners) // 4

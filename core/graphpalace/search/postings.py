@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.search.arrays import Rows, ranges
+from graphpalace.search.arrays import Rows, distinct, ranges
 from graphpalace.search.terms import Terms
 
 _MERGE_WITHIN = 8
@@ -61,7 +61,7 @@ def _run_starts(values: NDArray[np.unsignedinteger]) -> NDArray[np.int64]:
 
 
 def _merged(older: _Segment, newer: _Segment) -> _Segment:
-    terms = np.union1d(older.terms, newer.terms)
+    terms = distinct(np.concatenate([older.terms, newer.terms]))
     ends_in_older = older.starts[older.terms.searchsorted(terms, "right")]
     ends_in_newer = newer.starts[newer.terms.searchsorted(terms, "right")]
     # Each new posting goes after its term's older ones.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphpalace.search.arrays import Floats, Mask, Rows, best_of_distinct
+from graphpalace.search.arrays import Floats, Mask, Rows, best_of_distinct, distinct
 from graphpalace.search.lexical import Lexical
 from graphpalace.search.query import Query
 from graphpalace.search.scope import Scope
@@ -101,9 +101,7 @@ def _exact_matches(lexical: Lexical, query: Query, allowed: Mask, others: Rows) 
 def _with_neighbours(scope: Scope, seeds: Rows, allowed: Mask) -> Rows:
     """An answer often follows the words that match, and seldom comes long before them."""
     after = scope.after.values.take(seeds)
-    passages = np.unique(
-        np.concatenate([scope.before.values.take(seeds), seeds, after, scope.after.values.take(after)])
-    )
+    passages = distinct(np.concatenate([scope.before.values.take(seeds), seeds, after, scope.after.values.take(after)]))
     return passages[allowed.take(scope.owner.values.take(passages))]
 
 
@@ -111,18 +109,20 @@ def _best(
     scope: Scope, passages: Rows, signals: Signals, weights: Mapping[str, float], similarity: Floats, k: int
 ) -> list[Ranked]:
     """The best drawers, each by its best passage. Of equals, the later comes first."""
-    shares = np.array(list(signals.values()), float).T * [weights[name] for name in signals]
-    scores = shares.sum(axis=1)
+    shares = np.empty((len(signals), len(passages)))
+    for share, (name, values) in zip(shares, signals.items(), strict=True):
+        np.multiply(values, weights[name], out=share)
+    scores = shares.sum(axis=0)
     rows = scope.owner.values.take(passages)
-    best: dict[int, Ranked] = {}
-    for place in np.lexsort((-rows, -scope.at.values.take(rows), -scores)).tolist():
-        if (row := int(rows[place])) not in best:
-            why = {name: share for name, share in zip(signals, shares[place].tolist(), strict=True) if share}
-            similar = min(max(float(similarity[place]), 0.0), 1.0)
-            best[row] = Ranked(row, int(passages[place]), float(scores[place]), similar, why)
-            if len(best) == k:
-                break
-    return list(best.values())
+    order = np.lexsort((-rows, -scope.at.values.take(rows), -scores))
+    best: dict[int, int] = {}
+    for row, place in zip(rows.take(order).tolist(), order.tolist(), strict=True):
+        if best.setdefault(row, place) == place and len(best) == k:
+            break
+    places = np.array(list(best.values()), np.intp)
+    whys = [{name: x for name, x in zip(signals, some, strict=True) if x} for some in shares.T[places].tolist()]
+    columns = (passages.take(places), scores.take(places), similarity.take(places).clip(0, 1))
+    return list(map(Ranked, best, *(column.tolist() for column in columns), whys))
 
 
 def _newer_first(scope: Scope, allowed: Mask, query: Query, ranked: list[Ranked]) -> list[Ranked]:

@@ -1,8 +1,6 @@
 """One collection of one tenant, indexed in memory. It is a cache: the store's changes are all that feed it."""
 
-import sys
 import threading
-from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
@@ -24,7 +22,6 @@ T = TypeVar("T")
 _NEVER = np.iinfo(np.int64).max
 _BYTES_PER_RECORD = 700
 _MOST_COLUMNS = 32
-_REPEATED_FIELDS = [Record._fields.index(name) for name in ("kind", "wing", "room", "conversation", "role", "speaker")]
 
 
 class Scope:
@@ -57,12 +54,12 @@ class Scope:
         self.live_passages = 0
         self.live_length = 0.0
         self.conversation_length = Growing(np.float32)
-        self.live_conversations = 0
+        self.live_conversations = 1
         self.conversations_of: dict[int, set[int]] = {}
         """For each speaker, where they have spoken."""
         self.awaiting_vectors = 0
         self._expiring = False
-        self._threads: dict[int, list[tuple[int, int]]] = {}
+        self._ordinal = Growing(np.int32)
         self._columns: dict[str, Column] = {}
         self._derived: dict[Callable[..., Any], Any] = {}
         self._bytes = 0
@@ -87,23 +84,28 @@ class Scope:
 
     def add(self, rows: Sequence[Row]) -> None:
         first = len(self.records)
-        records = [_sharing_names(row.record) for row in rows]
+        records = [row.record for row in rows]
+        field = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
         self.records += records
-        self.row_of.update((record.id, number) for number, record in enumerate(records, first))
-        self.seq.extend([record.seq for record in records])
+        self.row_of.update(zip(field["id"], range(first, len(self)), strict=True))
+        self.seq.extend(field["seq"])
         self.alive.extend(np.ones(len(records), bool))
-        self.at.extend([record.happened_at for record in records])
-        self.expires_at.extend([_NEVER if record.expires_at is None else record.expires_at for record in records])
+        self.at.extend(field["happened_at"])
+        self.expires_at.extend([_NEVER if time is None else time for time in field["expires_at"]])
         self._expiring |= bool((self.expires_at.values[first:] != _NEVER).any())
-        self.wing.add(record.wing for record in records)
-        self.room.add(record.room for record in records)
-        self.conversation.add(record.conversation for record in records)
-        self.speaker.add(record.speaker for record in records)
+        self._ordinal.extend([ordinal or 0 for ordinal in field["ordinal"]])
+        for name in ("wing", "room", "conversation", "speaker"):
+            getattr(self, name).add(field[name])
         self.by_model.extend(list(map(traits.by_a_model, records)))
         self._add_passages(rows, first)
         self._add_vectors(rows, first)
-        self._add_to_conversations(first)
-        self._bytes += sum(len(record.content) + len(record.metadata) + _BYTES_PER_RECORD for record in records)
+        conversations = self.conversation.values[first:]
+        for speaker, conversation in set(
+            zip(self.speaker.values[first:].tolist(), conversations.tolist(), strict=True)
+        ):
+            self.conversations_of.setdefault(speaker, set()).add(conversation)
+        self._link(conversations)
+        self._bytes += sum(map(len, field["content"] + field["metadata"])) + _BYTES_PER_RECORD * len(records)
         self._derived.clear()
 
     def _add_passages(self, rows: Sequence[Row], first: int) -> None:
@@ -120,9 +122,8 @@ class Scope:
         self.asks.extend(traits.asks(table[:, 3]))
         lone = self.conversation.values[first + owners] < 0
         self.substance.extend(traits.substance(table[:, 3], lone, self.by_model.values[first + owners]))
-        goes_on = (owners[1:] == owners[:-1]) & ~lone[1:]
-        self.before.extend(numbers - np.append(False, goes_on))
-        self.after.extend(numbers + np.append(goes_on, False))
+        self.before.extend(numbers)
+        self.after.extend(numbers)
         terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))
         self.postings.add(terms, np.repeat(numbers, table[:, 2]))
         self.live_passages += len(table)
@@ -140,41 +141,32 @@ class Scope:
             self.vectors.extend(np.zeros((self.first_passage.values[first], self.vectors.width), np.float32))
         if self.vectors is not None:
             vectors = np.zeros((len(present), self.vectors.width), np.float32)
-            vectors[present] = np.frombuffer(data, "<f2").reshape(-1, self.vectors.width)
+            vectors[slice(None) if embedded.all() else present] = np.frombuffer(data, "<f2").reshape(
+                -1, self.vectors.width
+            )
             self.vectors.extend(vectors)
 
-    def _add_to_conversations(self, first: int) -> None:
+    def _link(self, conversations: NDArray[np.int32]) -> None:
+        """Work out the neighbours and the length of some conversations again."""
         self.conversation_length.extend(np.zeros(len(self.conversation.codes) - len(self.conversation_length)))
-        rows = first + np.flatnonzero(self.conversation.values[first:] >= 0)
-        passages = self.passages_of(rows)
-        conversations = self.conversation.values[self.owner.values[passages]]
-        np.add.at(self.conversation_length.values, conversations, self.length.values[passages])
-        columns = (rows, self.conversation.values[rows], self.speaker.values[rows])
-        for row, conversation, speaker in zip(*(column.tolist() for column in columns), strict=True):
-            self.conversations_of.setdefault(speaker, set()).add(conversation)
-            thread = self._threads.setdefault(conversation, [])
-            self.live_conversations += not thread
-            link = (self.records[row].ordinal or 0, row)
-            place = bisect_left(thread, link)
-            thread.insert(place, link)
-            if place:
-                self._join(thread, place)
-            if place + 1 < len(thread):
-                self._join(thread, place + 1)
-
-    def _join(self, thread: list[tuple[int, int]], place: int) -> None:
-        """Make neighbours of the messages on both sides of a gap in a conversation."""
-        earlier = later = None
-        if place:
-            row = thread[place - 1][1]
-            earlier = self.first_passage.values[row] + self.passage_count.values[row] - 1
-        if place < len(thread):
-            later = self.first_passage.values[thread[place][1]]
-            self.before.values[later] = later if earlier is None else earlier
-        if earlier is not None:
-            self.after.values[earlier] = earlier if later is None else later
+        changed = np.zeros(len(self.conversation_length) + 1, bool)
+        changed[conversations[conversations >= 0]] = True
+        if not changed.any():
+            return
+        (rows,) = (changed.take(self.conversation.values) & self.alive.values).nonzero()
+        passages = self.passages_of(rows[np.lexsort((self._ordinal.values[rows], self.conversation.values[rows]))])
+        within = self.conversation.values[self.owner.values[passages]]
+        goes_on = within[1:] == within[:-1]
+        self.before.values[passages] = self.after.values[passages] = passages
+        self.before.values[passages[1:][goes_on]] = passages[:-1][goes_on]
+        self.after.values[passages[:-1][goes_on]] = passages[1:][goes_on]
+        self.conversation_length.values[changed[:-1]] = 0
+        np.add.at(self.conversation_length.values, within, self.length.values[passages])
+        self.live_conversations = max(int(np.count_nonzero(self.conversation_length.values)), 1)
 
     def remove(self, seqs: Sequence[int]) -> None:
+        if not seqs:
+            return
         rows = self.rows_with(np.array(seqs, np.int64))
         rows = rows[rows >= 0]  # the others came and went between two looks
         passages = self.passages_of(rows)
@@ -188,18 +180,8 @@ class Scope:
             record = self.records[row]
             del self.row_of[record.id]
             self.records[row] = record._replace(content=b"", metadata="{}")
-            if record.ordinal is not None:
-                self._remove_from_conversation(row, record.ordinal)
-            self._derived.clear()
-
-    def _remove_from_conversation(self, row: int, ordinal: int) -> None:
-        conversation = int(self.conversation.values[row])
-        self.conversation_length.values[conversation] -= self.length.values[self.passages_of(np.array([row]))].sum()
-        thread = self._threads[conversation]
-        place = bisect_left(thread, (ordinal, row))
-        del thread[place]
-        self.live_conversations -= not thread
-        self._join(thread, place)
+        self._link(self.conversation.values[rows])
+        self._derived.clear()
 
     def rows_with(self, seqs: NDArray[np.int64]) -> Rows:
         """The row that each change wrote, or -1."""
@@ -235,12 +217,3 @@ class Scope:
 
     def passages_of(self, rows: Rows) -> Rows:
         return ranges(self.first_passage.values[rows], self.passage_count.values[rows])
-
-
-def _sharing_names(record: Record) -> Record:
-    """The same record, holding one copy of each name that many records repeat."""
-    fields: list[Any] = list(record)
-    for place in _REPEATED_FIELDS:
-        if fields[place] is not None:
-            fields[place] = sys.intern(fields[place])
-    return Record._make(fields)

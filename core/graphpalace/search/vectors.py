@@ -6,7 +6,8 @@ from graphpalace.search.arrays import Floats, Growing, Rows
 
 # Up to here a float32 matrix scans fastest. Beyond it int8 takes a quarter of the memory, and moves a cosine by 0.001.
 _MOST_IN_FLOAT32 = 32_768
-_ROWS_PER_STEP = 512
+# A step this small stays in the CPU's cache, and BLAS does it without waking threads that would crowd the embedder's.
+_NUMBERS_PER_STEP = 200_000
 
 
 class VectorTable:
@@ -53,12 +54,10 @@ class VectorTable:
     def dot(self, query: Floats, rows: Rows | None = None) -> Floats:
         """The query's product with the given rows, or with all."""
         matrix = self._rows.values if rows is None else self._rows.values.take(rows, axis=0)
-        if self._scales is None:
-            products: Floats = matrix @ query
-            return products
         products = np.empty(len(matrix), np.float32)
-        for start in range(0, len(matrix), _ROWS_PER_STEP):  # small steps keep the widened copy in the CPU's cache
-            step = slice(start, start + _ROWS_PER_STEP)
-            products[step] = matrix[step].astype(np.float32) @ query
-        products *= self._scales.values if rows is None else self._scales.values[rows]
+        for start in range(0, len(matrix), size := max(1, _NUMBERS_PER_STEP // self.width)):
+            step = slice(start, start + size)
+            np.matmul(matrix[step].astype(np.float32, copy=False), query, out=products[step])
+        if self._scales is not None:
+            products *= self._scales.values if rows is None else self._scales.values[rows]
         return products

@@ -3,6 +3,7 @@
 Beside `name` are DuckDB's `name.wal` and the folder `name.aux`, which holds locks and caches but no record.
 """
 
+import io
 import logging
 import os
 import shutil
@@ -108,6 +109,7 @@ class DuckFile(DuckDatabase):
         self._path = path
         self._log = Path(f"{path}.wal")
         self._aux = Path(f"{path}.aux")
+        self._stamp = str(self._aux / "stamp")
         self._recognised = False
         self.location = str(path)
         self.cache_folder = self._aux / "cache"
@@ -134,7 +136,8 @@ class DuckFile(DuckDatabase):
     def stamp(self) -> bytes | None:
         self._refuse_if_closed()
         try:
-            return (self._aux / "stamp").read_bytes() or None
+            with io.FileIO(self._stamp) as file:
+                return file.read(16) or None
         except OSError:
             return None
 
@@ -153,7 +156,7 @@ class DuckFile(DuckDatabase):
     def _before_write(self) -> None:
         # DuckDB would create the log readable by everyone, but it keeps the mode of one that is there.
         os.close(os.open(self._log, os.O_WRONLY | os.O_CREAT, 0o600))
-        stamp = os.open(self._aux / "stamp", os.O_WRONLY | os.O_CREAT, 0o600)
+        stamp = os.open(self._stamp, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             os.write(stamp, os.urandom(8).hex().encode())
         finally:

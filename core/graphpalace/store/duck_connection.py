@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 _ROWS_PER_INSERT = 1024
-_BYTES_PER_INSERT = 8_000_000
+_BYTES_PER_INSERT = 16_000_000
 
 
 class DuckConnection:
@@ -36,18 +36,20 @@ class DuckConnection:
             for row in rows:
                 self.execute(f"{into} VALUES ({', '.join('?' * len(row))})", row)
             return
-        # Binding values one by one is 20 times slower than unpacking one JSON document.
-        blobs = [any(isinstance(value, bytes) for value in column) for column in zip(*rows, strict=True)]
-        values = ", ".join(f"from_base64(r[{n}])" if blob else f"r[{n}]" for n, blob in enumerate(blobs, 1))
-        sql = f"""{into} SELECT {values} FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
-        batch: list[str] = []
-        size = 0
-        for number, row in enumerate(rows, 1):
-            batch.append(_to_json(row))
-            size += len(batch[-1])
-            if number == len(rows) or len(batch) == _ROWS_PER_INSERT or size > _BYTES_PER_INSERT:
-                self.execute(sql, [f"[{','.join(batch)}]"])
-                batch, size = [], 0
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            self._insert_columns(into, list(zip(*rows[start : start + _ROWS_PER_INSERT], strict=True)))
+
+    def _insert_columns(self, into: str, columns: list[tuple[Any, ...]]) -> None:
+        """Binding values one by one is 20 times slower than sending each column as one string."""
+        count = len(columns[0])
+        size = sum(sum(map(len, filter(None, column))) for column in columns if isinstance(column[0], str | bytes))
+        if count > 1 and size > _BYTES_PER_INSERT:
+            for half in (slice(count // 2), slice(count // 2, None)):
+                self._insert_columns(into, [column[half] for column in columns])
+            return
+        values, parameters = zip(*map(_packed, columns), strict=True)
+        repeats = count if set(values) == {"?"} else 1
+        self.execute(f"{into} SELECT {', '.join(values)} FROM range(?)", [*parameters, repeats])
 
     def tables(self) -> set[str]:
         rows = self.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
@@ -57,4 +59,11 @@ class DuckConnection:
         self._engine.close()
 
 
-_to_json = json.JSONEncoder(default=lambda blob: b64encode(blob).decode(), check_circular=False).encode
+def _packed(column: tuple[Any, ...]) -> tuple[str, Any]:
+    """An expression that gives a column's values, and its one parameter."""
+    if column.count(column[0]) == len(column):
+        return "?", column[0]
+    if isinstance(next(value for value in column if value is not None), bytes):
+        encoded = b",".join([b"-" if blob is None else b64encode(blob) for blob in column])
+        return "from_base64(nullif(unnest(string_split(?, ',')), '-'))", encoded.decode()
+    return """unnest(from_json(?, '["VARCHAR"]'))""", json.dumps(column)

@@ -1,8 +1,8 @@
 """Read one tenant's rows. No query here can leave out the tenant."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress, islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, islice, repeat
+from typing import Any, TypeVar
 
 from graphpalace.filters import Page
 from graphpalace.selection import Selection
@@ -12,10 +12,12 @@ from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
 _RECORD = ", ".join(Record._fields)
 _ROW = ", ".join(Record._fields + Entry._fields)
 _SPLIT = len(Record._fields)
+_REPEATED = [Record._fields.index(name) for name in ("kind", "wing", "room", "conversation", "role", "speaker")]
 _PAGE = 8192
 _ORDERS = {"newest": "happened_at DESC, first_seq DESC", "oldest": "happened_at, first_seq", "stored": "first_seq"}
 ORDERS = tuple(_ORDERS)
 
+T = TypeVar("T", bound=tuple[Any, ...])
 Condition = tuple[str, list[Any]]
 
 
@@ -46,7 +48,14 @@ class Reader:
 
     def _rows(self, collection: str, condition: Condition, tail: str = "") -> list[Row]:
         rows = self._drawers(_ROW, collection, condition, tail)
-        return [Row(Record._make(row[:_SPLIT]), Entry._make(row[_SPLIT:])) for row in rows]
+        if not rows:
+            return []
+        columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+        names: dict[str, str] = {}
+        for place in _REPEATED:  # a cache keeps these records, so they share one copy of each name
+            columns[place] = map(names.setdefault, columns[place], columns[place])
+        records, entries = _each(Record, columns[:_SPLIT]), _each(Entry, columns[_SPLIT:])
+        return list(_each(Row, [records, entries]))
 
     def records(self, collection: str, column: str, values: Sequence[Any]) -> list[Record]:
         """The drawers that have one of the values in a column."""
@@ -150,6 +159,11 @@ class Reader:
             [self.hashed_tenant, *parameters],
         )
         return list(map(Tombstone._make, rows))
+
+
+def _each(kind: type[T], columns: list[Iterable[Any]]) -> Iterator[T]:
+    """A named tuple for each row, made without running Python code for each."""
+    return map(tuple.__new__, repeat(kind), zip(*columns, strict=True))
 
 
 def _condition(selection: Selection) -> Condition:
