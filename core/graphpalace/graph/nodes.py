@@ -4,6 +4,7 @@ from graphpalace.model import closet_name
 from graphpalace.store.rows import Record
 
 ROOT = "palace"
+KINDS = (ROOT, "wing", "room", "closet", "drawer", "entity")
 
 
 def wing(name: str) -> str:
@@ -20,6 +21,10 @@ def closet(wing: str, room: str, name: str) -> str:
 
 def drawer(drawer_id: str) -> str:
     return f"drawer:{drawer_id}"
+
+
+def entity(key: str) -> str:
+    return f"entity:{key}"
 
 
 def kind_of(node: str) -> str:

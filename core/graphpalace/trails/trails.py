@@ -7,19 +7,21 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphpalace import checks
 from graphpalace.engine import Engine
-from graphpalace.errors import InputError, shown
+from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph import nodes
-from graphpalace.graph.layout import Layout, layout
+from graphpalace.graph.arrays import ROOT, Layout, edge_place
+from graphpalace.graph.layout import layout
+from graphpalace.graph.navigation import Path
 from graphpalace.store.rows import Place
 from graphpalace.store.trails import TrailTables
 from graphpalace.trails import marks, pheromones
 from graphpalace.trails.pheromones import EXPLOITATION, FAINTEST, LOSS_PER_CYCLE, Levels
 
 _KINDS = ("success", "traversal", "exploration")
-_BROADEST_FIRST = {"wing": 0, "room": 1, "closet": 2, "drawer": 3}
 _CYCLES_THAT_ERASE_ALL = 1000
 
 
@@ -39,6 +41,7 @@ class Trail:
     source: str
     target: str
     edge: str
+    label: str
     success: float
     traversal: float
     recency: float
@@ -66,56 +69,70 @@ class Trails:
         kind: Literal["success", "traversal", "exploration"] = "success",
         reward: float = 1.0,
     ) -> None:
-        """Mark a path, given as the ids of its nodes in order."""
+        """Mark a path, given as the ids of its nodes in order. Of several edges between two, it takes the lightest."""
         graph = self._layout()
-        path = [graph.node(checks.name(node, "A node")) for node in checks.many(path, "The path")]
-        if not path:
-            raise InputError("The path is empty. List the ids of its nodes.")
-        edges = [Place(*graph.edge(*pair)) for pair in pairwise(path)]
-        deposits = marks.along(path, edges, checks.choice(kind, "kind", _KINDS), checks.fraction(reward, "reward"))
-        with self._engine.write(self._tenant) as writer:
-            marks.lay(TrailTables(writer), deposits, self._engine.now(), self._engine.cycle)
+        numbers = [_node(graph, id, "A node") for id in checks.many(path, "The path")]
+        edges = [graph.place(graph.edge(*pair)) for pair in pairwise(numbers)]
+        self._lay([graph.ids[node] for node in numbers], edges, checks.choice(kind, "kind", _KINDS), reward)
+
+    def confirm(self, path: Path, *, reward: float = 1.0) -> None:
+        """Say that a path from `navigate` was useful. Its very edges get cheaper, until the trail decays."""
+        if not isinstance(path, Path):
+            raise InputError(f"confirm takes a path from navigate, not {shown(path)}. For node ids, use deposit.")
+        graph, ids = self._layout(), [step.node for step in path.steps]
+        edges = [
+            edge_place(*((last, step.node) if step.forward else (step.node, last)), step.edge or "", step.label)
+            for last, step in zip(ids, path.steps[1:], strict=False)
+        ]
+        for place in (*map(marks.on_node, ids), *edges):
+            if graph.at(place) is None:
+                raise NotFoundError(f"The path is no longer there at {shown(place.source)}. Navigate again.")
+        self._lay(ids, edges, "success", reward)
 
     def node(self, id: str) -> Spot:
-        place = marks.on_node(self._layout().node(checks.name(id, "id")))
+        graph = self._layout()
+        place = marks.on_node(graph.ids[_node(graph, id, "id")])
         return _spot(place.source, self._levels([place]).get(place))
 
-    def edge(self, source: str, target: str) -> Trail:
+    def edge(self, source: str, target: str, *, label: str | None = None) -> Trail:
+        """The trail between two nodes. Where several facts join them, `label` picks one by its predicate."""
         graph = self._layout()
-        place = Place(*graph.edge(graph.node(checks.name(source, "source")), graph.node(checks.name(target, "target"))))
-        return _trail(place, self._levels([place]).get(place))
+        edge = graph.edge(_node(graph, source, "source"), _node(graph, target, "target"), label)
+        return _trail(graph, edge, self._levels([place := graph.place(edge)]).get(place))
 
     def status(self) -> TrailStatus:
-        marked = self._marked(self._layout())
+        on_nodes, on_edges = self._marked(self._layout())
         with self._engine.store.read(self._tenant) as reader:
             feedback = TrailTables(reader).count_lessons()
-        totals = sum(marked.values(), np.zeros(len(pheromones.NAMES)))
-        edges = sum(bool(place.edge) for place in marked)
+        totals = sum([*on_nodes.values(), *on_edges.values()], np.zeros(len(pheromones.NAMES)))
         return TrailStatus(
-            nodes=len(marked) - edges,
-            edges=edges,
+            nodes=len(on_nodes),
+            edges=len(on_edges),
             feedback=feedback,
             totals=dict(zip(pheromones.NAMES, totals.tolist(), strict=True)),
         )
 
     def hot_paths(self, k: int = 20, *, wing: str | None = None) -> list[Trail]:
         """The edges that have led to the most success."""
-        graph, wing = self._layout(), checks.optional_name(wing, "wing")
+        graph = self._layout()
+        within, (_, on_edges) = _within(graph, wing), self._marked(graph)
         trails = [
-            _trail(place, levels)
-            for place, levels in self._marked(graph).items()
-            if place.edge and wing in (None, graph.wing_of[place.source], graph.wing_of[place.target])
+            _trail(graph, edge, levels)
+            for edge, levels in on_edges.items()
+            if within[graph.sources[edge]] or within[graph.targets[edge]]
         ]
-        trails.sort(key=lambda trail: (-trail.success, -trail.strength, trail.source, trail.target))
+        trails.sort(key=lambda trail: (-trail.success, -trail.strength, trail.source, trail.target, trail.label))
         return trails[: checks.whole_number(k, "k", least=1)]
 
     def cold_spots(self, k: int = 20, *, wing: str | None = None) -> list[Spot]:
         """The nodes that have been used and visited the least. Of equals, wings and rooms come first."""
-        graph, wing = self._layout(), checks.optional_name(wing, "wing")
-        levels = {place.source: found for place, found in self._marked(graph).items() if not place.edge}
-        spots = [_spot(node, levels.get(node)) for node, within in graph.wing_of.items() if wing in (None, within)]
-        spots.sort(key=lambda spot: (spot.exploitation + spot.exploration, _BROADEST_FIRST[nodes.kind_of(spot.node)]))
-        return spots[: checks.whole_number(k, "k", least=1)]
+        graph = self._layout()
+        within, (on_nodes, _) = _within(graph, wing), self._marked(graph)
+        warmth = np.zeros(len(graph.ids))
+        warmth[list(on_nodes)] = [levels.sum() for levels in on_nodes.values()]
+        order = np.lexsort((graph.kinds, warmth))
+        coldest = order[within[order] & (order != ROOT)][: checks.whole_number(k, "k", least=1)]
+        return [_spot(graph.ids[node], on_nodes.get(node)) for node in coldest.tolist()]
 
     def decay(self, cycles: float = 1) -> int:
         """Age every trail by some cycles on top of the clock's, and drop those that are gone. Returns how many went."""
@@ -135,6 +152,13 @@ class Trails:
             tables.remove_marks(gone)
             return len(gone) + tables.remove_lessons_before(round(now - lifetime))
 
+    def _lay(self, ids: list[str], edges: list[Place], kind: str, reward: float) -> None:
+        if not ids:
+            raise InputError("The path is empty. List the ids of its nodes.")
+        deposits = marks.along(ids, edges, kind, checks.fraction(reward, "reward"))
+        with self._engine.write(self._tenant) as writer:
+            marks.lay(TrailTables(writer), deposits, self._engine.now(), self._engine.cycle)
+
     def _layout(self) -> Layout:
         return layout(self._engine, self._tenant)
 
@@ -144,20 +168,37 @@ class Trails:
         levels = marks.levels_of(stored, self._engine.now(), self._engine.cycle)
         return dict(zip((mark.place for mark in stored), levels, strict=True))
 
-    def _marked(self, graph: Layout) -> dict[Place, Levels]:
-        return {place: levels for place, levels in self._levels().items() if levels.any() and _exists(graph, place)}
+    def _marked(self, graph: Layout) -> tuple[dict[int, Levels], dict[int, Levels]]:
+        """The levels on the graph's nodes and on its edges, by their numbers."""
+        on_nodes: dict[int, Levels] = {}
+        on_edges: dict[int, Levels] = {}
+        for place, levels in self._levels().items():
+            if levels.any() and (number := graph.at(place)) is not None:
+                (on_edges if place.edge else on_nodes)[number] = levels
+        return on_nodes, on_edges
 
 
 def forget_lost_places(engine: Engine, tenant: str) -> None:
-    """Drop the marks on what is gone, since they hold the names of its room and conversation."""
+    """Drop the marks on what is gone, since they hold the names of its room, conversation and entities."""
+    with engine.store.read(tenant) as reader:
+        places = [mark.place for mark in TrailTables(reader).marks()]
+    if not places:
+        return
     graph = layout(engine, tenant)
-    with engine.write(tenant) as writer:
-        tables = TrailTables(writer)
-        tables.remove_marks([mark.place for mark in tables.marks() if not _exists(graph, mark.place)])
+    if lost := [place for place in places if graph.at(place) is None]:
+        with engine.write(tenant) as writer:
+            TrailTables(writer).remove_marks(lost)
 
 
-def _exists(graph: Layout, place: Place) -> bool:
-    return graph.edges.get((place.source, place.target)) == place.edge if place.edge else place.source in graph.wing_of
+def _node(graph: Layout, id: str, what: str) -> int:
+    checks.text(id, what)
+    return graph.node(id)
+
+
+def _within(graph: Layout, wing: str | None) -> NDArray[np.bool_]:
+    if wing is None:
+        return np.ones(len(graph.ids), bool)
+    return np.equal(graph.enclosing("wing"), graph.number_of.get(nodes.wing(checks.name(wing, "wing")), -1))
 
 
 def _spot(node: str, levels: Levels | None) -> Spot:
@@ -165,13 +206,14 @@ def _spot(node: str, levels: Levels | None) -> Spot:
     return Spot(node=node, exploitation=exploitation, exploration=exploration)
 
 
-def _trail(place: Place, levels: Levels | None) -> Trail:
+def _trail(graph: Layout, edge: int, levels: Levels | None) -> Trail:
     levels = np.zeros(len(pheromones.NAMES)) if levels is None else levels
     *_, success, traversal, recency = levels.tolist()
     return Trail(
-        source=place.source,
-        target=place.target,
-        edge=place.edge,
+        source=graph.ids[graph.sources[edge]],
+        target=graph.ids[graph.targets[edge]],
+        edge=graph.edge_kind(edge),
+        label=graph.label(edge),
         success=success,
         traversal=traversal,
         recency=recency,

@@ -1,0 +1,178 @@
+"""A graph in arrays. Nodes and edges are numbered, and every edge can be walked both ways."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.graph import nodes
+from graphpalace.store.rows import Place, Record
+
+T = TypeVar("T")
+Numbers = NDArray[np.int32]
+
+ROOT = 0
+FACT = "relates_to"
+WEIGHTS = {
+    "contains": 0.2,
+    "has_room": 0.3,
+    "has_closet": 0.3,
+    "has_drawer": 0.3,
+    "hall": 0.5,
+    "tunnel": 0.7,
+    "references": 0.5,
+    FACT: 1.0,
+}
+EDGE_KINDS = tuple(WEIGHTS)
+_PREDICATE_WEIGHTS = {
+    **dict.fromkeys(["instance_of", "subclass_of"], 0.3),
+    **dict.fromkeys(["part_of", "has_part"], 0.5),
+    **dict.fromkeys(["causes", "inhibits"], 0.6),
+    **dict.fromkeys(["correlates_with", "located_in"], 0.7),
+    **dict.fromkeys(["created_by", "used_for", "relates_to"], 0.8),
+    "identified_by": 1.5,
+}
+_EDGE_CODES = {kind: code for code, kind in enumerate(EDGE_KINDS)}
+_OPENING_CHARACTERS = 120
+
+
+class Draft:
+    """The nodes and edges while they are being collected."""
+
+    def __init__(self) -> None:
+        self.number_of = {nodes.ROOT: ROOT}
+        self.about: list[str | Record] = [nodes.ROOT]
+        """Each node's name, or a drawer's record."""
+        self.parents = [ROOT]
+        self.edges: list[int] = []
+        """Three numbers for each edge: its source, target and kind."""
+        self.labels: dict[int, str] = {}
+
+    def node(self, id: str, about: str | Record, parent: int = ROOT, edge: str = "") -> int:
+        """The node's number. A new node is added, with any edge from its parent."""
+        number = self.number_of.setdefault(id, len(self.about))
+        if number == len(self.about):
+            self.about.append(about)
+            self.parents.append(parent)
+            if edge:
+                self.edge(parent, number, edge)
+        return number
+
+    def edge(self, source: int, target: int, kind: str, label: str = "") -> None:
+        if label:
+            self.labels[len(self.edges) // 3] = label
+        self.edges += (source, target, _EDGE_CODES[kind])
+
+
+class Layout:
+    """A finished graph. It never changes, so any thread may read it."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.number_of, self._about, self.labels = draft.number_of, draft.about, draft.labels
+        self.ids = list(draft.number_of)
+        self.parents = np.array(draft.parents, np.int32)
+        self.kinds = np.array([nodes.KINDS.index(nodes.kind_of(id)) for id in self.ids], np.int8)
+        self.sources, self.targets, self.edge_kinds = np.array(draft.edges, np.int32).reshape(-1, 3).T.copy()
+        self.weights = self._weights()
+        ends = np.concatenate([self.sources, self.targets])
+        order = np.argsort(ends, kind="stable")
+        self.offsets = np.append(0, np.bincount(ends, minlength=len(self.ids)).cumsum())
+        """Node n's part of `neighbours` and `via` runs from offsets[n] to offsets[n + 1]."""
+        self.neighbours = np.concatenate([self.targets, self.sources])[order]
+        self.via = np.tile(np.arange(len(self.sources), dtype=np.int32), 2)[order]
+        self._derived: dict[object, tuple[object, Any]] = {}
+
+    def _weights(self) -> NDArray[np.float64]:
+        weights = np.array(list(WEIGHTS.values()))[self.edge_kinds]
+        for edge in self.edges_of_kind(FACT).tolist():
+            weights[edge] = _PREDICATE_WEIGHTS.get(self.labels[edge], WEIGHTS[FACT])
+        # A name that is everywhere says little about two drawers, and would be a short cut between any two.
+        references = self.edges_of_kind("references")
+        entities = self.targets[references]
+        weights[references] *= np.maximum(np.log2(np.bincount(entities)[entities]), 1)
+        return weights
+
+    def derived(self, compute: Callable[..., T], *arguments: object, key: object = None) -> T:
+        """What `compute(self, *arguments)` gives, kept for as long as the key is the same."""
+        kept = self._derived.get(compute)
+        if kept is None or kept[0] != key:
+            kept = self._derived[compute] = (key, compute(self, *arguments))
+        result: T = kept[1]
+        return result
+
+    def nodes_of_kind(self, kind: str) -> NDArray[np.intp]:
+        return np.flatnonzero(self.kinds == nodes.KINDS.index(kind))
+
+    def edges_of_kind(self, kind: str) -> NDArray[np.intp]:
+        return np.flatnonzero(self.edge_kinds == _EDGE_CODES[kind])
+
+    def name(self, node: int) -> str:
+        """What to call a node. For a drawer it is how its text begins."""
+        about = self._about[node]
+        if isinstance(about, str):
+            return about
+        opening = about.content[: 4 * _OPENING_CHARACTERS].decode(errors="replace")
+        return " ".join(opening[:_OPENING_CHARACTERS].split())
+
+    def enclosing(self, kind: str) -> Numbers:
+        """For each node, the node of this kind that it is or lies in, or else the root."""
+        found = np.arange(len(self.ids), dtype=np.int32)
+        for _ in nodes.LINEAGE_EDGES:
+            found = np.where(self.kinds[found] == nodes.KINDS.index(kind), found, self.parents[found])
+        return np.where(self.kinds[found] == nodes.KINDS.index(kind), found, ROOT)
+
+    def find(self, id: str) -> int | None:
+        """The node that an id names. A drawer's own id will do."""
+        return self.number_of.get(nodes.drawer(id), self.number_of.get(id))
+
+    def node(self, id: str) -> int:
+        if (number := self.find(id)) is None:
+            raise NotFoundError(
+                f'{shown(id)} is not a node. Use the id of a drawer, or one such as "room:shop/database".'
+            )
+        return number
+
+    def between(self, one: int, other: int) -> list[int]:
+        """The edges that join two nodes, either way round."""
+        one, other = sorted((one, other), key=lambda node: self.offsets[node + 1] - self.offsets[node])
+        own = slice(self.offsets[one], self.offsets[one + 1])
+        edges: list[int] = self.via[own][self.neighbours[own] == other].tolist()
+        return edges
+
+    def edge(self, one: int, other: int, label: str | None = None) -> int:
+        """The lightest edge that joins two nodes, of those with the label if one is given."""
+        edges = [edge for edge in self.between(one, other) if label in (None, self.label(edge))]
+        if not edges:
+            which = "No edge" if label is None else f"No edge labelled {shown(label)}"
+            raise InputError(
+                f"{which} joins {shown(self.ids[one])} and {shown(self.ids[other])}. "
+                "List every node on the way between them."
+            )
+        return min(edges, key=lambda edge: (self.weights[edge], self.sources[edge] != one))
+
+    def edge_kind(self, edge: int) -> str:
+        return EDGE_KINDS[int(self.edge_kinds[edge])]
+
+    def label(self, edge: int) -> str:
+        """A hall's or tunnel's reason, or a fact's predicate."""
+        return self.labels.get(edge, "")
+
+    def place(self, edge: int) -> Place:
+        ends = self.ids[self.sources[edge]], self.ids[self.targets[edge]]
+        return edge_place(*ends, self.edge_kind(edge), self.label(edge))
+
+    def at(self, place: Place) -> int | None:
+        """The number of the node or edge that a mark lies on, if that is still there."""
+        source, target = self.number_of.get(place.source), self.number_of.get(place.target)
+        if not place.edge:
+            return source
+        if source is None or target is None:
+            return None
+        return next((edge for edge in self.between(source, target) if self.place(edge) == place), None)
+
+
+def edge_place(source: str, target: str, kind: str, label: str) -> Place:
+    """Where an edge's trail is kept. Predicates tell facts apart, whereas a tunnel stays itself if its reason moves."""
+    return Place(source, target, f"{kind}:{label}" if kind == FACT else kind)

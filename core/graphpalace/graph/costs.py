@@ -1,0 +1,78 @@
+"""What a step's cost is made from: the nodes' vectors and the edges' trails."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.engine import Engine
+from graphpalace.graph.arrays import Layout, Numbers
+from graphpalace.search.scope import Scope
+from graphpalace.store.trails import TrailTables
+from graphpalace.trails import pheromones
+
+_DRAWERS_PER_STEP = 1024
+
+
+class Vectors(NamedTuple):
+    """A byte for each dimension of each node. A row times its scale has length 1, or 0 if the node has no vector."""
+
+    rows: NDArray[np.int8]
+    scales: NDArray[np.float32]
+
+
+class Strengths(NamedTuple):
+    """Edge e has the strength values[trails[e]]. Unmarked edges share the first value, which is 0."""
+
+    trails: Numbers
+    values: NDArray[np.float64]
+
+
+def vectors(graph: Layout, scope: Scope) -> Vectors:
+    return graph.derived(_vectors, scope)
+
+
+def strengths(engine: Engine, graph: Layout, scope: Scope) -> Strengths:
+    trails, levels, marked_at = graph.derived(_marks, engine, scope.tenant, key=scope.version)
+    return Strengths(trails, pheromones.strength(pheromones.decayed(levels, (engine.now() - marked_at) / engine.cycle)))
+
+
+def _vectors(graph: Layout, scope: Scope) -> Vectors:
+    """A drawer has the mean of its passages. Any other node has the mean of the drawers in it, or that mention it."""
+    from graphpalace.graph import kernels
+
+    table, count = scope.vectors, len(graph.ids)
+    found = Vectors(np.zeros((count, table.width if table else 0), np.int8), np.zeros(count, np.float32))
+    if not table:
+        return found
+    drawers = graph.nodes_of_kind("drawer")
+    rows = np.array([scope.row_of[graph.ids[node].partition(":")[2]] for node in drawers.tolist()], np.intp)
+    has_text = scope.passage_count.values[rows] > 0
+    drawers, rows = drawers[has_text], rows[has_text]
+    for first in range(0, len(rows), _DRAWERS_PER_STEP):
+        step = slice(first, first + _DRAWERS_PER_STEP)
+        counts = scope.passage_count.values[rows[step]]
+        sums = np.add.reduceat(table.take(scope.passages_of(rows[step])), counts.cumsum() - counts)
+        rounded = np.rint(sums * (127 / np.maximum(np.abs(sums).max(axis=1, keepdims=True), 1e-20)))
+        found.rows[drawers[step]] = rounded
+        found.scales[drawers[step]] = 1 / np.maximum(np.linalg.norm(rounded, axis=1), 1)
+    references = graph.edges_of_kind("references")
+    places = [graph.enclosing(kind)[drawers] for kind in ("closet", "room", "wing")]
+    groups = np.concatenate([*places, graph.targets[references]])
+    members = np.concatenate([np.tile(drawers, len(places)), graph.sources[references]])
+    order = np.argsort(groups, kind="stable")
+    kernels.average(*found, groups[order], members[order])
+    return found
+
+
+def _marks(graph: Layout, engine: Engine, tenant: str) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:
+    with engine.store.read(tenant) as reader:
+        stored = TrailTables(reader).marks()
+    trails = np.zeros(len(graph.sources), np.int32)
+    levels, marked_at = [(0.0,) * len(pheromones.NAMES)], [0]
+    for mark in stored:
+        if mark.place.edge and (edge := graph.at(mark.place)) is not None:
+            trails[edge] = len(levels)
+            levels.append(mark.levels)
+            marked_at.append(mark.marked_at)
+    return trails, np.array(levels), np.array(marked_at)[:, None]

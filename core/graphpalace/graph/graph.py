@@ -1,0 +1,86 @@
+"""`palace.graph`: count the graph, and query a copy of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.graph import costs, layout, nodes
+from graphpalace.graph.arrays import EDGE_KINDS, ROOT, Layout
+from graphpalace.store import graph_query
+
+_LONGEST_TIMEOUT = 86_400
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GraphStats:
+    """How many nodes and edges there are of each kind, and the wings that no tunnel reaches."""
+
+    nodes: dict[str, int]
+    edges: dict[str, int]
+    wings_without_tunnels: tuple[str, ...]
+
+
+class Graph:
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine, self._tenant = engine, tenant
+
+    def stats(self) -> GraphStats:
+        graph = layout.layout(self._engine, self._tenant)
+        tunnels = graph.edges_of_kind("tunnel")
+        reached = graph.parents[np.append(graph.sources[tunnels], graph.targets[tunnels])]
+        return GraphStats(
+            nodes={kind: len(graph.nodes_of_kind(kind)) for kind in nodes.KINDS},
+            edges={kind: len(graph.edges_of_kind(kind)) for kind in EDGE_KINDS},
+            wings_without_tunnels=tuple(sorted(map(graph.name, np.setdiff1d(graph.nodes_of_kind("wing"), reached)))),
+        )
+
+    def query(
+        self,
+        sql: str,
+        parameters: Iterable[str | float | None] = (),
+        *,
+        max_rows: int = 10_000,
+        timeout_seconds: float = 10,
+        memory_megabytes: int = 512,
+    ) -> list[dict[str, Any]]:
+        """Run one read-only query, in SQL or SQL/PGQ, on a copy of the tables `nodes` and `edges`."""
+        checks.text(sql, "The query")
+        parameters = [checks.json_value(value, "parameters") for value in checks.many(parameters, "parameters")]
+        if type(timeout_seconds) not in (int, float) or not 0 < timeout_seconds <= _LONGEST_TIMEOUT:
+            raise InputError(f"timeout_seconds must be above 0 and at most a day, not {shown(timeout_seconds)}.")
+        limits = graph_query.Limits(
+            checks.whole_number(max_rows, "max_rows", least=1),
+            timeout_seconds,
+            min(checks.whole_number(memory_megabytes, "memory_megabytes", least=64), 2**30),
+        )
+        with layout.current(self._engine, self._tenant) as (graph, scope):
+            trails, strengths = costs.strengths(self._engine, graph, scope)
+        tables = {"nodes": _nodes(graph), "edges": _edges(graph) | {"strength": strengths[trails].tolist()}}
+        return graph_query.run(tables, sql, parameters, limits)
+
+    def install_pgq(self) -> None:
+        """Download the duckpgq extension from DuckDB's community repository. Nothing else ever does."""
+        graph_query.install_pgq()
+
+
+def _nodes(graph: Layout) -> graph_query.Table:
+    names = list(map(graph.name, range(len(graph.ids))))
+    table: graph_query.Table = {"id": graph.ids, "kind": list(map(nodes.kind_of, graph.ids)), "name": names}
+    for kind in ("wing", "room"):
+        table[kind] = [None if node == ROOT else names[node] for node in graph.enclosing(kind).tolist()]
+    return table
+
+
+def _edges(graph: Layout) -> graph_query.Table:
+    return {
+        "src": [graph.ids[node] for node in graph.sources.tolist()],
+        "dst": [graph.ids[node] for node in graph.targets.tolist()],
+        "kind": [EDGE_KINDS[kind] for kind in graph.edge_kinds.tolist()],
+        "label": list(map(graph.labels.get, range(len(graph.sources)))),
+        "weight": graph.weights.tolist(),
+    }

@@ -1,0 +1,127 @@
+"""`palace.navigate`: the cheapest path between two nodes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import NotFoundError, shown
+from graphpalace.graph import costs, entities, layout, nodes
+from graphpalace.graph.arrays import ROOT, Layout
+from graphpalace.model import MEMORIES
+from graphpalace.search.search import search, wait_for_vectors
+from graphpalace.selection import Selection
+
+if TYPE_CHECKING:
+    from graphpalace.graph.kernels import Array, Costs
+
+CONTEXTS = {
+    "default": (0.4, 0.3, 0.3),
+    "hypothesis_testing": (0.3, 0.4, 0.3),
+    "exploratory_research": (0.5, 0.2, 0.3),
+    "evidence_gathering": (0.35, 0.35, 0.3),
+    "memory_recall": (0.5, 0.3, 0.2),
+}
+"""The shares of the semantic, pheromone and structural terms."""
+
+_NO_NODE = -1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """A node on a path, the edge that led to it, and what that cost. The first step has no edge and no cost."""
+
+    node: str
+    name: str
+    edge: str | None = None
+    label: str = ""
+    """A hall's or tunnel's reason, or a fact's predicate."""
+    forward: bool = True
+    """Whether the edge was walked from its source to its target, such as from a fact's subject to its object."""
+    semantic: float = 0.0
+    pheromone: float = 0.0
+    structural: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        return self.semantic + self.pheromone + self.structural
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Path:
+    """The steps from the start to the goal, both included, and the sum of their costs."""
+
+    steps: tuple[Step, ...]
+    cost: float
+
+
+def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -> Path | None:
+    shares = CONTEXTS[checks.choice(context, "context", tuple(CONTEXTS))]
+    checks.text(start, "start"), checks.text(goal, "goal")
+    wait_for_vectors(engine, tenant, MEMORIES)
+    graph, prices = priced(engine, tenant, shares)
+    ends = [_endpoint(engine, tenant, graph, text) for text in (start, goal)]
+    if ends[0] is None or ends[1] is None:
+        return None
+    path, edges, semantic, _ = route(graph, prices, ends[0], ends[1])
+    if not len(path):
+        return None
+    _, _, weights, trails, strengths, (_, beta, gamma) = prices
+    steps = [Step(node=graph.ids[ends[0]], name=graph.name(ends[0]))]
+    steps += [
+        Step(
+            node=graph.ids[node],
+            name=graph.name(node),
+            edge=graph.edge_kind(edge),
+            label=graph.label(edge),
+            forward=bool(graph.targets[edge] == node),
+            semantic=term,
+            pheromone=float(beta * (1 - strengths[trails[edge]])),
+            structural=float(gamma * weights[edge]),
+        )
+        for node, edge, term in zip(path[1:].tolist(), edges[1:].tolist(), semantic[1:].tolist(), strict=True)
+    ]
+    return Path(steps=tuple(steps), cost=sum(step.cost for step in steps))
+
+
+def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[Layout, "Costs"]:
+    with layout.current(engine, tenant) as (graph, scope):
+        return graph, (*costs.vectors(graph, scope), graph.weights, *costs.strengths(engine, graph, scope), shares)
+
+
+def route(graph: Layout, prices: "Costs", start: int, goal: int) -> tuple["Array", "Array", "Array", float]:
+    """The root joins everything and explains nothing, so it is crossed only when there is no other way."""
+    from graphpalace.graph.kernels import cheapest
+
+    adjacency = graph.offsets, graph.neighbours, graph.via
+    if ROOT not in (start, goal) and len((found := cheapest(adjacency, prices, start, goal, ROOT))[0]):
+        return found
+    return cheapest(adjacency, prices, start, goal, _NO_NODE)
+
+
+def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | None:
+    if (node := graph.find(text)) is not None:
+        return node
+    kind, _, rest = text.partition(":")
+    key = entities.resolver(engine, tenant)
+    if (node := graph.number_of.get(nodes.entity(key(rest if kind == "entity" else text)))) is not None:
+        return node
+    if kind in nodes.KINDS and rest and not rest[0].isspace():
+        raise NotFoundError(f"{shown(text)} is not a node. Check the id, or give plain words to search for.")
+    places = graph.derived(_places_by_name)
+    if (node := places.get(text, places.get(text.strip().casefold()))) is not None:
+        return node
+    now = engine.now()
+    hits = search(engine, tenant, MEMORIES, text, Selection(now), 5, now, "hybrid")
+    # A hit that is newer than the graph is passed over.
+    return next((node for hit in hits if (node := graph.number_of.get(nodes.drawer(hit.drawer.id))) is not None), None)
+
+
+def _places_by_name(graph: Layout) -> dict[str, int]:
+    """Wings and rooms. Of those with one name, a wing comes first, and then the fullest room."""
+    rooms = graph.nodes_of_kind("room")
+    sizes = np.bincount(graph.enclosing("room"))[rooms]
+    places = [*rooms[np.argsort(sizes, kind="stable")].tolist(), *graph.nodes_of_kind("wing").tolist()]
+    return {graph.name(node).casefold(): node for node in places} | {graph.name(node): node for node in places}
