@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from datetime import date
+from typing import Any, Literal
 
 from graphpalace import Drawer, Hit, Message, Palace
 from graphpalace.prompt import TokenCounter
@@ -31,6 +32,16 @@ class Capture:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RoomNaming:
+    """Redacted messages that need a room. They are not screened yet, and a resent history has its old ones too."""
+
+    palace: Palace
+    messages: tuple[Message, ...]
+    conversation: str
+    wing: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """Redacted messages to store. The fields are the arguments of `Palace.add_messages`."""
 
@@ -50,6 +61,43 @@ class Captured:
     palace: Palace
     drawers: tuple[Drawer, ...]
     redacted: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extraction:
+    """A drawer that has just been stored. What you add is stored with it as the source, and is deleted with it."""
+
+    palace: Palace
+    drawer: Drawer
+    entities: list[str] = field(default_factory=list)
+    facts: list[dict[str, Any]] = field(default_factory=list)
+    """The facts proposed so far, each as the arguments of `palace.facts.add`."""
+
+    def add_entities(self, *names: str) -> None:
+        self.entities.extend(names)
+
+    def add_fact(
+        self,
+        subject: str,
+        predicate: str,
+        object: str,
+        *,
+        valid_from: date | str | None = None,
+        valid_to: date | str | None = None,
+        confidence: float | None = None,
+        exclusive: bool | None = None,
+        statement_type: str | None = None,
+    ) -> None:
+        """Propose a fact. An option left as None takes the default of `palace.facts.add`."""
+        options = {
+            "valid_from": valid_from,
+            "valid_to": valid_to,
+            "confidence": confidence,
+            "exclusive": exclusive,
+            "statement_type": statement_type,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        self.facts.append({"subject": subject, "predicate": predicate, "object": object, **given})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,16 +9,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, Self, TypeVar
 
-from graphpalace import Drawer, Hit, InputError, Message, Palace, PalaceError
+from graphpalace import Drawer, Fact, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
-from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, Turn, WakeUp
+from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, RoomNaming, Turn, WakeUp
+from graphpalace_plugins.hooks.facts import format_facts
 from graphpalace_plugins.hooks.manager import plugin_manager
+from graphpalace_plugins.hooks.organising import extract, name_room
 
 logger = logging.getLogger("graphpalace.session")
 
 T = TypeVar("T")
 
 _CANDIDATES_PER_HIT = 3
+_MOST_FACTS = 8
 _SEPARATOR = "\n\n"
 
 
@@ -62,18 +65,21 @@ class Session:
         self._hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
 
     def context(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
-        """Wake-up and recall for the system prompt, within the budget. `prompt` has the texts that the model sees."""
+        """Wake-up, facts and recall for the system prompt, within the budget. `prompt` has what the model sees."""
         budget = _budget(max_tokens, self._max_tokens)
         count = self._counter or count_tokens
         held: tuple[str, ...] = self._guarded("Recall", lambda: self._held([*_texts(prompt), question]), ())
         hits: list[Hit] = self._guarded("Recall", lambda: self._recall(question, held), [])
-        share = min(self.palace.config.context.wake_up_tokens, budget // 2 if hits else budget)
+        facts: list[Fact] = self._guarded("Recalling facts", lambda: self._facts(question), [])
+        share = min(self.palace.config.context.wake_up_tokens, budget // 2 if hits or facts else budget)
         story = self._guarded("Wake-up", lambda: self._wake_up(share, held), "")
         told = [hit for hit in hits if f": {hit.excerpt}\n" in story]
         left = budget - count(story + _SEPARATOR) if story else budget
+        known = format_facts(facts, (story, *held), left // 2 if hits else left, self._counter)
+        left -= count(known + _SEPARATOR) if known else 0
         recalled, shown = format_hits([hit for hit in hits if hit not in told], left, self._counter)
         self.last_recall = [hit for hit in hits if hit in told or hit in shown]
-        return _SEPARATOR.join(part for part in (story, recalled) if part)
+        return _SEPARATOR.join(part for part in (story, known, recalled) if part)
 
     def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
         """The memories for a question, or none if nothing is relevant."""
@@ -195,6 +201,11 @@ class Session:
             hits = self._guarded("Reranking", lambda: self._hook.graphpalace_rerank(event=rerank) or rerank.hits, hits)
         return hits[:k]
 
+    def _facts(self, question: str) -> list[Fact]:
+        if not question or "recall" in self.palace.config.plugins.disabled:
+            return []
+        return self.palace.facts.about(self._redacted(question).text, _MOST_FACTS, wing=self._wing_to_read)
+
     def _wake_up(self, max_tokens: int, held: tuple[str, ...]) -> str:
         event = WakeUp(
             palace=self.palace, wing=self._wing_to_read, prompt=held, max_tokens=max_tokens, count_tokens=self._counter
@@ -228,12 +239,13 @@ class Session:
             redacted.extend(found_in.get(message.content, ()))
             return event.message
 
+        naming = RoomNaming(palace=self.palace, messages=tuple(cleaned), conversation=conversation, wing=self._wing)
         turn = Turn(
             palace=self.palace,
             messages=tuple(cleaned),
             conversation=conversation,
             wing=self._wing,
-            room=self._room,
+            room=self._room or name_room(self._hook, naming),
             transcript=transcript,
             screen=screen,
         )
@@ -241,6 +253,7 @@ class Session:
         if redacted:
             logger.warning("Redacted from captured text: %s.", ", ".join(redacted))
         if drawers:
+            extract(self._hook, self.palace, drawers)
             event = Captured(palace=self.palace, drawers=tuple(drawers), redacted=tuple(redacted))
             self._guarded("A plugin after capture", lambda: self._hook.graphpalace_after_capture(event=event), None)
         return drawers

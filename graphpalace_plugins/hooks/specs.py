@@ -3,7 +3,17 @@
 import pluggy
 
 from graphpalace import Drawer, Hit
-from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, Turn, WakeUp
+from graphpalace_plugins.hooks.events import (
+    Capture,
+    Captured,
+    Extraction,
+    Recall,
+    Redaction,
+    Rerank,
+    RoomNaming,
+    Turn,
+    WakeUp,
+)
 
 PROJECT = "graphpalace"
 
@@ -22,8 +32,18 @@ def graphpalace_before_capture(event: Capture) -> None:
 
 
 @hookspec(firstresult=True)
+def graphpalace_name_room(event: RoomNaming) -> str | None:
+    """Return the room for a turn of a session that has none. If no plugin does, the palace files it by topic."""
+
+
+@hookspec(firstresult=True)
 def graphpalace_capture(event: Turn) -> list[Drawer] | None:
     """Store a turn's messages and return the new drawers, or None to leave it to the next plugin."""
+
+
+@hookspec
+def graphpalace_extract(event: Extraction) -> None:
+    """Add entities and propose facts. It is called once for each new drawer."""
 
 
 @hookspec

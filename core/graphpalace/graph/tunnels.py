@@ -1,0 +1,197 @@
+"""`palace.tunnels`: the links between rooms. A hall stays within a wing, and a tunnel leaves it."""
+
+import builtins
+from dataclasses import dataclass
+from itertools import permutations, starmap
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import EmbedderError, InputError, NotFoundError, shown
+from graphpalace.graph.directory import Directory, current
+from graphpalace.graph.facts import Facts
+from graphpalace.graph.kinship import Place, Rooms, kin
+from graphpalace.graph.mentions import holds
+from graphpalace.model import MEMORIES
+from graphpalace.search.scope import Scope
+from graphpalace.search.search import wait_for_vectors
+from graphpalace.selection import select
+from graphpalace.store import links as tables
+from graphpalace.store.links import Verdict
+from graphpalace.store.reader import Reader
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tunnel:
+    """A link between two rooms. It leads both ways."""
+
+    kind: str
+    """It is a "hall" within a wing, or "tunnel" across wings."""
+    source_wing: str
+    source_room: str
+    target_wing: str
+    target_room: str
+    reason: str
+    """One of "user", "name", "entity" and "content"."""
+    strength: float
+    label: str = ""
+    """What the user called it, or the entities that the rooms share."""
+
+
+class Tunnels:
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine, self._tenant = engine, tenant
+
+    def list(
+        self, wing: str | None = None, other_wing: str | None = None, *, room: str | None = None
+    ) -> builtins.list[Tunnel]:
+        """The tunnels, strongest first: all, those of a wing, or those between two. `room` is at `wing`'s end."""
+        return self._matching("tunnel", wing, room, checks.optional_name(other_wing, "other_wing"))
+
+    def halls(self, wing: str | None = None, *, room: str | None = None) -> builtins.list[Tunnel]:
+        """The halls, strongest first."""
+        return self._matching("hall", wing, room, None)
+
+    def add(self, source_wing: str, source_room: str, target_wing: str, target_room: str, *, label: str = "") -> Tunnel:
+        """Join two rooms, in place of any link that they have. Within one wing it makes a hall."""
+        source, target = _places(source_wing, source_room, target_wing, target_room)
+        verdict = Verdict(*source, *target, True, checks.text(label, "label", blank_ok=True))
+        with self._engine.write(self._tenant) as writer:
+            rooms = _rooms(self._engine, writer)
+            for wing, room in (source, target):
+                if (wing, room) not in rooms:
+                    raise NotFoundError(
+                        f"The wing {shown(wing)} has no room {shown(room)}. Store a memory there, or see taxonomy()."
+                    )
+            tables.remove(writer, _verdicts_on(writer, source, target))
+            tables.put(writer, [verdict])
+        return _tunnel(source, target, "user", 1.0, label)
+
+    def remove(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> bool:
+        """Part two rooms until `add` joins them again, and say whether they were joined."""
+        source, target = _places(source_wing, source_room, target_wing, target_room)
+        if all(_ends(link) != {source, target} for link in self._links()):
+            return False
+        with self._engine.write(self._tenant) as writer:
+            tables.remove(writer, _verdicts_on(writer, source, target))
+            tables.put(writer, [Verdict(*source, *target, False, b"")])
+        return True
+
+    def _links(self) -> builtins.list[Tunnel]:
+        wait_for_vectors(self._engine, self._tenant, MEMORIES)
+        return links(self._engine, self._tenant)
+
+    def _matching(self, kind: str, wing: str | None, room: str | None, far_wing: str | None) -> builtins.list[Tunnel]:
+        wing, room = checks.optional_name(wing, "wing"), checks.optional_name(room, "room")
+
+        def leads(near: Place, far: Place) -> bool:
+            return wing in (None, near[0]) and room in (None, near[1]) and far_wing in (None, far[0])
+
+        return [link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(_ends(link))))]
+
+
+def _places(source_wing: str, source_room: str, target_wing: str, target_room: str) -> tuple[Place, Place]:
+    source = checks.name(source_wing, "source_wing"), checks.name(source_room, "source_room")
+    target = checks.name(target_wing, "target_wing"), checks.name(target_room, "target_room")
+    if source == target:
+        raise InputError(f"Both ends are the room {shown(source_room)} of {shown(source_wing)}. Name two rooms.")
+    return source, target
+
+
+def _ends(link: Tunnel | Verdict) -> frozenset[Place]:
+    return frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])
+
+
+def _verdicts_on(reader: Reader, source: Place, target: Place) -> list[Verdict]:
+    return [verdict for verdict in tables.verdicts(reader) if _ends(verdict) == {source, target}]
+
+
+def _rooms(engine: Engine, reader: Reader) -> set[Place]:
+    return {(wing, room) for wing, room, _ in reader.rooms(MEMORIES, select(engine.now()))}
+
+
+def _tunnel(source: Place, target: Place, reason: str, strength: float, label: str) -> Tunnel:
+    return Tunnel(
+        kind="hall" if source[0] == target[0] else "tunnel",
+        source_wing=source[0],
+        source_room=source[1],
+        target_wing=target[0],
+        target_room=target[1],
+        reason=reason,
+        strength=round(strength, 3),
+        label=label,
+    )
+
+
+class _Cached(NamedTuple):
+    seq: int
+    made_from: tuple[Directory, list[Verdict], float | None]
+    links: list[Tunnel]
+
+
+_cache: WeakKeyDictionary[Scope, _Cached] = WeakKeyDictionary()
+
+
+def links(engine: Engine, tenant: str) -> list[Tunnel]:
+    """Every hall and tunnel, strongest first."""
+    unrelated = _unrelated(engine, tenant)
+    with current(engine, tenant) as (scope, directory):
+        cached = _cache.get(scope)
+        if cached and cached.seq == scope.version.seq:
+            verdicts = cached.made_from[1]
+        else:
+            with engine.store.read(tenant) as reader:
+                verdicts = tables.verdicts(reader)
+        sources = directory, verdicts, unrelated
+        found = cached.links if cached and cached.made_from == sources else _derive(scope, *sources)
+        _cache[scope] = _Cached(scope.version.seq, sources, found)
+        return found
+
+
+def _unrelated(engine: Engine, tenant: str) -> float | None:
+    """None if content cannot be compared. Names and entities still link rooms when the embedder is not at hand."""
+    with engine.scopes.current(tenant, MEMORIES) as scope:
+        if scope.vectors is None:
+            return None
+    try:
+        return engine.encoder.verified().unrelated
+    except EmbedderError:
+        return None
+
+
+def _derive(scope: Scope, directory: Directory, verdicts: list[Verdict], unrelated: float | None) -> list[Tunnel]:
+    rooms = Rooms(directory)
+    own = [
+        _tunnel(verdict[0:2], verdict[2:4], "user", 1.0, checks.decode(verdict.label))
+        for verdict in verdicts
+        if verdict.joined and rooms.numbers.keys() >= _ends(verdict)
+    ]
+    if len(rooms.places) < 2:
+        return own
+    decided = set(map(_ends, verdicts))
+    derived = (
+        _tunnel(rooms.places[pair.first], rooms.places[pair.second], pair.reason, pair.strength, pair.label)
+        for pair in kin(scope, directory, rooms, unrelated)
+    )
+    return own + [link for link in derived if _ends(link) not in decided]
+
+
+def forget_lost_rooms(engine: Engine, tenant: str) -> None:
+    """Before a purge, drop what is stored of rooms and entities that are gone."""
+    with engine.store.read(tenant) as reader:
+        aliases = tables.aliases(reader)
+        if not (aliases or tables.verdicts(reader) or tables.count_mentions(reader)):
+            return
+    unused = []
+    if aliases:
+        with current(engine, tenant) as (_, directory):
+            unmentioned = [alias for alias in aliases if not directory.rows(directory.aliases(alias.entity))]
+        unused = [alias for alias in unmentioned if not Facts(engine, tenant).timeline(alias.entity)]
+    with engine.write(tenant) as writer:
+        rooms, mentions = _rooms(engine, writer), tables.mentions(writer)
+        records = writer.records(MEMORIES, "id", list({mention.drawer for mention in mentions}))
+        texts = {record.id: record.content for record in records}
+        tables.remove(writer, unused)
+        tables.remove(writer, [verdict for verdict in tables.verdicts(writer) if not rooms >= _ends(verdict)])
+        tables.remove(writer, [mention for mention in mentions if not holds(mention, texts.get(mention.drawer, b""))])

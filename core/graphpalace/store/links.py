@@ -1,0 +1,112 @@
+"""What is stored of one tenant's entities and tunnels. The rest is derived from the drawers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from graphpalace.store.database import Connection, among
+from graphpalace.store.reader import Reader
+from graphpalace.store.writer import Writer
+
+
+class Mention(NamedTuple):
+    drawer: str
+    name: str
+    quoted: bool
+    """Whether the name was in the text. If so, the mention lapses when an edit takes the name out."""
+    seq: int = 0
+
+
+class Alias(NamedTuple):
+    alias: str
+    entity: str
+    seq: int = 0
+
+
+class Verdict(NamedTuple):
+    """A user's word on two rooms: they are joined, or they are not."""
+
+    source_wing: str
+    source_room: str
+    target_wing: str
+    target_room: str
+    joined: bool
+    label: bytes
+    seq: int = 0
+
+
+_TABLES = {Mention: "mentions", Alias: "aliases", Verdict: "tunnels"}
+
+
+def create_tables(connection: Connection) -> None:
+    connection.execute("""
+        CREATE TABLE mentions (
+            tenant TEXT NOT NULL,
+            drawer TEXT NOT NULL,
+            name TEXT NOT NULL,
+            quoted BOOLEAN NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE aliases (
+            tenant TEXT NOT NULL,
+            alias TEXT NOT NULL,
+            entity TEXT NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE tunnels (
+            tenant TEXT NOT NULL,
+            source_wing TEXT NOT NULL,
+            source_room TEXT NOT NULL,
+            target_wing TEXT NOT NULL,
+            target_room TEXT NOT NULL,
+            joined BOOLEAN NOT NULL,            -- false keeps a derived tunnel away
+            label BYTEA NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+
+
+def _select(reader: Reader, kind: Any, condition: str = "TRUE", *parameters: object) -> list[Any]:
+    sql = f"SELECT {', '.join(kind._fields)} FROM {_TABLES[kind]} WHERE tenant = ? AND {condition} ORDER BY seq"
+    return list(map(kind._make, reader.connection.execute(sql, [reader.tenant, *parameters])))
+
+
+def aliases(reader: Reader) -> list[Alias]:
+    return _select(reader, Alias)
+
+
+def verdicts(reader: Reader) -> list[Verdict]:
+    return _select(reader, Verdict)
+
+
+def mentions(reader: Reader, after: int = 0) -> list[Mention]:
+    return _select(reader, Mention, "seq > ?", after)
+
+
+def mentions_in(reader: Reader, drawer: str) -> list[Mention]:
+    return _select(reader, Mention, "drawer = ?", drawer)
+
+
+def count_mentions(reader: Reader) -> int:
+    return int(reader.connection.execute("SELECT count(*) FROM mentions WHERE tenant = ?", [reader.tenant])[0][0])
+
+
+def put(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[Verdict]) -> None:
+    if rows:
+        values = [(writer.tenant, *row[:-1], writer.next_seq()) for row in rows]
+        writer.connection.insert(_TABLES[type(rows[0])], ("tenant", *rows[0]._fields), values)
+
+
+def remove(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[Verdict]) -> None:
+    if rows:
+        _delete(writer, _TABLES[type(rows[0])], "seq", [row.seq for row in rows])
+
+
+def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
+    _delete(writer, "mentions", "drawer", ids)
+
+
+def _delete(writer: Writer, table: str, column: str, values: Sequence[object]) -> None:
+    writer.next_seq()
+    sql, parameters = among(column, values)
+    writer.connection.execute(f"DELETE FROM {table} WHERE tenant = ? AND {sql}", [writer.tenant, *parameters])
