@@ -1,12 +1,23 @@
 """See what a tenant has, by wing, room and closet."""
 
 from collections import Counter
+from dataclasses import replace
 
+from graphpalace import checks
 from graphpalace.engine import Engine
-from graphpalace.model import MEMORIES, Closet, Room, Status, Wing, closet_name
+from graphpalace.graph.summaries import summarise
+from graphpalace.model import MEMORIES, Closet, Hit, Room, Status, Wing, closet_name
+from graphpalace.search import passages
+from graphpalace.search.search import search_by_vector
 from graphpalace.selection import Selection
+from graphpalace.store.rows import Record
 
 IDENTITY_COLLECTION = "graphpalace.identity"
+
+_RESERVED = "graphpalace."
+_MOST_DUPLICATES = 5
+_CANDIDATES = 50
+_PASSAGES_COMPARED = 8
 
 
 def rooms(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Room]:
@@ -25,13 +36,13 @@ def wings(rooms: list[Room]) -> list[Wing]:
 def closets(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Closet]:
     with engine.store.read(tenant) as reader:
         records = reader.select(collection, selection)
-    members: dict[tuple[str, str, str], list[str]] = {}
+    members: dict[tuple[str, str, str], list[Record]] = {}
     for record in sorted(records, key=lambda record: record.ordinal or 0):
         name = closet_name(record.kind, record.id, record.conversation, record.ordinal)
-        members.setdefault((record.wing, record.room, name), []).append(record.id)
+        members.setdefault((record.wing, record.room, name), []).append(record)
     return [
-        Closet(name=name, wing=wing, room=room, drawer_ids=tuple(ids))
-        for (wing, room, name), ids in sorted(members.items(), key=lambda member: member[0][:2])
+        Closet(name=name, wing=wing, room=room, drawer_ids=tuple(record.id for record in held), summary=summarise(held))
+        for (wing, room, name), held in sorted(members.items(), key=lambda member: member[0][:2])
     ]
 
 
@@ -44,7 +55,6 @@ def status(engine: Engine, tenant: str) -> Status:
         conversations = reader.conversations(MEMORIES)
         awaiting = sum(len(reader.awaiting_vectors(name, identity.generation)) for name in collections)
     engine.encoder.follow(identity.generation)
-    collections.pop(IDENTITY_COLLECTION, None)
     return Status(
         location=engine.store.database.location,
         format_version=engine.store.format_version,
@@ -53,8 +63,39 @@ def status(engine: Engine, tenant: str) -> Status:
         wings=len({wing for wing, _, _ in places}),
         rooms=len(places),
         conversations=conversations,
-        collections=collections,
+        collections={name: count for name, count in collections.items() if not name.startswith(_RESERVED)},
         embedder=engine.encoder.name,
         embedder_problem=engine.encoder.problem(),
         awaiting_vectors=awaiting,
     )
+
+
+def taxonomy(engine: Engine, tenant: str) -> dict[str, dict[str, int]]:
+    tree: dict[str, dict[str, int]] = {}
+    for room in rooms(engine, tenant, MEMORIES, Selection(engine.now())):
+        tree.setdefault(room.wing, {})[room.name] = room.drawers
+    return tree
+
+
+def duplicates(engine: Engine, tenant: str, content: str, threshold: float) -> list[Hit]:
+    """A long text is as alike as the least alike of some passages, spread over it, so a shared opening is no match."""
+    data, threshold = checks.text(content, "The text"), checks.fraction(threshold, "threshold")
+    with engine.scopes.current(tenant, MEMORIES) as scope:
+        if not scope.row_of:
+            return []
+    spans = passages.split(data)
+    texts = [checks.decode(data[start:end]) for start, end in spans[:: (len(spans) - 1) // _PASSAGES_COMPARED + 1]]
+    selection = Selection(engine.now())
+    found = [
+        {hit.drawer.id: hit for hit in search_by_vector(engine, tenant, MEMORIES, vector, selection, _CANDIDATES)}
+        for vector in engine.encoder.verified().documents(texts)
+    ]
+    alike = []
+    for id in found[0]:
+        if all(id in hits for hits in found):
+            hit = min((hits[id] for hits in found), key=lambda hit: hit.score)
+            # Stored vectors are rounded, and an exact copy must still reach a threshold of 1.
+            cosine = 1.0 if hit.drawer.content == content else min(hit.score, 1.0)
+            if cosine >= threshold:
+                alike.append(replace(hit, score=cosine, similarity=cosine))
+    return sorted(alike, key=lambda hit: -hit.score)[:_MOST_DUPLICATES]

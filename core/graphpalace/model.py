@@ -114,6 +114,8 @@ class Closet:
     wing: str
     room: str
     drawer_ids: tuple[str, ...]
+    summary: str
+    """A few of its own sentences, which best stand for the rest."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

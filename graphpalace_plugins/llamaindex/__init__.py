@@ -11,6 +11,7 @@ from graphpalace_plugins.llamaindex.chat_store import PalaceChatStore
 from graphpalace_plugins.llamaindex.embedding import PalaceEmbedding
 from graphpalace_plugins.llamaindex.memory import PalaceMemory
 from graphpalace_plugins.llamaindex.memory_block import PalaceMemoryBlock
+from graphpalace_plugins.llamaindex.property_graph import PalacePropertyGraphStore
 from graphpalace_plugins.llamaindex.retriever import PalaceRetriever
 from graphpalace_plugins.llamaindex.tool_spec import PalaceToolSpec
 from graphpalace_plugins.llamaindex.vector_store import PalaceVectorStore
@@ -20,6 +21,7 @@ __all__ = [
     "PalaceEmbedding",
     "PalaceMemory",
     "PalaceMemoryBlock",
+    "PalacePropertyGraphStore",
     "PalaceRetriever",
     "PalaceToolSpec",
     "PalaceVectorStore",

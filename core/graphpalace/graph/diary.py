@@ -1,0 +1,58 @@
+"""`palace.diary`: each agent's own notes, kept word for word, outside search and wake-up."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.model import Note, When
+from graphpalace.selection import Selection
+from graphpalace.store.rows import Record
+from graphpalace.times import to_datetime
+from graphpalace.writing import erasing
+from graphpalace.writing.notes import add_notes
+
+_COLLECTION = "graphpalace.diary"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DiaryEntry:
+    id: str
+    agent: str
+    content: str
+    at: datetime
+
+
+class Diary:
+    """An entry is an unsearchable item, in a wing that has its agent's name."""
+
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine, self._tenant = engine, tenant
+
+    def write(self, agent: str, content: str, *, at: When | None = None) -> DiaryEntry:
+        """Append an entry. The same text twice is two entries."""
+        checks.text(content, "The entry")
+        note = Note(content, id=uuid.uuid4().hex, wing=checks.name(agent, "agent"), at=at, searchable=False)
+        return _entry(add_notes(self._engine, self._tenant, _COLLECTION, [note], Note("", kind="item"))[0])
+
+    def read(self, agent: str, last_n: int = 10) -> list[DiaryEntry]:
+        """An agent's latest entries, oldest first."""
+        selection = Selection(self._engine.now(), checks.name(agent, "agent"))
+        with self._engine.store.read(self._tenant) as reader:
+            records = reader.select(_COLLECTION, selection, "newest", checks.whole_number(last_n, "last_n", least=1))
+        return list(map(_entry, reversed(records)))
+
+    def agents(self) -> dict[str, int]:
+        """Each agent that has a diary, with its number of entries."""
+        with self._engine.store.read(self._tenant) as reader:
+            return {agent: count for agent, _, count in reader.rooms(_COLLECTION, Selection(self._engine.now()))}
+
+    def delete(self, id: str) -> bool:
+        """Delete an entry, and say whether there was one. Its bytes stay in the file until `purge`."""
+        return bool(erasing.delete(self._engine, self._tenant, _COLLECTION, "id", [checks.name(id, "id")]))
+
+
+def _entry(record: Record) -> DiaryEntry:
+    content = checks.decode(record.content)
+    return DiaryEntry(id=record.id, agent=record.wing, content=content, at=to_datetime(record.happened_at))

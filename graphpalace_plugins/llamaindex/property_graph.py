@@ -1,0 +1,193 @@
+"""A `PropertyGraphStore` whose relations are the palace's current facts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from llama_index.core.graph_stores.types import (
+    TRIPLET_SOURCE_KEY,
+    ChunkNode,
+    EntityNode,
+    LabelledNode,
+    PropertyGraphStore,
+    Relation,
+    Triplet,
+)
+from llama_index.core.schema import BaseNode, NodeRelationship, TextNode
+from llama_index.core.vector_stores.types import VectorStoreQuery
+
+from graphpalace import Fact, InputError, Palace, PalaceError
+from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.llamaindex.backing import Unpicklable
+from graphpalace_plugins.llamaindex.graph_records import Details, GraphRecords, key, node_id
+
+Properties = dict[str, Any]
+
+_BETWEEN_CHUNKS = {relationship.name for relationship in NodeRelationship}
+
+
+class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
+    """It shares `palace.facts`, in both directions. Text chunks are stored as documents in `wing`."""
+
+    def __init__(self, palace: Palace, *, wing: str = "llamaindex") -> None:
+        self._palace = a_palace(palace)
+        self._facts, self._records = palace.facts, GraphRecords(palace, wing)
+
+    @property
+    def client(self) -> Palace:
+        return self._palace
+
+    def upsert_nodes(self, nodes: Sequence[LabelledNode]) -> None:
+        for node in nodes:
+            if not isinstance(node, ChunkNode | EntityNode):
+                raise InputError(f"The store takes an EntityNode or a ChunkNode, not a {type(node).__name__}.")
+        self._records.put_chunks([node for node in nodes if isinstance(node, ChunkNode)])
+        self._records.put_details(
+            (key(node.id), node.model_dump(mode="json", exclude={"embedding"}))
+            for node in nodes
+            if isinstance(node, EntityNode)
+        )
+
+    def upsert_relations(self, relations: list[Relation]) -> None:
+        relations = list(filter(_is_a_fact, relations))
+        chunks = [relation.properties.get(TRIPLET_SOURCE_KEY, "") for relation in relations]
+        sources = {chunk: drawer.id for chunk, drawer in self._records.sources(chunks).items()}
+        for relation, chunk in zip(relations, chunks, strict=True):
+            self._facts.add(*_names(relation), source=sources.get(chunk))
+        self._records.put_details(
+            (key(*_names(relation)), relation.model_dump(mode="json")) for relation in relations if relation.properties
+        )
+
+    def get(self, properties: Properties | None = None, ids: list[str] | None = None) -> list[LabelledNode]:
+        """With neither filter, every node. An empty list of ids matches none."""
+        nodes: list[LabelledNode] = [*self._entities(ids), *self._records.chunks(ids)]
+        return [node for node in nodes if _matches(properties, node)]
+
+    def _entities(self, ids: list[str] | None) -> list[EntityNode]:
+        if ids is None:
+            details = self._records.details(None, None)
+            ends = (name for fact in self._facts.query() for name in (fact.subject, fact.object))
+            names = [*(fields["name"] for fields in details.values() if "name" in fields), *ends]
+        else:
+            firsts = [first for id in ids if id.strip() and (first := self._first_fact(id))]
+            names = [name for name, _ in firsts]
+            sources = [source for _, fact in firsts for source in fact.sources]
+            details = self._records.details(map(key, [*ids, *names]), sources)
+            names += [id for id in ids if key(id) in details]
+        return list({key(name): _entity(name, details) for name in names}.values())
+
+    def _first_fact(self, entity: str) -> tuple[str, Fact] | None:
+        """How an entity is written, and the fact that brought it, whose source has its label."""
+        named = [(fact.subject, fact) for fact in self._facts.query(entity, direction="out")]
+        named += [(fact.object, fact) for fact in self._facts.query(entity, direction="in")]
+        return min(named, key=lambda pair: pair[1].recorded_at, default=None)
+
+    def get_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
+        """The chunks with these ids, and the memories, since those are the sources of the palace's other facts."""
+        memories = self._palace.get_many(node_ids)
+        return [*super().get_llama_nodes(node_ids), *(TextNode(id_=found.id, text=found.content) for found in memories)]
+
+    async def aget_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
+        return self.get_llama_nodes(node_ids)
+
+    def get_triplets(
+        self,
+        entity_names: list[str] | None = None,
+        relation_names: list[str] | None = None,
+        properties: Properties | None = None,
+        ids: list[str] | None = None,
+    ) -> list[Triplet]:
+        """The triplets that pass every filter. With no filter there are none, as in LlamaIndex's own store."""
+        if not (entity_names or relation_names or properties or ids):
+            return []
+        found = [
+            *(_distinct(self._facts.query(name) for name in names) for names in (entity_names, ids) if names),
+            *([_distinct(self._facts.query(predicate=name) for name in relation_names)] if relation_names else []),
+        ] or [_distinct([self._facts.query()])]
+        facts = [fact for id, fact in found[0].items() if all(id in others for others in found)]
+        return [triplet for triplet in self._triplets(facts) if _matches(properties, *triplet)]
+
+    def get_rel_map(
+        self, graph_nodes: list[LabelledNode], depth: int = 2, limit: int = 30, ignore_rels: list[str] | None = None
+    ) -> list[Triplet]:
+        ignored = _distinct(self._facts.query(predicate=name) for name in set(ignore_rels or ()) - _BETWEEN_CHUNKS)
+        found: dict[str, Fact] = {}
+        names = [node.id for node in graph_nodes]
+        for _ in range(depth):
+            step = _distinct(self._facts.query(name) for name in dict.fromkeys(names))
+            new = {id: fact for id, fact in step.items() if id not in found and id not in ignored}
+            found |= new
+            names = [name for fact in new.values() for name in (fact.subject, fact.object)]
+            if not names or len(found) >= limit:
+                break
+        return self._triplets(list(found.values())[:limit])
+
+    def _triplets(self, facts: list[Fact]) -> list[Triplet]:
+        names = list(dict.fromkeys(name for fact in facts for name in (fact.subject, fact.object)))
+        entities = {key(entity.id): entity.model_dump() for entity in self._entities(names)}
+        keys = [key(fact.subject, fact.predicate, fact.object) for fact in facts]
+        details = self._records.details(keys, [source for fact in facts for source in fact.sources])
+        triplets: list[Triplet] = []
+        for fact, name in zip(facts, keys, strict=True):
+            subject, object = _entity(fact.subject, entities), _entity(fact.object, entities)
+            relation = Relation(label=fact.predicate, source_id=subject.id, target_id=object.id)
+            relation.properties |= details.get(name, {}).get("properties", {})
+            for part in (subject, relation, object):  # a retriever quotes the text that the subject names
+                part.properties.pop(TRIPLET_SOURCE_KEY, None)
+                part.properties |= {TRIPLET_SOURCE_KEY: node_id(fact.source)} if fact.source else {}
+            triplets.append((subject, relation, object))
+        return triplets
+
+    def delete(
+        self,
+        entity_names: list[str] | None = None,
+        relation_names: list[str] | None = None,
+        properties: Properties | None = None,
+        ids: list[str] | None = None,
+    ) -> None:
+        """Delete the matching triplets and nodes. A chunk takes with it the facts that no other source states."""
+        triples = [
+            _names(relation) for _, relation, _ in self.get_triplets(entity_names, relation_names, properties, ids)
+        ]
+        named = [*(entity_names or ()), *(ids or ())]
+        nodes = self.get(properties, named or None) if (named or properties) and not relation_names else []
+        for triple in triples:
+            self._facts.delete(*triple)
+        self._records.delete_chunks(node.id for node in nodes if isinstance(node, ChunkNode))
+        entities = {key(node.id) for node in nodes if isinstance(node, EntityNode)}
+        self._records.delete_details(entities | {key(*triple) for triple in triples})
+
+    def delete_llama_nodes(self, node_ids: list[str] | None = None, ref_doc_ids: list[str] | None = None) -> None:
+        # LlamaIndex's own method deletes each entity of a chunk, and with it what other sources say of that entity.
+        chunks = self._records.chunks(None) if ref_doc_ids else []
+        of_documents = [chunk.id for chunk in chunks if chunk.properties.get("ref_doc_id") in (ref_doc_ids or ())]
+        self._records.delete_chunks([*(node_ids or ()), *(ref_doc_ids or ()), *of_documents])
+
+    def structured_query(self, query: str, param_map: Properties | None = None) -> NoReturn:
+        raise PalaceError("This store does not run Cypher. Use palace.graph.query, which takes SQL.")
+
+    def vector_query(self, query: VectorStoreQuery, **kwargs: Any) -> NoReturn:
+        raise PalaceError("This store keeps no vectors of entities. Give the index a vector_store.")
+
+
+def _names(relation: Relation) -> tuple[str, str, str]:
+    return relation.source_id, relation.label, relation.target_id
+
+
+def _is_a_fact(relation: Relation) -> bool:
+    """A chunk's links to its neighbours stay in the chunk, and a model's blank name says nothing."""
+    of_a_chunk = relation.label in _BETWEEN_CHUNKS and relation.source_id == relation.properties.get(TRIPLET_SOURCE_KEY)
+    return not of_a_chunk and all(name.strip() for name in _names(relation))
+
+
+def _entity(name: str, details: dict[str, Details]) -> EntityNode:
+    return EntityNode.model_validate(details.get(key(name), {"name": name}))
+
+
+def _distinct(lists: Iterable[list[Fact]]) -> dict[str, Fact]:
+    return {fact.id: fact for facts in lists for fact in facts}
+
+
+def _matches(properties: Properties | None, *parts: LabelledNode | Relation) -> bool:
+    """Any one property is enough, as in LlamaIndex's own store."""
+    wanted = (properties or {}).items()
+    return not wanted or any(part.properties.get(name) == value for part in parts for name, value in wanted)
