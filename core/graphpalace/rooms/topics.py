@@ -53,7 +53,8 @@ class Topics:
 
     def __init__(self) -> None:
         self._rooms: dict[str, _Room] = {}
-        self._holders: dict[int, list[_Room]] = {}
+        self._holders: dict[int, dict[_Room, float]] = {}
+        """The rooms' weights again, by term."""
         self._speakers: set[int] = set()
 
     def meet(self, speaker: str | None) -> None:
@@ -100,10 +101,13 @@ class Topics:
             return None
         products: dict[_Room, float] = {}
         for term, weight in weights.items():
-            for room in self._holders.get(term, ()):
-                products[room] = products.get(room, 0.0) + weight * room.weights[term]
+            if holders := self._holders.get(term):
+                for room, held in holders.items():
+                    products[room] = products[room] + weight * held if room in products else weight * held
         best, best_fit = None, _FIT
         for room, product in products.items():
+            if product * _CURRENT_LIFT <= best_fit * room.length:
+                continue  # most rooms share only a stray word
             lift = _CURRENT_LIFT if room.name == current else _RECENT_LIFT if room.name in recent else 1.0
             if (fit := lift * product / room.length) > best_fit:
                 best, best_fit = room.name, fit
@@ -125,19 +129,14 @@ class Topics:
     def _grow(self, room: _Room, weights: Weights) -> None:
         own = room.weights
         for term, weight in weights.items():
-            if term in own:
-                own[term] += weight
-            else:
-                own[term] = weight
-                self._holders.setdefault(term, []).append(room)
+            own[term] = self._holders.setdefault(term, {})[room] = own.get(term, 0.0) + weight
         if len(own) > 2 * _TERMS_PER_ROOM:
             self._drop(room, own.keys() - _heaviest(own, _TERMS_PER_ROOM))
         room.length = math.hypot(*own.values())
 
     def _drop(self, room: _Room, unwanted: Iterable[int]) -> None:
         for term in unwanted:
-            del room.weights[term]
-            self._holders[term].remove(room)
+            del room.weights[term], self._holders[term][room]
             if not self._holders[term]:
                 del self._holders[term]
 
