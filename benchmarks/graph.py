@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,10 +26,11 @@ IDLE_DAYS = 30
 
 
 class Peer:
-    """networkx on the same graph and costs. Its edge terms, and each goal's semantic terms, are made off the clock."""
+    """networkx on the same graph and costs. Its unit vectors and each edge's own terms are made off the clock."""
 
     def __init__(self, graph: Layout, prices: Any) -> None:
-        self._rows, self._scales, weights, trails, strengths, (self._alpha, beta, gamma) = prices
+        rows, scales, weights, trails, strengths, (self._alpha, beta, gamma) = prices
+        self._units = rows * scales[:, None]
         fixed = beta * (1 - strengths[trails]) + gamma * weights
         dearest_first = np.argsort(-fixed)  # of parallel edges, the cheapest is added last and stays
         edges = zip(*(column[dearest_first].tolist() for column in (graph.sources, graph.targets, fixed)), strict=True)
@@ -41,25 +42,32 @@ class Peer:
     def searches(self, start: int, goal: int, radius: float, by_root: bool) -> dict[str, Callable[[], float]]:
         """Ways to the path's cost. It is told our heuristic's radius, and whether the root is needed."""
         graph = self.whole if by_root else self.rootless
-        cosines = np.einsum("ij,j->i", self._rows, self._rows[goal], dtype=np.int32) * self._scales * self._scales[goal]
-        semantic = (self._alpha * np.maximum(1 - cosines, 0)).tolist()
+        semantic = (self._alpha * np.maximum(1 - self._units @ self._units[goal], 0)).tolist()
+        toward = self._alpha * self._units[goal]
 
-        def near_goal() -> dict[int, float]:
-            return nx.single_source_dijkstra_path_length(graph, goal, radius, lambda u, _, e: semantic[u] + e["weight"])
+        def on_demand() -> Callable[[int], float]:
+            return cache(lambda node: self._alpha - float(self._units[node].dot(toward)))
 
-        def cost(_: int, node: int, edge: dict[str, float]) -> float:
-            return semantic[node] + edge["weight"]
+        def near_goal(term: Callable[[int], float]) -> dict[int, float]:
+            return nx.single_source_dijkstra_path_length(graph, goal, radius, lambda u, _, e: term(u) + e["weight"])
 
-        def a_star(near: dict[int, float]) -> float:
-            return nx.astar_path_length(graph, start, goal, lambda node, _: near.get(node, radius), cost)
+        def a_star(term: Callable[[int], float], near: dict[int, float] | None = None) -> float:
+            near = near or near_goal(term)
+            return nx.astar_path_length(
+                graph, start, goal, lambda node, _: near.get(node, radius), lambda _, v, e: term(v) + e["weight"]
+            )
 
-        return {"same": lambda: a_star(near_goal()), "given": partial(a_star, near_goal())}
+        return {
+            "same": lambda: a_star(on_demand()),
+            "terms given": partial(a_star, semantic.__getitem__),
+            "all given": partial(a_star, semantic.__getitem__, near_goal(semantic.__getitem__)),
+        }
 
 
 def compare(palace: Palace, pairs: Sequence[list[str]]) -> dict[str, str]:
     graph, prices = priced(palace._engine, palace.tenant, CONTEXTS["default"])
     peer, found, by_root = Peer(graph, prices), 0, 0
-    times: dict[str, list[float]] = {"kernel": [], "navigate": [], "same": [], "given": []}
+    times: dict[str, list[float]] = {"kernel": [], "navigate": [], "same": [], "terms given": [], "all given": []}
     for ids in tqdm(pairs, desc="Navigating"):
         if (path := palace.navigate(*ids)) is None:
             continue
@@ -68,18 +76,19 @@ def compare(palace: Palace, pairs: Sequence[list[str]]) -> dict[str, str]:
         found, by_root = found + 1, by_root + (ROOT in nodes)
         theirs = peer.searches(start, goal, radius, ROOT in nodes)
         ours = {"kernel": partial(route, graph, prices, start, goal), "navigate": partial(palace.navigate, *ids)}
-        if abs(theirs["given"]() - path.cost) > 1e-4:
+        if abs(theirs["same"]() - path.cost) > 1e-4:
             raise click.ClickException(f"networkx finds another cost between {ids}.")
         for name, search in (ours | theirs).items():
             times[name].append(min(corpus.seconds(search) for _ in range(2)))
-    kernel, whole, same, given = (1e6 * median(spent) for spent in times.values())
+    kernel, whole, same, terms, given = (1e6 * median(spent) for spent in times.values())
     return {
         "Random pairs of drawers found": f"{found / len(pairs):.0%}",
         "… through the root": f"{by_root / len(pairs):.0%}",
         "The kernel, median µs": f"{kernel:,.0f}",
         "All of `navigate`, median µs": f"{whole:,.0f}",
-        "networkx's A*, same heuristic, median µs": f"{same:,.0f} ({same / kernel:.0f} × the kernel)",
-        "… with the heuristic made off the clock": f"{given:,.0f} ({given / kernel:.0f} × the kernel)",
+        "networkx's A*, the same work, median µs": f"{same:,.0f} ({same / kernel:.0f} × the kernel)",
+        "… with every cosine made off the clock": f"{terms:,.0f} ({terms / kernel:.0f} × the kernel)",
+        "… and the heuristic too": f"{given:,.0f} ({given / kernel:.0f} × the kernel)",
     }
 
 

@@ -108,8 +108,7 @@ def cheapest(
     """
     semantic = np.full(len(adjacency[0]) - 1, _UNKNOWN)
     semantic[start] = semantic[goal] = 0.0
-    everything = len(adjacency[1])
-    budget = everything // 32 + 4 * int(everything**0.5)
+    budget = int(2.5 * len(adjacency[1]) ** 0.5)  # the two searches then do about as much work as each other
     estimates, _, radius = _explore(adjacency, costs, semantic, (goal, start, goal, barred), semantic, 0.0, budget)
     length, before = 0, np.empty((0, 2), np.int32)
     if radius < np.inf:
