@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from typing import Annotated, Any, Literal
 
 import pytest
 
 from graphpalace import InputError, NotFoundError, Palace
-from graphpalace_plugins.tools import MEMORY_TOOLS
+from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 from tests.support import WordEmbedder, bytes_on_disk, contents
 
 TOOLS = {tool.name: tool for tool in MEMORY_TOOLS}
@@ -45,8 +46,9 @@ def test_other_tenants_and_collections_are_out_of_reach(palace):
     hidden = [palace.for_tenant("ana").add("I play the oboe"), palace.add("An oboe manual", collection="manuals")]
     assert texts(call(palace, "search_memory", query="oboe")) == texts(call(palace, "browse_memory")) == []
     for drawer in hidden:
-        with pytest.raises(NotFoundError):
-            call(palace, "forget_memory", id=drawer.id)
+        for name in ("forget_memory", "read_memory"):
+            with pytest.raises(NotFoundError):
+                call(palace, name, id=drawer.id)
         with pytest.raises(NotFoundError):
             call(palace, "give_feedback", query="oboe", useful=[drawer.id])
 
@@ -102,10 +104,54 @@ def test_the_schema_comes_from_the_function():
     schema = TOOLS["give_feedback"].schema
     assert schema["required"] == ["query"]
     assert schema["properties"]["useful"]["items"] == {"type": "string"}
-    assert [tool.name for tool in MEMORY_TOOLS if not tool.writes] == ["search_memory", "browse_memory"]
+    assert [tool.name for tool in MEMORY_TOOLS if not tool.writes] == ["search_memory", "browse_memory", "read_memory"]
 
 
 def test_no_framework_is_imported():
     code = "import sys, graphpalace_plugins.tools; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"langchain", "langchain_core", "langgraph", "llama_index"} & set(loaded)
+
+
+def test_blank_options_are_absent_and_a_number_may_be_in_quotes(palace):
+    for text in ("I like tea", "Green tea"):
+        call(palace, "save_memory", text=text, wing="", room=" ")
+    assert len(texts(call(palace, "search_memory", query="tea", limit="1", since=""))) == 1
+    assert len(texts(call(palace, "browse_memory", limit="", offset=1.0))) == 1
+
+
+def test_a_long_memory_is_read_whole(palace):
+    drawer = palace.add("Stir the pot slowly. " * 500 + "END")
+    first = call(palace, "read_memory", id=drawer.id)
+    last = call(palace, "read_memory", id=drawer.id, offset=first["next_offset"])
+    assert first["memory"]["text"] + last["memory"]["text"] == drawer.content and "next_offset" not in last
+    with pytest.raises(InputError, match="offset"):
+        call(palace, "read_memory", id=drawer.id, offset=-1)
+
+
+def echo(
+    palace,
+    *,
+    way: Annotated[Literal["in", "out"] | None, "Which way."] = None,
+    where: Annotated[dict[str, Any] | None, "A filter."] = None,
+    ids: Annotated[list[str] | None, "Some ids."] = None,
+    share: Annotated[float, "How much."] = 1.0,
+    count: Annotated[int, "How many."] = 1,
+):
+    return {"given": [way, where, share]}
+
+
+def test_dicts_and_literals_are_arguments(palace):
+    tool = Tool(echo, writes=False)
+    assert tool.schema["properties"]["way"] == {"type": "string", "enum": ["in", "out"], "description": "Which way."}
+    assert tool.schema["properties"]["where"]["type"] == "object"
+    assert tool.call(palace, {"way": "in", "where": {"a": 1}, "share": "0.5"}) == {"given": ["in", {"a": 1}, 0.5]}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("way", "up"), ("where", "a"), ("ids", "a"), ("ids", [1]), ("share", "nan"), ("count", 1.5), ("count", True)],
+)
+def test_a_wrong_type_names_its_argument(palace, name, value):
+    with pytest.raises(InputError, match=f"{name} must be"):
+        Tool(echo, writes=False).call(palace, {name: value})

@@ -9,6 +9,7 @@ from langchain_core.runnables import ensure_config
 
 from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks.adapting import private_turn
+from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.messages import PAUSED
 
 
@@ -31,10 +32,12 @@ def is_paused(context: object) -> bool:
     return private_turn.get() or any(values)
 
 
-def checked_key(tenant_key: str | None) -> str | None:
-    if tenant_key is not None and not (isinstance(tenant_key, str) and tenant_key.strip()):
+def check_key(tenant_key: str | None, palace: Palace) -> None:
+    if tenant_key is None:
+        return
+    if not (isinstance(tenant_key, str) and tenant_key.strip()):
         raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
-    return tenant_key
+    checks.no_tenant_yet(palace, "tenant_key")
 
 
 def thread_id() -> str | None:

@@ -33,4 +33,5 @@ def as_note(text: str, metadata: Mapping[str, Any] | None, id: str | None) -> No
         if _USERS_KEYS in users:
             raise InputError(f"The metadata key {_USERS_KEYS!r} is the vector store's own. Rename it.")
         metadata = {**metadata, _USERS_KEYS: users}
-    return Note(text, id=str(uuid.uuid4()) if id is None else id, metadata=metadata, kind="item")
+    blank = isinstance(text, str) and not text.strip()
+    return Note(text, id=str(uuid.uuid4()) if id is None else id, metadata=metadata, kind="item", searchable=not blank)

@@ -15,6 +15,8 @@ except ImportError:  # langchain-core 2 is to drop it, and stored histories must
     if not TYPE_CHECKING:
         BaseChatMessageHistory = object
 
+_LONG_AGO = "1971-01-01"
+
 
 class PalaceChatMessageHistory(BaseChatMessageHistory):
     """One session's messages, word for word and in order. It is a log: nothing in it is embedded or recalled."""
@@ -33,18 +35,14 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
     @messages.setter
     def messages(self, messages: list[BaseMessage]) -> None:
         earlier = self._drawers()
-        self.add_messages(messages)  # first, so that a failure loses nothing
+        # The old messages expire in the write that adds the new, so no reader or crash finds both, or neither.
+        expired = [Note("", id=drawer.id, expires_at=_LONG_AGO, searchable=False) for drawer in earlier]
+        self._write([*_notes(messages), *expired])
         self._delete(earlier)
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Append all the messages, side by side, or none."""
-        if isinstance(messages, str | BaseMessage):
-            raise InputError("messages must be a list. Put a single one in [ ].")
-        try:
-            notes = [_note(message) for message in convert_to_messages(messages)]
-        except (ValueError, NotImplementedError) as error:
-            raise InputError(f"Nothing was stored. Pass LangChain's own kinds of message. {error}") from error
-        self.palace.add_many(notes, room=self.session_id, collection=self.collection)
+        self._write(_notes(messages))
 
     def clear(self) -> None:
         self._delete(self._drawers())
@@ -52,8 +50,20 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
     def _drawers(self) -> list[Drawer]:
         return self.palace.list(room=self.session_id, order="stored", collection=self.collection)
 
+    def _write(self, notes: list[Note]) -> None:
+        self.palace.add_many(notes, room=self.session_id, kind="item", collection=self.collection)
+
     def _delete(self, drawers: list[Drawer]) -> None:
         self.palace.delete_many([drawer.id for drawer in drawers], collection=self.collection)
+
+
+def _notes(messages: Sequence[BaseMessage]) -> list[Note]:
+    if isinstance(messages, str | BaseMessage):
+        raise InputError("messages must be a list. Put a single one in [ ].")
+    try:
+        return [_note(message) for message in convert_to_messages(messages)]
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(f"Nothing was stored. Pass LangChain's own kinds of message. {error}") from error
 
 
 def _note(message: BaseMessage) -> Note:
@@ -61,7 +71,7 @@ def _note(message: BaseMessage) -> Note:
     if message.content == text:
         del fields["data"]["content"]
     _message(text, fields)  # one message that cannot be read back would make the whole history unreadable
-    return Note(text, id=uuid.uuid4().hex, metadata=fields, kind="item", searchable=False)
+    return Note(text, id=uuid.uuid4().hex, metadata=fields, searchable=False)
 
 
 def _message(text: str, fields: dict[str, Any]) -> BaseMessage:

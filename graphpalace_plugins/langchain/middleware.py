@@ -21,7 +21,7 @@ from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import private_turn, setting
-from graphpalace_plugins.langchain.caller import checked_key, is_paused, palace_of_caller, thread_id
+from graphpalace_plugins.langchain.caller import check_key, is_paused, palace_of_caller, thread_id
 from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
 from graphpalace_plugins.langchain.recent import Recent
 from graphpalace_plugins.langchain.run import Run
@@ -64,7 +64,6 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         count_tokens: TokenCounter | None = None,
         name: str | None = None,
     ) -> None:
-        checked_key(tenant_key)
         self._session = partial(
             Session,
             wing=wing,
@@ -76,6 +75,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
             count_tokens=count_tokens,
         )
         self._session(palace)  # a bad option fails now, not in the first chat
+        check_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name
         self._running: Recent[Run] = Recent(_RUNS_KEPT)
         self._latest: Recent[Run] = Recent(_RUNS_KEPT)

@@ -51,6 +51,8 @@ class PalaceStore(BaseStore):
         self.palace = a_palace(palace)
         self.collection = own_collection(palace, collection)
         self._tenant_segment = None if tenant_segment is None else checks.count(tenant_segment, "tenant_segment")
+        if tenant_segment is not None:
+            checks.no_tenant_yet(palace, "tenant_segment")
         for name, settings, kind in (("index", index, IndexConfig), ("ttl", ttl, TTLConfig)):
             if not isinstance(settings, dict | None):
                 raise InputError(f"{name} must be a dict with any of {', '.join(kind.__annotations__)}.")

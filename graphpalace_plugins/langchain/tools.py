@@ -2,22 +2,26 @@
 
 import asyncio
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
 
 from graphpalace import Palace, PalaceError
 from graphpalace_plugins.hooks.adapting import a_palace, private_turn, setting
-from graphpalace_plugins.langchain.caller import checked_key, is_paused, palace_of_caller, running_context
+from graphpalace_plugins.langchain.caller import check_key, is_paused, palace_of_caller, running_context
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
+from graphpalace_plugins.tools.tool import offered
 
 
-def palace_tools(palace: Palace, *, tenant_key: str | None = None, read_only: bool = False) -> list[BaseTool]:
-    """Tools to search, save, browse, forget and give feedback, or with `read_only` those that change nothing.
+def palace_tools(
+    palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, tenant_key: str | None = None, read_only: bool = False
+) -> list[BaseTool]:
+    """The definitions in `tools` as LangChain tools, or with `read_only` those that change nothing.
 
     `tenant_key` names the value in a run's context or config that says whose memory they use.
     """
-    checked_key(tenant_key)
+    check_key(tenant_key, a_palace(palace))
     return [
         _PalaceTool(
             name=tool.name,
@@ -25,11 +29,10 @@ def palace_tools(palace: Palace, *, tenant_key: str | None = None, read_only: bo
             args_schema=tool.schema,
             handle_tool_error=True,
             tool=tool,
-            palace=a_palace(palace),
+            palace=palace,
             tenant_key=tenant_key,
         )
-        for tool in MEMORY_TOOLS
-        if not (read_only and tool.writes)
+        for tool in offered(tools, read_only=read_only)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
@@ -15,13 +15,15 @@ from graphpalace_plugins.langchain.documents import as_note, as_stored_document
 from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings, require_same_model
 
 Found = list[tuple[Drawer, float]]
+Filter = Mapping[str, Any] | None
+Mode = Literal["hybrid", "terms", "vectors"]
 
 
 class PalaceVectorStore(VectorStore):
     """Documents that the palace embeds and ranks. Searches take `filter=`, in the language of `where=`.
 
-    `mode` is that of `Palace.search`, and a search by text can override it. `embedding` is only checked: it must give
-    the same vectors as the palace's embedder.
+    `mode` is that of `Palace.search`, and a search by text can override it. `embedding` names the model that makes the
+    vectors for a search by vector. It must give the same vectors as the palace's embedder.
     """
 
     def __init__(
@@ -29,14 +31,16 @@ class PalaceVectorStore(VectorStore):
         palace: Palace,
         *,
         collection: str = "langchain.documents",
-        mode: Literal["hybrid", "terms", "vectors"] = "hybrid",
+        mode: Mode = "hybrid",
         embedding: Embeddings | None = None,
     ) -> None:
         self.palace = a_palace(palace)
         self.collection = own_collection(palace, collection)
-        self._mode = mode
+        self._mode = _checked_mode(mode)
+        self._embedding = embedding
+        self._matched: str | None = None
         if embedding is not None:
-            require_same_model(palace, embedding)
+            self._check_embedding()
 
     @classmethod
     def from_texts(
@@ -60,10 +64,8 @@ class PalaceVectorStore(VectorStore):
         return store
 
     @classmethod
-    def from_documents(cls, documents: list[Document], embedding: Embeddings | None = None, **options: Any) -> Self:
-        options = {"ids": [document.id for document in documents], **options}
-        texts = [document.page_content for document in documents]
-        return cls.from_texts(texts, embedding, [document.metadata for document in documents], **options)
+    def from_documents(cls, documents: Iterable[Document], embedding: Embeddings | None = None, **options: Any) -> Self:
+        return cls.from_texts(embedding=embedding, **_as_texts(documents, options))
 
     @classmethod
     async def afrom_texts(
@@ -77,7 +79,7 @@ class PalaceVectorStore(VectorStore):
 
     @classmethod
     async def afrom_documents(
-        cls, documents: list[Document], embedding: Embeddings | None = None, **options: Any
+        cls, documents: Iterable[Document], embedding: Embeddings | None = None, **options: Any
     ) -> Self:
         return await asyncio.to_thread(cls.from_documents, documents, embedding, **options)
 
@@ -102,6 +104,17 @@ class PalaceVectorStore(VectorStore):
         notes = map(as_note, texts, _one_each(metadatas, texts, "metadatas"), _one_each(ids, texts, "ids"))
         return [drawer.id for drawer in self.palace.add_many(notes, collection=self.collection)]
 
+    def add_documents(self, documents: Iterable[Document], **options: Any) -> list[str]:
+        return self.add_texts(**_as_texts(documents, options))
+
+    async def aadd_texts(
+        self, texts: Iterable[str], metadatas: list[dict[str, Any]] | None = None, **options: Any
+    ) -> list[str]:
+        return await asyncio.to_thread(self.add_texts, texts, metadatas, **options)
+
+    async def aadd_documents(self, documents: Iterable[Document], **options: Any) -> list[str]:
+        return await asyncio.to_thread(self.add_documents, documents, **options)
+
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
         return [as_stored_document(drawer) for drawer in self.palace.get_many(ids, collection=self.collection)]
 
@@ -114,43 +127,66 @@ class PalaceVectorStore(VectorStore):
             self.palace.delete_many(ids, collection=self.collection)
         return True
 
-    def similarity_search(self, query: str, k: int = 4, **options: Any) -> list[Document]:
-        return [as_stored_document(drawer) for drawer, _ in self._search(query, k, options)]
+    def similarity_search(self, query: str, k: int = 4, filter: Filter = None, **options: Any) -> list[Document]:
+        return [as_stored_document(drawer) for drawer, _ in self._search(query, k, filter, options)]
 
-    def similarity_search_with_score(self, query: str, k: int = 4, **options: Any) -> list[tuple[Document, float]]:
+    def similarity_search_with_score(
+        self, query: str, k: int = 4, filter: Filter = None, **options: Any
+    ) -> list[tuple[Document, float]]:
         """In the palace's order. Each score is the hit's `similarity`: from 0 to 1, and higher is closer."""
-        return [(as_stored_document(drawer), score) for drawer, score in self._search(query, k, options)]
+        return [(as_stored_document(drawer), score) for drawer, score in self._search(query, k, filter, options)]
 
-    def similarity_search_by_vector(self, embedding: list[float], k: int = 4, **options: Any) -> list[Document]:
-        """By cosine. The vector must come from `embeddings`, or from a model that matches it."""
-        return [as_stored_document(drawer) for drawer, _ in self._nearest(embedding, k, options)]
+    def similarity_search_by_vector(
+        self, embedding: list[float], k: int = 4, filter: Filter = None, **options: Any
+    ) -> list[Document]:
+        """By cosine. The vector must come from the store's `embedding`."""
+        return [as_stored_document(drawer) for drawer, _ in self._nearest(embedding, k, filter, options)]
 
     def max_marginal_relevance_search(
-        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **options: Any
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, filter: Filter = None, **options: Any
     ) -> list[Document]:
-        return self._varied(self._search(query, _depth(k, fetch_k), options), k, lambda_mult)
+        return self._varied(self._search(query, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def max_marginal_relevance_search_by_vector(
-        self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **options: Any
+        self,
+        embedding: list[float],
+        k: int = 4,
+        fetch_k: int = 20,
+        lambda_mult: float = 0.5,
+        filter: Filter = None,
+        **options: Any,
     ) -> list[Document]:
-        return self._varied(self._nearest(embedding, _depth(k, fetch_k), options), k, lambda_mult)
+        return self._varied(self._nearest(embedding, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
         return float
 
-    def _search(self, query: str, k: int, options: Mapping[str, Any]) -> Found:
+    def _search(self, query: str, k: int, where: Filter, options: Mapping[str, Any]) -> Found:
         checks.only(("k", "filter", "mode"), options, "A search")
-        where, mode = options.get("filter"), options.get("mode", self._mode)
+        mode = _checked_mode(options.get("mode", self._mode))
         if isinstance(query, str) and not query.strip():  # the usual way to list a vector store
             drawers = self.palace.list(where=where, order="stored", limit=k, collection=self.collection)
             return [(drawer, 0.0) for drawer in drawers]
         hits = self.palace.search(query, k, where=where, mode=mode, collection=self.collection)
         return [(hit.drawer, hit.similarity) for hit in hits]
 
-    def _nearest(self, vector: list[float], k: int, options: Mapping[str, Any]) -> Found:
+    def _nearest(self, vector: list[float], k: int, where: Filter, options: Mapping[str, Any]) -> Found:
         checks.only(("k", "filter"), options, "A search by vector")
-        hits = self.palace.embeddings.nearest(vector, k, where=options.get("filter"), collection=self.collection)
+        self._check_embedding()
+        hits = self.palace.embeddings.nearest(vector, k, where=where, collection=self.collection)
         return [(hit.drawer, hit.similarity) for hit in hits]
+
+    def _check_embedding(self) -> None:
+        """A vector does not say what made it, and one from another model would find nonsense."""
+        name = self.palace.embeddings.name
+        if self._embedding is not None and self._matched != name:
+            require_same_model(self.palace, self._embedding)
+            self._matched = name
+        elif self._embedding is None and not name.startswith("object:"):  # else the caller gave the palace its model
+            raise InputError(
+                "This search has only a vector. Search by text, or name the vector's model: "
+                "PalaceVectorStore(palace, embedding=PalaceEmbeddings(palace))."
+            )
 
     def _varied(self, found: Found, k: int, lambda_mult: float) -> list[Document]:
         """LangChain's own MMR would need the query embedded a second time, and would ignore the match of its words."""
@@ -165,6 +201,22 @@ class PalaceVectorStore(VectorStore):
             for id in left.keys() & vectors.keys() if best in vectors else ():
                 overlap[id] = max(overlap[id], float(vectors[id] @ vectors[best]))
         return [as_stored_document(drawer) for drawer in chosen]
+
+
+def _checked_mode(mode: Mode) -> Mode:
+    if mode not in get_args(Mode):
+        raise InputError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}.")
+    return mode
+
+
+def _as_texts(documents: Iterable[Document], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `add_texts`. LangChain's own way reads a generator twice, and so stores nothing."""
+    listed = list(documents)
+    if not all(isinstance(document, Document) for document in listed):
+        raise InputError("documents must be a list of Document objects. For strings, use add_texts or from_texts.")
+    ids = [document.id for document in listed] if options.get("ids") is None else options["ids"]
+    texts, metadatas = [document.page_content for document in listed], [document.metadata for document in listed]
+    return {"texts": texts, "metadatas": metadatas, **options, "ids": ids}
 
 
 def _depth(k: int, fetch_k: int) -> int:

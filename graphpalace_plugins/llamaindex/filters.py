@@ -34,7 +34,7 @@ def as_where(filters: MetadataFilters | None) -> Where:
         return {}
     if not isinstance(filters, MetadataFilters):
         raise InputError(f"filters must be a MetadataFilters, not {filters!r}. Use MetadataFilters(filters=[...]).")
-    parts = [as_where(part) if isinstance(part, MetadataFilters) else _clause(part) for part in filters.filters]
+    parts = [_group(part) if isinstance(part, MetadataFilters) else _clause(part) for part in filters.filters]
     if not parts:
         return {}
     match filters.condition:
@@ -49,6 +49,12 @@ def as_where(filters: MetadataFilters | None) -> Where:
 
 def all_of(*parts: Where) -> Where:
     return {"$and": [part for part in parts if part]} if any(parts) else {}
+
+
+def _group(nested: MetadataFilters) -> Where:
+    if not nested.filters:  # it could mean every node or none, and a wrong guess would widen a deletion
+        raise InputError("A nested MetadataFilters has no filters. Leave it out.")
+    return as_where(nested)
 
 
 def _clause(given: MetadataFilter) -> Where:

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from llama_index.core.llms import ChatMessage
+from pydantic import PrivateAttr
 
 from graphpalace import Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.llamaindex.block import RecallBlock
 from graphpalace_plugins.llamaindex.messages import is_question, is_reply, spoken
+from graphpalace_plugins.llamaindex.progress import Progress
+
+_CHATS_KEPT = 1024
 
 
 class PalaceMemoryBlock(RecallBlock):
@@ -21,6 +25,8 @@ class PalaceMemoryBlock(RecallBlock):
 
     accept_short_term_memory: bool = True
     capture: bool = True
+
+    _chats: dict[str, Progress] = PrivateAttr(default_factory=dict)
 
     def __init__(
         self,
@@ -47,20 +53,26 @@ class PalaceMemoryBlock(RecallBlock):
         self, messages: list[ChatMessage], from_short_term_memory: bool = False, session_id: str | None = None
     ) -> None:
         """Store whatever is new in a stretch of the history."""
-        if self.accept_short_term_memory or not from_short_term_memory:
-            await self._store(messages, session_id)
+        said = spoken(messages)
+        stored = self._turn_to(session_id).drop(said)
+        if self.capture and not stored and (self.accept_short_term_memory or not from_short_term_memory):
+            await self.session.arecord_history(said)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         history = _without_repeated_question(messages or [])
-        await self._store(history, block_kwargs.get("session_id"))
+        progress = self._turn_to(block_kwargs.get("session_id"))
+        if self.capture and (said := spoken(history)):
+            await progress.read(self.session, said)
         if history and is_question(history[-1]):
             self.start_turn()
         return await super()._aget(messages, **block_kwargs)
 
-    async def _store(self, messages: list[ChatMessage], session_id: str | None) -> None:
-        self.session.conversation = session_id or self.session.conversation
-        if messages and self.capture:
-            await self.session.arecord_history(spoken(messages))
+    def _turn_to(self, session_id: str | None) -> Progress:
+        chat = self.session.conversation = session_id or self.session.conversation
+        progress = self._chats[chat] = self._chats.pop(chat, Progress())
+        if len(self._chats) > _CHATS_KEPT:
+            del self._chats[next(iter(self._chats))]
+        return progress
 
 
 def _without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:

@@ -1,5 +1,7 @@
 """Nodes as drawers, and drawers as nodes."""
 
+from typing import Any
+
 from llama_index.core.schema import BaseNode, Document, ImageDocument, ImageNode, IndexNode, Node, TextNode
 
 from graphpalace import Drawer, InputError, Note
@@ -29,13 +31,17 @@ def as_note(node: BaseNode) -> Note:
     except ValueError as error:
         raise InputError(f"Node {node.node_id!r} holds what JSON cannot: {error}. Use plain values.") from error
     metadata = fields.pop("metadata") | {OWN_KEY: {"class": kind, "document": node.ref_doc_id, "node": fields}}
-    return Note(text, id=node.node_id, metadata=metadata, kind="item")
+    return Note(text, id=node.node_id, metadata=metadata, kind="item", searchable=bool(text.strip()))
+
+
+def users_metadata(drawer: Drawer) -> dict[str, Any]:
+    """Without what either framework's vector store keeps there for itself, which a model should not be shown."""
+    return {key: value for key, value in drawer.metadata.items() if key not in (OWN_KEY, "_graphpalace_shown")}
 
 
 def as_node(drawer: Drawer) -> BaseNode:
     """The node that was stored, or a plain one for a drawer that something else wrote."""
-    metadata = dict(drawer.metadata)
-    own = metadata.pop(OWN_KEY, None)
+    metadata, own = users_metadata(drawer), drawer.metadata.get(OWN_KEY)
     if own is None:
         return TextNode(id_=drawer.id, text=drawer.content, metadata=metadata)
     node = _CLASSES[own["class"]].from_dict(own["node"], id_=drawer.id, metadata=metadata)

@@ -35,7 +35,7 @@ class Search:
         if type(query.similarity_top_k) is not int or query.similarity_top_k < 1:
             raise InputError(f"similarity_top_k must be a whole number, 1 or more, not {query.similarity_top_k!r}.")
         if query.query_str is None and query.query_embedding is None:
-            raise InputError("The query has no text and no vector. Give it a query_str.")
+            raise InputError("The query has no text and no vector. Give it a query_str, or the store an embed_model.")
         self._palace, self._collection, self._query = palace, collection, query
         self._text = (query.query_str or "").strip()
         self._where = all_of(as_where(query.filters), {DOCUMENT_ID: {"$in": query.doc_ids}} if query.doc_ids else {})

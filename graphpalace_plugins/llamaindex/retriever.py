@@ -10,6 +10,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from graphpalace import Drawer, InputError, Palace
+from graphpalace_plugins.llamaindex.nodes import users_metadata
 
 _FIELDS = ("kind", "collection", "wing", "room", "conversation", "message_id", "role", "speaker")
 _SHOWN_TO_THE_MODEL = ("at", "role", "speaker")
@@ -63,7 +64,7 @@ def _node(drawer: Drawer) -> TextNode:
     return TextNode(
         id_=drawer.id,
         text=drawer.content,
-        metadata=drawer.metadata | fields,
+        metadata=users_metadata(drawer) | fields,
         excluded_llm_metadata_keys=[name for name in fields if name not in _SHOWN_TO_THE_MODEL],
         excluded_embed_metadata_keys=list(fields),
     )

@@ -9,9 +9,10 @@ from llama_index.core.tools import ToolMetadata
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
 from pydantic import BaseModel, Field, create_model
 
-from graphpalace import InputError, Palace
+from graphpalace import Palace
 from graphpalace_plugins.hooks.adapting import a_palace
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
+from graphpalace_plugins.tools.tool import offered
 
 
 class PalaceToolSpec(BaseToolSpec):
@@ -19,13 +20,9 @@ class PalaceToolSpec(BaseToolSpec):
 
     def __init__(self, palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, read_only: bool = False) -> None:
         self._palace = a_palace(palace)
-        self._tools: dict[str, Tool] = {}
-        for tool in tools:
-            if not isinstance(tool, Tool):
-                raise InputError(f"tools takes definitions such as MEMORY_TOOLS, not {tool!r}.")
-            if not (read_only and tool.writes):
-                self._tools[tool.name] = tool
-                setattr(self, tool.name, self._bound(tool))  # where the base class looks for it
+        self._tools = {tool.name: tool for tool in offered(tools, read_only=read_only)}
+        for name, tool in self._tools.items():
+            setattr(self, name, self._bound(tool))  # where the base class looks for it
         self.spec_functions = list(self._tools)
 
     def get_metadata_from_fn_name(

@@ -37,7 +37,8 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
     def __init__(
         self, palace: Palace, *, collection: str = "llamaindex", embed_model: BaseEmbedding | None = None
     ) -> None:
-        super().__init__(stores_text=True, is_embedding_query=False)
+        # Some retrievers send a vector and no text, and only to a store that asks for one.
+        super().__init__(stores_text=True, is_embedding_query=embed_model is not None)
         self._palace = a_palace(palace)
         self._collection = own_collection(palace, collection)
         self._embed_model = embed_model
@@ -63,6 +64,7 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
 
     def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
         """Delete the nodes that came from a document."""
+        _refuse_options(delete_kwargs, "ref_doc_id")
         if not isinstance(ref_doc_id, str):
             raise InputError(f"ref_doc_id must be a document's id, not {ref_doc_id!r}.")
         self._delete(self._palace.list(where={DOCUMENT_ID: ref_doc_id}, collection=self._collection))
@@ -70,6 +72,7 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
     def delete_nodes(
         self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
     ) -> None:
+        _refuse_options(delete_kwargs, "node_ids or filters")
         if node_ids is None and not as_where(filters):
             raise InputError("delete_nodes needs node_ids or filters. To delete every node, call clear().")
         self._delete(self._drawers(node_ids, filters))
@@ -140,3 +143,9 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
                 "Use PalaceEmbedding(palace), or query by text."
             )
         self._matched = embeddings.name
+
+
+def _refuse_options(options: dict[str, Any], known: str) -> None:
+    """A misspelt filter that was ignored would widen the deletion."""
+    if options:
+        raise InputError(f"Nothing was deleted, since there is no option {', '.join(options)}. Use {known}.")

@@ -1,28 +1,25 @@
 """What an adapter needs to know of a tool, read from its function."""
 
 import inspect
+import math
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from types import UnionType
-from typing import Any, get_args
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace_plugins.hooks.adapting import private_turn
 
-_JSON_TYPES: dict[object, dict[str, Any]] = {
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    float: {"type": "number"},
-    bool: {"type": "boolean"},
-    list[str]: {"type": "array", "items": {"type": "string"}},
-}
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
 @dataclass(frozen=True)
 class Tool:
     """A function `f(palace, *, argument: Annotated[type, "meaning"])` that returns data fit for JSON.
 
+    A type is str, int, float, bool, a Literal, a dict, a list of one of these, or any of them `| None`.
     The adapter supplies the palace, and with it the tenant. It shows the model the message of any `PalaceError`.
     """
 
@@ -50,22 +47,64 @@ class Tool:
         }
 
     def call(self, palace: Palace, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Run it with a model's arguments. One that is null takes its default, and an unknown one is an error."""
+        """Run it with a model's arguments. An optional one that is null or blank takes its default."""
         if self.writes and private_turn.get():
             raise PalaceError("This turn is private, so memory cannot be changed in it.")
         schema = self.schema
         known = schema["properties"]
         if unknown := [name for name in arguments if name not in known]:
             raise InputError(f"{self.name} has no argument {reprlib.repr(unknown[0])}. Use {', '.join(known)}.")
-        given = {name: value for name, value in arguments.items() if value is not None}
+        given = {
+            name: _typed(value, known[name], name)
+            for name, value in arguments.items()
+            if value is not None and (name in schema["required"] or not _is_blank(value))
+        }
         if missing := [name for name in schema["required"] if name not in given]:
             raise InputError(f"{self.name} needs {missing[0]}. {known[missing[0]]['description']}")
         return self.function(palace, **given)
 
 
+def offered(tools: Iterable[Tool], *, read_only: bool) -> list[Tool]:
+    """The tools that an adapter gives the model."""
+    listed = list(tools) if isinstance(tools, Iterable) else None
+    if listed is None or not all(isinstance(tool, Tool) for tool in listed):
+        raise InputError(f"tools takes a list of definitions such as MEMORY_TOOLS, not {reprlib.repr(tools)}.")
+    return [tool for tool in listed if not (read_only and tool.writes)]
+
+
 def _property(parameter: inspect.Parameter) -> dict[str, Any]:
     kind, meaning = get_args(parameter.annotation)
-    if isinstance(kind, UnionType):  # `X | None` is an X that may be left out
-        kind = get_args(kind)[0]
     default = {} if parameter.default in (None, parameter.empty) else {"default": parameter.default}
-    return {**_JSON_TYPES[kind], "description": meaning, **default}
+    return {**_schema_of(kind), "description": meaning, **default}
+
+
+def _schema_of(kind: Any) -> dict[str, Any]:
+    origin, parts = get_origin(kind) or kind, get_args(kind)
+    if origin in (Union, UnionType):  # `X | None` is an X that may be left out
+        (only,) = (part for part in parts if part is not NoneType)
+        return _schema_of(only)
+    if origin is Literal:
+        return {"type": _JSON_TYPES[type(parts[0])], "enum": list(parts)}
+    return {"type": _JSON_TYPES[origin]} | ({"items": _schema_of(parts[0])} if origin is list else {})
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
+def _typed(given: Any, schema: Mapping[str, Any], name: str) -> Any:
+    """The value as the type that its schema names. Models often put a number in quotes."""
+    kind = schema["type"]
+    value: Any = _number(given, whole=kind == "integer") if kind in ("integer", "number") else given
+    if "enum" in schema and value not in schema["enum"]:
+        raise InputError(f"{name} must be one of {schema['enum']}, not {reprlib.repr(given)}.")
+    if _JSON_TYPES.get(type(value)) != kind:
+        raise InputError(f"{name} must be a JSON {kind}, not {reprlib.repr(given)}.")
+    return [_typed(item, schema["items"], f"Each item of {name}") for item in value] if kind == "array" else value
+
+
+def _number(value: Any, *, whole: bool) -> float | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and math.isfinite(number := float(value)):
+            return int(number) if whole and number.is_integer() else number
+    return None

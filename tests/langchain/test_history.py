@@ -93,3 +93,15 @@ history.add_messages([("user", "Hello")])
 print(history.messages[0].text)
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "Hello\n"
+
+
+def test_a_replacement_that_is_cut_short_never_leaves_both_histories(palace, monkeypatch):
+    def interrupt(*ids, **options):
+        raise KeyboardInterrupt
+
+    history = PalaceChatMessageHistory(palace, "chat")
+    history.add_user_message("Old")
+    monkeypatch.setattr(palace, "delete_many", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        history.messages = [m.HumanMessage("New")]
+    assert [message.text for message in history.messages] == ["New"]

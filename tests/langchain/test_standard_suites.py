@@ -15,6 +15,7 @@ EXAMPLES = {
     "search_memory": {"query": "database"},
     "save_memory": {"text": "Launch is in May"},
     "browse_memory": {"limit": 3},
+    "read_memory": {"id": "choice"},
     "forget_memory": {"id": "choice"},
     "give_feedback": {"query": "database", "useful": ["choice"]},
 }

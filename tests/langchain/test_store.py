@@ -228,3 +228,11 @@ def test_langmem_tools_work_on_it(palace):
     assert store.get(NS, key).value == {"content": "I play the tuba"}
     manage.invoke({"action": "delete", "id": key})
     assert store.search(NS) == []
+
+
+def test_a_dotted_key_matches_but_not_the_fields_under_it(palace):
+    store = PalaceStore(palace)
+    store.put(("a",), "literal", {"a.b": {"c": 1}, "x.y": 2})
+    store.put(("a",), "nested", {"a": {"b": {"c": 1}}, "x": {"y": 2}})
+    assert [item.key for item in store.search(("a",), filter={"x.y": 2})] == ["literal", "nested"]
+    assert [item.key for item in store.search(("a",), filter={"a.b": {"c": 1}})] == ["nested"]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pytest
 
 from graphpalace import InputError
-from graphpalace_plugins.langchain import PalaceMiddleware, palace_tools
+from graphpalace_plugins.langchain import PalaceMiddleware, PalaceStore, palace_tools
+from graphpalace_plugins.tools import MEMORY_TOOLS
 from tests.langchain.support import agent_with, calls, chat, config
 from tests.support import contents
 
@@ -70,7 +71,11 @@ def test_nothing_is_saved_while_the_middleware_is_paused(palace):
 
 
 def test_read_only_tools(palace):
-    assert [tool.name for tool in palace_tools(palace, read_only=True)] == ["search_memory", "browse_memory"]
+    assert [tool.name for tool in palace_tools(palace, read_only=True)] == [
+        "search_memory",
+        "browse_memory",
+        "read_memory",
+    ]
 
 
 def test_the_tools_and_the_vector_store_need_only_langchain_core():
@@ -85,3 +90,22 @@ from graphpalace_plugins.langchain import PalaceStore
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert '"total": 0' in done.stdout and "MissingExtraError: PalaceStore" in done.stderr
+
+
+def test_the_tools_can_be_chosen(palace):
+    assert [tool.name for tool in palace_tools(palace, tools=MEMORY_TOOLS[:1])] == ["search_memory"]
+    with pytest.raises(InputError, match="definitions"):
+        palace_tools(palace, tools=["search_memory"])
+
+
+@pytest.mark.parametrize(
+    ("make", "option"),
+    [
+        (PalaceStore, {"tenant_segment": 0}),
+        (palace_tools, {"tenant_key": "u"}),
+        (PalaceMiddleware, {"tenant_key": "u"}),
+    ],
+)
+def test_no_option_discards_the_tenant_of_a_view(palace, make, option):
+    with pytest.raises(InputError, match="discard this palace's, 'acme'"):
+        make(palace.for_tenant("acme"), **option)

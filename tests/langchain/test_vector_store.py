@@ -119,3 +119,36 @@ def test_the_indexing_api_keeps_it_in_step(palace):
     for kept in TEXTS, TEXTS[2:]:
         index([Document(text) for text in kept], records, store, cleanup="full", key_encoder="sha256")
         assert texts(store.similarity_search("", 9)) == kept
+
+
+def test_a_search_by_vector_needs_its_model_named(real_palace):
+    model = PalaceEmbeddings(real_palace)
+    named, vector = PalaceVectorStore.from_texts(TEXTS, model), model.embed_query("woodwind")
+    assert texts(named.similarity_search_by_vector(vector, 1)) == [TEXTS[3]]
+    unnamed = PalaceVectorStore(real_palace)
+    for search in unnamed.similarity_search_by_vector, unnamed.max_marginal_relevance_search_by_vector:
+        with pytest.raises(InputError, match="embedding="):
+            search(vector)
+
+
+def test_a_blank_document_is_kept_but_never_found(store):
+    ids = store.add_texts(["", "  "])
+    assert texts(store.get_by_ids(ids)) == ["", "  "]
+    assert set(texts(store.similarity_search("boat", 9, mode="vectors"))) == set(TEXTS)
+
+
+async def test_documents_may_come_from_a_generator_and_keep_their_ids(palace):
+    documents = [Document(text, id=text) for text in TEXTS]
+    store = PalaceVectorStore.from_documents(iter(documents[:2]), palace=palace, ids=None)
+    store.add_documents(iter(documents[2:3]), ids=None)
+    await store.aadd_documents(iter(documents[3:]))
+    assert store.get_by_ids(TEXTS) == documents
+
+
+def test_the_filter_may_come_third_as_in_chroma(store):
+    assert texts(store.similarity_search("ferry", 2, {"n": 2})) == [TEXTS[2]]
+
+
+def test_a_bad_mode_fails_at_once(palace):
+    with pytest.raises(InputError, match="mode"):
+        PalaceVectorStore(palace, mode="fuzzy")

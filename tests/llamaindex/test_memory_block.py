@@ -5,7 +5,7 @@ from llama_index.core.memory import Memory
 from llama_index.core.storage.chat_store.base_db import MessageStatus
 
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
-from graphpalace_plugins.llamaindex import PalaceMemoryBlock, PalaceRetriever
+from graphpalace_plugins.llamaindex import PalaceChatStore, PalaceMemoryBlock, PalaceRetriever
 from tests.llamaindex.support import call, history, scripted, seen, turn, weather
 from tests.support import said
 
@@ -72,3 +72,33 @@ async def test_a_block_can_recall_without_capturing(palace):
     agent = scripted("ok")
     await agent.run("Hello", memory=composed(PalaceMemoryBlock(palace, capture=False)))
     assert "Biscuit" in seen(agent) and said(palace) == []
+
+
+@pytest.mark.parametrize("restart", ["reset", "new memory", "new block"])
+async def test_a_history_that_restarts_is_new(palace, restart):
+    block = PalaceMemoryBlock(palace, strict=True)
+    memory, questions = composed(block), ["I live in Oslo", "I live in Rome", "I live in Oslo", "I live in Oslo"]
+    for question in questions:
+        await scripted("ok").run(question, memory=memory)
+        if restart == "reset":
+            await memory.areset()
+        else:
+            memory = composed(block if restart == "new memory" else PalaceMemoryBlock(palace, strict=True))
+    assert said(palace, "chat") == [message for question in questions for message in turn(question)]
+
+
+async def test_what_was_erased_can_be_said_again_but_is_not_brought_back(palace):
+    memory = composed(PalaceMemoryBlock(palace))
+    await scripted("ok").run("I live in Oslo", memory=memory)
+    palace.erase_conversation("chat")
+    await memory.aget()
+    assert said(palace, "chat") == []
+    await scripted("ok").run("I live in Oslo", memory=composed(PalaceMemoryBlock(palace)))
+    assert said(palace, "chat") == turn("I live in Oslo")
+
+
+async def test_two_workers_on_one_durable_history_store_each_turn_once(palace):
+    workers = [composed(PalaceMemoryBlock(palace, strict=True), chat_store=PalaceChatStore(palace)) for _ in range(2)]
+    for memory in workers * 2:
+        await scripted("ok").run("yes", memory=memory)
+    assert said(palace, "chat") == turn("yes") * 4

@@ -48,5 +48,5 @@ async def test_nothing_is_saved_in_a_private_turn(palace):
 
 
 def test_the_tools_can_be_chosen(palace):
-    assert list(tools_of(palace, read_only=True)) == ["search_memory", "browse_memory"]
+    assert list(tools_of(palace, read_only=True)) == ["search_memory", "browse_memory", "read_memory"]
     assert list(tools_of(palace, tools=MEMORY_TOOLS[:1])) == ["search_memory"]

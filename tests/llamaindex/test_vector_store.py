@@ -1,13 +1,15 @@
 import copy
 import pickle
 import threading
+from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from llama_index.core import Document, Settings, StorageContext, VectorStoreIndex
+from llama_index.core import Document, DocumentSummaryIndex, Settings, StorageContext, VectorStoreIndex
 from llama_index.core.embeddings import MockEmbedding
 from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.llms import MockLLM
 from llama_index.core.node_parser import TokenTextSplitter
 from llama_index.core.schema import ImageNode, IndexNode, MediaResource, Node, TextNode
 from llama_index.core.vector_stores import (
@@ -189,7 +191,7 @@ def test_nodes_round_trip(palace, node):
     store, before = PalaceVectorStore(palace), copy.deepcopy(node)
     store.add([node])
     assert store.get_nodes([node.node_id]) == [before] == [node]
-    assert store.query(VectorStoreQuery(query_str="anything", mode="mmr")).nodes == [node]
+    assert store.query(VectorStoreQuery(query_str="anything", mode="mmr")).nodes == [node] * bool(node.get_content())
 
 
 def test_a_bad_node_stores_nothing(store):
@@ -281,3 +283,35 @@ def test_pickling_is_refused_and_breaks_nothing(store):
     with pytest.raises(PalaceError, match="pickled"):
         pickle.dumps(store)
     assert ids(copy.deepcopy(store).get_nodes()) == list(ROWS)
+
+
+def test_a_deletion_that_is_unclear_deletes_nothing(store):
+    empty, anas = MetadataFilters(filters=[], condition="or"), only("by", "==", "Ana")
+    for unclear in (
+        lambda: store.delete_nodes(filters=MetadataFilters(filters=[empty], condition="or")),
+        lambda: store.delete_nodes(filters=MetadataFilters(filters=[anas, empty], condition="or")),
+        lambda: store.delete_nodes(["b"], filter=anas),
+        lambda: store.delete("document", filters=anas),
+    ):
+        with pytest.raises(InputError):
+            unclear()
+    assert ids(store.get_nodes()) == list(ROWS)
+
+
+def test_neither_metadata_nor_a_blank_node_is_searched(store):
+    store.add([TextNode(text=" ", metadata={"by": "Ben"})])
+    assert store.query(VectorStoreQuery(query_str="Ben", mode="text_search")).ids == []
+    assert sorted(store.query(VectorStoreQuery([1.0] * 64, 9)).ids) == list(ROWS)
+
+
+def test_metadata_comes_back_as_json(store):
+    store.add([TextNode(id_="x", text="x", metadata={"d": date(2020, 1, 1), "n": float("nan"), "s": {1}, "k": {1: 2}})])
+    assert store.get_nodes(["x"])[0].metadata == {"d": "2020-01-01", "n": None, "s": [1], "k": {"1": 2}}
+
+
+def test_a_summary_index_can_be_queried(palace):
+    model = PalaceEmbedding(palace)
+    context = StorageContext.from_defaults(vector_store=PalaceVectorStore(palace, embed_model=model))
+    documents = [TextNode(text=text, relationships={"1": {"node_id": text}}) for text in ("cats purr", "dogs bark")]
+    index = DocumentSummaryIndex(documents, llm=MockLLM(), storage_context=context, embed_model=model)
+    assert [found.text for found in index.as_retriever().retrieve("cats purr")] == ["cats purr"]

@@ -18,3 +18,12 @@ def test_each_framework_finds_what_the_other_wrote(palace):
     )
     (node,) = ours.query(VectorStoreQuery(query_str="cider")).nodes
     assert (node.node_id, node.text, node.metadata) == ("cider", "Apples make cider", {"year": 2025})
+
+
+def test_a_model_is_not_shown_the_stores_own_keys(palace):
+    store = llamaindex.PalaceVectorStore(palace, collection="shared")
+    store.add([Document(text="cats purr")])
+    langchain.PalaceVectorStore(palace, collection="shared").add_texts(["cats sleep"], [{"_id": 1}])
+    retrieved = llamaindex.PalaceRetriever(palace, collection="shared").retrieve("cats")
+    shown = "".join(node.get_content("llm") for node in (*store.get_nodes(), *retrieved))
+    assert shown.count("_id: 1") == 2 and "_graphpalace" not in shown and "_llamaindex" not in shown

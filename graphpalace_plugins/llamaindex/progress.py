@@ -1,0 +1,46 @@
+"""Tell what is new in a chat history that is seen only now and then, and whose messages have no ids."""
+
+from dataclasses import dataclass, field
+
+from graphpalace import Message
+from graphpalace_plugins.hooks import Session
+
+
+@dataclass
+class Progress:
+    """One chat's history as it was last seen. Where that settles nothing, the palace lines it up by its text."""
+
+    _seen: list[int] = field(default_factory=list)
+    _all_stored: bool = True
+
+    async def read(self, session: Session, history: list[Message]) -> None:
+        """Store what is new in the whole of the active history."""
+        marks, seen = _marks(history), self._seen
+        if len(history) == 1 and history[0].role == "user" and marks != seen:
+            self._seen, self._all_stored = marks, True  # it has restarted, so even the same words are a new message
+            await self._append(session, history)
+            return
+        if marks != seen[: len(marks)]:
+            self._seen = marks
+        added = history[len(seen) :]
+        # A whole turn that this block never saw may have been stored by another process.
+        missed_a_turn = any(message.role == "user" for message in added[:-1])
+        if seen and marks[: len(seen)] == seen and self._all_stored and not missed_a_turn:
+            await self._append(session, added)
+        else:
+            await session.arecord_history(history)
+
+    def drop(self, oldest: list[Message]) -> bool:
+        """Note that these have left the history, and say whether they are known to be stored."""
+        known = self._seen[: len(oldest)] == _marks(oldest)
+        self._seen = self._seen[len(oldest) :] if known else []
+        return known and self._all_stored
+
+    async def _append(self, session: Session, messages: list[Message]) -> None:
+        if any(message.content.strip() for message in messages):
+            self._all_stored = False  # if capture fails, later reads offer the whole history again
+            self._all_stored = bool(await session.arecord_messages(messages))
+
+
+def _marks(messages: list[Message]) -> list[int]:
+    return [hash((message.role, message.content)) for message in messages]
