@@ -85,7 +85,8 @@ def main(locomo_file: Path, longmemeval_file: Path, static: str, drawers: int, w
         palace.close()
 
         home = folder / "home"
-        theirs = mempalace_peer.time_mempalace(home, texts, vectors, queries[:50], [m.content for _, m in new[:192]])
+        samples = queries[:50], [message.content for _, message in new[:192]]
+        theirs = mempalace_peer.run_in(home, mempalace_peer.speeds, texts, vectors, *samples)
         rivals = {
             "ours": lambda query: command("graphpalace", "--palace", folder / "chats", "search", query),
             "theirs": lambda query: command("mempalace", "search", query, env=mempalace_peer.environment(home)),

@@ -15,6 +15,7 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
 from graphpalace_plugins.hooks import specs
+from graphpalace_plugins.tools import ALL_TOOLS
 from tests.support import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -69,3 +70,9 @@ def test_nothing_public_is_left_out():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_tools_is_whole():
+    page = (REPOSITORY / "docs/tools.md").read_text(encoding="utf-8")
+    listed = re.findall(r"`([a-z_]+)`", "".join(line for line in page.splitlines() if line.startswith("|")))
+    assert sorted(listed) == sorted(tool.name for tool in ALL_TOOLS)

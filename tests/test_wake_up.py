@@ -19,7 +19,7 @@ def test_the_pinned_and_the_recent_beat_old_small_talk(palace, clock):
     palace.add_messages(Message("user", text) for text in SMALL_TALK)
     text = palace.wake_up(max_tokens=200)
     assert "Lena carries an EpiPen" in text and "2025-06-14 user: we chose the Tartu venue" in text
-    assert text.count("\n- ") == 2
+    assert text.count("\n- 20") == 2
     assert count_tokens(text) <= 200
 
 

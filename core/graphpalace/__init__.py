@@ -11,6 +11,12 @@ from graphpalace.errors import (
     PalaceError,
     StorageError,
 )
+from graphpalace.graph.diary import DiaryEntry
+from graphpalace.graph.entities import Entity
+from graphpalace.graph.facts import Contradiction, Fact
+from graphpalace.graph.graph import GraphStats
+from graphpalace.graph.navigation import Route, Step
+from graphpalace.graph.tunnels import Tunnel
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Status, Wing
 from graphpalace.palace import Palace
 from graphpalace.trails.trails import Spot, Trail, TrailStatus
@@ -18,10 +24,15 @@ from graphpalace.trails.trails import Spot, Trail, TrailStatus
 __all__ = [
     "Closet",
     "Config",
+    "Contradiction",
+    "DiaryEntry",
     "Drawer",
     "Embedder",
     "EmbedderError",
     "EmbedderMismatchError",
+    "Entity",
+    "Fact",
+    "GraphStats",
     "Hit",
     "InputError",
     "Message",
@@ -31,10 +42,13 @@ __all__ = [
     "Palace",
     "PalaceError",
     "Room",
+    "Route",
     "Spot",
     "Status",
+    "Step",
     "StorageError",
     "Trail",
     "TrailStatus",
+    "Tunnel",
     "Wing",
 ]

@@ -12,6 +12,12 @@ from graphpalace.config import Config, ConfigSource
 from graphpalace.embedding.embeddings import Embeddings
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
+from graphpalace.graph.diary import Diary
+from graphpalace.graph.entities import Entities
+from graphpalace.graph.facts import Facts
+from graphpalace.graph.graph import Graph
+from graphpalace.graph.navigation import Route, navigate
+from graphpalace.graph.tunnels import Tunnels
 from graphpalace.model import (
     DEFAULT_TENANT,
     GENERAL,
@@ -27,7 +33,7 @@ from graphpalace.model import (
     When,
     Wing,
 )
-from graphpalace.prompt import TokenCounter, already_in
+from graphpalace.prompt import TokenCounter
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
@@ -68,6 +74,26 @@ class Palace:
     @property
     def config(self) -> Config:
         return self._engine.config
+
+    @property
+    def facts(self) -> Facts:
+        return Facts(self._engine, self._tenant)
+
+    @property
+    def entities(self) -> Entities:
+        return Entities(self._engine, self._tenant)
+
+    @property
+    def tunnels(self) -> Tunnels:
+        return Tunnels(self._engine, self._tenant)
+
+    @property
+    def graph(self) -> Graph:
+        return Graph(self._engine, self._tenant)
+
+    @property
+    def diary(self) -> Diary:
+        return Diary(self._engine, self._tenant)
 
     @property
     def trails(self) -> Trails:
@@ -151,7 +177,7 @@ class Palace:
             collection := _collection(collection),
             checks.optional_name(conversation, "conversation"),
             checks.optional_name(wing, "wing") or GENERAL,
-            checks.optional_name(room, "room") or GENERAL,
+            checks.optional_name(room, "room"),
             transcript if transcript == "any" else checks.flag(transcript, "transcript"),
             screen,
             checks.flag(wait, "wait"),
@@ -261,13 +287,11 @@ class Palace:
         count_tokens: TokenCounter | None = None,
     ) -> str:
         """A block to start a chat with, within `max_tokens`, leaving out the texts that `prompt` already holds."""
-        budget = self.config.context.wake_up_tokens if max_tokens is None else max_tokens
-        budget = checks.whole_number(budget, "max_tokens", least=0)
-        selection, identity = select(self._engine.now(), wing), self.identity()
-        held = already_in(checks.many(prompt, "prompt"))
-        with self._engine.scopes.current(self._tenant, MEMORIES) as scope:
-            allowed = scope.allowed(selection)
-            return wake_up.wake_up(scope, allowed, identity, selection.clock, budget, held, count_tokens)
+        return wake_up.wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
+
+    def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
+        """The cheapest path between two nodes, each given by its id or by a text that finds it."""
+        return navigate(self._engine, self._tenant, start, goal, context)
 
     def identity(self) -> str:
         """The text that opens this tenant's wake-up."""
@@ -307,6 +331,14 @@ class Palace:
     ) -> list[Closet]:
         selection = select(self._engine.now(), wing, room)
         return browsing.closets(self._engine, self._tenant, _collection(collection), selection)
+
+    def taxonomy(self) -> dict[str, dict[str, int]]:
+        """The number of drawers in each room of each wing."""
+        return browsing.taxonomy(self._engine, self._tenant)
+
+    def duplicates(self, content: str, *, threshold: float = 0.9) -> list[Hit]:
+        """The memories whose cosine with a text reaches the threshold. It is advice: a correction looks alike too."""
+        return browsing.duplicates(self._engine, self._tenant, content, threshold)
 
     def status(self) -> Status:
         """What the tenant has, and whether the embedder is at hand. It loads no model."""

@@ -15,7 +15,7 @@ from graphpalace_plugins.cli.output import printable
 EXIT_CODES = {InputError: 2, NotFoundError: 3, StorageError: 4, EmbedderError: 5, PalaceError: 1}
 
 
-_MODULES = ("memories", "upkeep", "demo")
+_MODULES = ("memories", "upkeep", "facts", "diary", "filing", "links", "graph", "demo")
 
 
 class _App(click.Group):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from graphpalace import Palace, Path, Spot, Trail
+from graphpalace import Palace, Route, Spot, Trail
 from graphpalace_plugins.cli.common import json_option, open_palace, wing_option
 from graphpalace_plugins.cli.output import counted, one_line, report
 from graphpalace_plugins.tools.graph import CONTEXTS, json_safe
@@ -29,7 +29,7 @@ def navigate(start: str, goal: str, context: str, confirm: bool, as_json: bool) 
     report(as_json, path, _steps(path) if path else "No path was found.")
 
 
-def _steps(path: Path) -> Iterator[str]:
+def _steps(path: Route) -> Iterator[str]:
     for step in path.steps:
         if step.edge:
             edge = f"{step.edge} ({one_line(step.label)})" if step.label else step.edge

@@ -1,6 +1,12 @@
 """The tools that an agent can call, defined once for every framework and server."""
 
+from graphpalace_plugins.tools import filing, graph, links
+from graphpalace_plugins.tools.diary import DIARY_TOOLS
+from graphpalace_plugins.tools.facts import FACT_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
 from graphpalace_plugins.tools.tool import Tool
 
-__all__ = ["MEMORY_TOOLS", "Tool"]
+GRAPH_TOOLS = (*graph.TOOLS, *links.TOOLS, *filing.TOOLS)
+ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS)
+
+__all__ = ["ALL_TOOLS", "DIARY_TOOLS", "FACT_TOOLS", "GRAPH_TOOLS", "MEMORY_TOOLS", "Tool"]

@@ -38,4 +38,4 @@ def check_duplicate(
     }
 
 
-FILING_TOOLS = (Tool(get_taxonomy, writes=False), Tool(check_duplicate, writes=False))
+TOOLS = (Tool(get_taxonomy, writes=False), Tool(check_duplicate, writes=False))

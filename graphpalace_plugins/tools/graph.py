@@ -121,7 +121,7 @@ def _bounded(k: int) -> int:
     return k
 
 
-GRAPH_TOOLS = (
+TOOLS = (
     Tool(navigate, writes=False),
     Tool(graph_stats, writes=False),
     Tool(graph_query, writes=False),

@@ -90,7 +90,7 @@ def _clipped(text: str) -> str:
     return clipped.encode(errors="replace").decode()  # no provider takes half a surrogate pair
 
 
-LINK_TOOLS = (
+TOOLS = (
     Tool(get_entity, writes=False),
     Tool(find_tunnels, writes=False),
     Tool(create_tunnel, writes=True),

@@ -2,7 +2,7 @@ import pytest
 
 from graphpalace import NotFoundError, Palace
 from graphpalace_plugins.cli import links, main
-from graphpalace_plugins.tools.links import LINK_TOOLS
+from graphpalace_plugins.tools import GRAPH_TOOLS
 
 ENDS = {"source_wing": "shop", "source_room": "hosting", "target_wing": "finance", "target_room": "costs"}
 
@@ -43,7 +43,7 @@ def test_the_tunnel_commands(cli, filled):
 
 def test_the_same_as_tools(palace):
     fill(palace)
-    get, find, create, delete = (tool.call for tool in LINK_TOOLS)
+    get, find, create, delete = (tool.call for tool in GRAPH_TOOLS)
     assert [memory["id"] for memory in get(palace, {"name": "aws"})["memories"]] == ["n2", "n1"]
     with pytest.raises(NotFoundError, match="Ana Lopez"):
         get(palace, {"name": "Lopez"})

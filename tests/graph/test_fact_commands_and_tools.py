@@ -9,11 +9,9 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.cli.diary import diary
 from graphpalace_plugins.cli.facts import facts
 from graphpalace_plugins.cli.filing import duplicates, taxonomy
-from graphpalace_plugins.tools.diary import DIARY_TOOLS
-from graphpalace_plugins.tools.facts import FACT_TOOLS
-from graphpalace_plugins.tools.filing import FILING_TOOLS
+from graphpalace_plugins.tools import DIARY_TOOLS, FACT_TOOLS, GRAPH_TOOLS
 
-TOOLS = {tool.name: tool for tool in FACT_TOOLS + DIARY_TOOLS + FILING_TOOLS}
+TOOLS = {tool.name: tool for tool in FACT_TOOLS + DIARY_TOOLS + GRAPH_TOOLS}
 SECRET = "postgres://app:Plum-Otter-77@db.invalid/shop"
 
 

@@ -3,12 +3,8 @@ import json
 import pytest
 
 from graphpalace import InputError
-from graphpalace_plugins.cli import graph, main
-from graphpalace_plugins.tools.graph import GRAPH_TOOLS
+from graphpalace_plugins.tools import GRAPH_TOOLS
 from tests.cli.conftest import cli  # noqa: F401
-
-for command in graph.COMMANDS:
-    main.add_command(command)
 
 
 def test_the_commands(cli):  # noqa: F811

@@ -50,14 +50,14 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Path:
+class Route:
     """The steps from the start to the goal, both included, and the sum of their costs."""
 
     steps: tuple[Step, ...]
     cost: float
 
 
-def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -> Path | None:
+def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -> Route | None:
     shares = CONTEXTS[checks.choice(context, "context", tuple(CONTEXTS))]
     checks.text(start, "start"), checks.text(goal, "goal")
     wait_for_vectors(engine, tenant, MEMORIES)
@@ -83,7 +83,7 @@ def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -
         )
         for node, edge, term in zip(path[1:].tolist(), edges[1:].tolist(), semantic[1:].tolist(), strict=True)
     ]
-    return Path(steps=tuple(steps), cost=sum(step.cost for step in steps))
+    return Route(steps=tuple(steps), cost=sum(step.cost for step in steps))
 
 
 def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[Layout, "Costs"]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphpalace.store.database import Connection, among
+from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.writer import Writer
 
@@ -23,27 +23,6 @@ class Claim(NamedTuple):
     retracted_at: int | None = None
     first_seq: int = 0
     seq: int = 0
-
-
-def create_tables(connection: Connection) -> None:
-    connection.execute("""
-        CREATE TABLE claims (
-            tenant TEXT NOT NULL,
-            id TEXT NOT NULL,                   -- a hash of the triple, its start and its source
-            subject TEXT NOT NULL,
-            predicate TEXT NOT NULL,
-            object TEXT NOT NULL,
-            confidence DOUBLE PRECISION NOT NULL,
-            valid_from BIGINT,
-            valid_to BIGINT,                    -- only a stated end; the end that a later fact brings is derived
-            exclusive BOOLEAN,                  -- NULL follows the predicate's other claims
-            statement_type TEXT NOT NULL,
-            source TEXT,                        -- the id of a memory
-            recorded_at BIGINT NOT NULL,
-            retracted_at BIGINT,
-            first_seq BIGINT NOT NULL,
-            seq BIGINT NOT NULL
-        )""")
 
 
 def summary(reader: Reader) -> tuple[int, int]:

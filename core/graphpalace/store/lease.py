@@ -5,9 +5,11 @@ stays in between operations, because leaving costs a checkpoint. A held turnstil
 The system drops a dead process's locks, so none goes stale.
 """
 
+import atexit
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -35,6 +37,7 @@ class Lease(ForkAware):
         self._owned_at = self._used_at = 0.0
         self._depth = 0
         self.watch_forks()
+        _leases.add(self)
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -93,6 +96,16 @@ class Lease(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._mutex = threading.RLock()
+
+
+_leases: weakref.WeakSet[Lease] = weakref.WeakSet()
+
+
+@atexit.register
+def _release_all() -> None:
+    """Left to its watcher, a checkpoint could be cut off as Python exits, which aborts the process."""
+    for lease in list(_leases):
+        lease.release()
 
 
 def _awaited(folder: Path) -> bool:

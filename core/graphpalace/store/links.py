@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphpalace.store.database import Connection, among
+from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.writer import Writer
 
@@ -35,35 +35,6 @@ class Verdict(NamedTuple):
 
 
 _TABLES = {Mention: "mentions", Alias: "aliases", Verdict: "tunnels"}
-
-
-def create_tables(connection: Connection) -> None:
-    connection.execute("""
-        CREATE TABLE mentions (
-            tenant TEXT NOT NULL,
-            drawer TEXT NOT NULL,
-            name TEXT NOT NULL,
-            quoted BOOLEAN NOT NULL,
-            seq BIGINT NOT NULL
-        )""")
-    connection.execute("""
-        CREATE TABLE aliases (
-            tenant TEXT NOT NULL,
-            alias TEXT NOT NULL,
-            entity TEXT NOT NULL,
-            seq BIGINT NOT NULL
-        )""")
-    connection.execute("""
-        CREATE TABLE tunnels (
-            tenant TEXT NOT NULL,
-            source_wing TEXT NOT NULL,
-            source_room TEXT NOT NULL,
-            target_wing TEXT NOT NULL,
-            target_room TEXT NOT NULL,
-            joined BOOLEAN NOT NULL,            -- false keeps a derived tunnel away
-            label BYTEA NOT NULL,
-            seq BIGINT NOT NULL
-        )""")
 
 
 def _select(reader: Reader, kind: Any, condition: str = "TRUE", *parameters: object) -> list[Any]:

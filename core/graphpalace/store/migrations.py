@@ -107,7 +107,55 @@ def _2_trails(connection: Connection) -> None:
         )""")
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails]
+def _3_graph(connection: Connection) -> None:
+    connection.execute("ALTER TABLE drawers ADD COLUMN room_inferred BOOLEAN DEFAULT FALSE")
+    connection.execute("""
+        CREATE TABLE claims (
+            tenant TEXT NOT NULL,
+            id TEXT NOT NULL,                   -- a hash of the triple, its start and its source
+            subject TEXT NOT NULL,
+            predicate TEXT NOT NULL,
+            object TEXT NOT NULL,
+            confidence DOUBLE PRECISION NOT NULL,
+            valid_from BIGINT,
+            valid_to BIGINT,                    -- only a stated end; the end that a later fact brings is derived
+            exclusive BOOLEAN,                  -- NULL follows the predicate's other claims
+            statement_type TEXT NOT NULL,
+            source TEXT,                        -- the id of a memory
+            recorded_at BIGINT NOT NULL,
+            retracted_at BIGINT,
+            first_seq BIGINT NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE mentions (
+            tenant TEXT NOT NULL,
+            drawer TEXT NOT NULL,
+            name TEXT NOT NULL,
+            quoted BOOLEAN NOT NULL,            -- the text had the name, so the mention lapses if an edit removes it
+            seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE aliases (
+            tenant TEXT NOT NULL,
+            alias TEXT NOT NULL,
+            entity TEXT NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE tunnels (
+            tenant TEXT NOT NULL,
+            source_wing TEXT NOT NULL,
+            source_room TEXT NOT NULL,
+            target_wing TEXT NOT NULL,
+            target_room TEXT NOT NULL,
+            joined BOOLEAN NOT NULL,            -- false keeps a derived tunnel away
+            label BYTEA NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph]
 
 
 def migrate(database: Database) -> int:

@@ -30,6 +30,7 @@ class Record(NamedTuple):
     role: str | None = None
     speaker: str | None = None
     fingerprint: str | None = None
+    room_inferred: bool = False
     first_seq: int = 0
     seq: int = 0
 

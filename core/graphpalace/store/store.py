@@ -94,9 +94,9 @@ class Store:
         with self.database.read() as connection:
             return connection.execute("SELECT DISTINCT tenant, collection FROM drawers WHERE expires_at <= ?", [clock])
 
-    def tenants_with_marks(self) -> list[str]:
+    def tenants(self) -> list[str]:
         with self.database.read() as connection:
-            return [tenant for (tenant,) in connection.execute("SELECT DISTINCT tenant FROM marks")]
+            return [tenant for (tenant,) in connection.execute("SELECT tenant FROM tenants")]
 
     def purge(self) -> None:
         with self.database.write(None) as connection:

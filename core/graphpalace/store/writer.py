@@ -13,7 +13,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
 
 _COLUMNS = ("tenant", "collection", *Record._fields, *Entry._fields)
-_TENANT_TABLES = ("drawers", "removals", "lessons", "marks", "tenants")
+_OUTLIVE_A_TENANT = {"graphpalace", "tombstones"}
 
 
 class Writer(Reader):
@@ -65,7 +65,7 @@ class Writer(Reader):
 
     def erase_tenant(self) -> None:
         """Remove everything but the tombstones. This must be the transaction's last step."""
-        for table in _TENANT_TABLES:
+        for table in sorted(self.connection.tables() - _OUTLIVE_A_TENANT):
             self.connection.execute(f"DELETE FROM {table} WHERE tenant = ?", [self.tenant])
         self._changes = 0
 

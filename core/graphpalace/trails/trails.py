@@ -15,7 +15,7 @@ from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph import nodes
 from graphpalace.graph.arrays import ROOT, Layout, edge_place
 from graphpalace.graph.layout import layout
-from graphpalace.graph.navigation import Path
+from graphpalace.graph.navigation import Route
 from graphpalace.store.rows import Place
 from graphpalace.store.trails import TrailTables
 from graphpalace.trails import marks, pheromones
@@ -75,9 +75,9 @@ class Trails:
         edges = [graph.place(graph.edge(*pair)) for pair in pairwise(numbers)]
         self._lay([graph.ids[node] for node in numbers], edges, checks.choice(kind, "kind", _KINDS), reward)
 
-    def confirm(self, path: Path, *, reward: float = 1.0) -> None:
+    def confirm(self, path: Route, *, reward: float = 1.0) -> None:
         """Say that a path from `navigate` was useful. Its very edges get cheaper, until the trail decays."""
-        if not isinstance(path, Path):
+        if not isinstance(path, Route):
             raise InputError(f"confirm takes a path from navigate, not {shown(path)}. For node ids, use deposit.")
         graph, ids = self._layout(), [step.node for step in path.steps]
         edges = [
