@@ -82,7 +82,7 @@ def measure(folder: Path, embedder: str, queries: list[str], writes: list[tuple[
     ]
     middle, slow = np.percentile(spent, [50, 95])
     rows.append(["One write: median, 95th percentile, ms", f"{middle:.1f}, {slow:.1f} ({slow / middle:.2f} ×)"])
-    large.search("after the writes")
+    rows.append(["The search that indexes those writes, ms", 1000 * corpus.seconds(large.search, "after the writes")])
     large.close()
     return [*rows, ["Peak memory, MB", peak_megabytes()]]
 
@@ -134,7 +134,9 @@ def main(
             steps = tqdm(range(drawers // 1000), unit="thousand")
             loading = sum(corpus.seconds(corpus.store, palace, corpus.take(stream, 1000)) for _ in steps)
         remembering.save()
-        rows: list[list[object]] = [] if vectors else [["Loading, drawers a second", round(drawers / loading)]]
+        rows: list[list[object]] = (
+            [] if vectors else [["Embedding and storing, drawers a second", round(drawers / loading)]]
+        )
         rows.append(["File, MB", (folder / "large").stat().st_size // 10**6])
         writes = [(name, message) for name, chat in corpus.take(stream, WRITES).items() for message in chat]
         queries = corpus.queries(locomo_file, longmemeval_file, 300)

@@ -101,8 +101,17 @@ def main(locomo_file: Path, longmemeval_file: Path, static: str, drawers: int, w
                 "alone": lambda item: bare.embed([item[1].content]),
             }
             write = corpus.race(rivals, tqdm(new, desc="Writing"))
+            # We index a write at the next search, and Chroma as it writes, so the two together are the fairer test.
+            palace.search("catch up")
+            turns = {
+                "ours": lambda turn: (rivals["message"](turn[0]), palace.search(turn[1])),
+                "chroma": lambda turn: (rivals["chroma"](turn[0]), chroma.search(bare.embed([turn[1]]))),
+                "alone": lambda turn: (rivals["alone"](turn[0]), bare.embed([turn[1]])),
+            }
+            more = [(name, message) for name, chat in corpus.take(stream, len(queries)).items() for message in chat]
+            both = corpus.race(turns, zip(more, queries, strict=True))
 
-    def latency(label: str, times: dict[str, list[float]], ours: str, mempalace: float) -> list[object]:
+    def latency(label: str, times: dict[str, list[float]], ours: str, mempalace: object) -> list[object]:
         own, peer, alone = (median(times[name]) for name in (ours, "chroma", "alone"))
         return [label, f"{own:.2f}", mempalace, f"{peer:.2f}", f"{alone:.2f}", f"{own / peer:.2f} × Chroma's time"]
 
@@ -119,6 +128,7 @@ def main(locomo_file: Path, longmemeval_file: Path, static: str, drawers: int, w
             latency("Search, median ms", search, "ours", theirs["search"]),
             latency("One durable `add`, median ms", write, "note", theirs["write"]),
             latency("One durable message, median ms", write, "message", theirs["write"]),
+            latency("A message and then a search, median ms", both, "ours", ""),
             rate("Bulk load by `add_many`, a second", rates, "notes", theirs["bulk"], "alone"),
             rate("… by `add_messages`, a chat at a time", rates, "chats", "", "alone"),
             rate("… by `add_many` with model2vec", fast, "notes", "", "chroma"),

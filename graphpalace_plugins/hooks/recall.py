@@ -1,6 +1,7 @@
 """The built-in recall: search, leave out what the model sees anyway, and hold back if nothing is relevant."""
 
 import math
+import re
 
 from graphpalace import Hit
 from graphpalace.prompt import already_in
@@ -10,6 +11,8 @@ from graphpalace_plugins.hooks.specs import hookimpl
 # The best chance match grows with the question and with the palace, so the bar is lower where either is small.
 _FEW_WORDS = (4, 7, 0.5)
 _FEW_DRAWERS = (20, 400, 0.4)
+# Chinese and Japanese have no spaces, and about two characters to a word.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 
 @hookimpl
@@ -29,7 +32,7 @@ def graphpalace_recall(event: Recall) -> list[Hit]:
     best = list(fresh.values())[: event.k]
     similarity = max((hit.similarity for hit in best), default=0.0)
     setting = event.palace.config.context.min_similarity
-    bar = setting * _ramp(len(event.question.split()), *_FEW_WORDS)
+    bar = setting * _ramp(len(_WORD.findall(event.question)), *_FEW_WORDS)
     if similarity < bar:
         bar = min(bar, setting * _ramp(event.palace.count(), *_FEW_DRAWERS))
     return best if similarity >= bar else []

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -77,6 +78,8 @@ def test_a_question_about_tonight_is_not_drawn_to_todays_chatter(real_palace, cl
         ("in load_permit_table", "what does the permit code in load_permit_table do"),
         ("a permit to the very end", 'Ana on "to the very end" last March, about my permit'),
         ("to be or not to be", "to be or not to be"),
+        ("https://tracker.invalid/browse/QX-4471", "permit QX-4471"),
+        ("utils.load_permit_table()", "my permit and load_permit_table"),
     ],
 )
 def test_an_exact_identifier_or_quotation_comes_first(palace, text, query):
@@ -84,6 +87,28 @@ def test_an_exact_identifier_or_quotation_comes_first(palace, text, query):
     chat(palace, *rivals * 3, speaker="Ana", at="2025-03-12")
     chat(palace, text, at="2020-01-01")
     assert first(palace, query) == text
+
+
+def test_a_quotation_of_stop_words_is_found_among_many(palace):
+    palace.add_many([f"it is {n}" for n in range(100)] + [text := "Shrugging, Maja said it is what it is and left"])
+    assert first(palace, '"it is what it is"', mode="terms") == text
+
+
+def test_an_everyday_number_is_no_identifier(real_palace):
+    real_palace.add_many(["The rent is 1500 a month", "My meal plan must avoid nut allergies"])
+    assert "allergies" in first(real_palace, "Suggest a 1500 calorie meal plan that avoids my allergies")
+
+
+def test_since_runs_up_to_now(palace):
+    for at in ("2024-11-01", "2025-05-20"):
+        chat(palace, "I took the ferry", at=at)
+    assert ["date" in hit.why for hit in palace.search("ferries taken since January")] == [True, False]
+
+
+def test_a_date_alone_is_enough_only_when_there_is_no_topic(real_palace):
+    chat(real_palace, *CHATTER)
+    assert Session(real_palace).recall("What did the senate vote on today?") == []
+    assert Session(real_palace).recall("What did we discuss today?")
 
 
 def test_notes_documents_and_chats_each_win_when_they_hold_the_answer(real_palace):
@@ -137,6 +162,20 @@ def test_a_superseding_memory_ranks_above_the_old_one(palace, choir):
 def test_the_old_one_is_found_as_of_its_time(palace, choir, then):
     assert palace.search("where the choir meets", **then)[0].drawer == choir[0]
     assert palace.search("where the choir met in February")[0].drawer == choir[0]
+
+
+@pytest.mark.parametrize(
+    "query", ["where the choir meets now, I joined in February", "the choir meets, I left in 2019"]
+)
+def test_a_date_in_passing_does_not_bring_the_old_one_back(palace, choir, query):
+    assert palace.search(query)[0].drawer == choir[1]
+
+
+def test_a_whole_line_of_succession_is_in_order(palace):
+    line = palace.add_many(["choir meets in Hall 2", "choir moved", "the church"])
+    for old, new in pairwise(line):
+        palace.update(old.id, superseded_by=new.id)
+    assert contents(palace.search("where the choir meets")) == contents(line[::-1])
 
 
 def test_succession_has_no_loops_and_outlasts_a_deletion(palace, choir):

@@ -145,3 +145,27 @@ def test_bad_feedback_changes_nothing(palace, drawers, call, error):
     with pytest.raises(error):
         call(palace, drawers[0].id)
     assert (palace.trails.status().feedback, palace.trails.status().nodes) == (0, 0)
+
+
+def test_feedback_on_one_thing_says_nothing_of_its_twin(palace):
+    staging, _ = palace.add_many(["staging listens on 5433", "production listens on 5432"])
+    question = "tell me please which port number the main {} database server uses"
+    palace.feedback(question.format("staging"), useful=[staging.id])
+    assert trail(palace, staging, question.format("test")) > 0 == trail(palace, staging, question.format("production"))
+
+
+def test_feedback_lapses_when_the_text_changes(palace, drawers):
+    palace.feedback(QUERY, misleading=[drawers[0].id])
+    assert trail(palace, palace.update(drawers[0].id, content="shop script, corrected")) == 0
+
+
+def test_yesterday_keeps_to_the_day_it_meant(palace, drawers, clock):
+    palace.feedback(query := "what shipped yesterday", useful=[drawers[0].id])
+    assert trail(palace, drawers[0], query) > 0 < palace.search(query, now="2020-01-01")[0].why["trail"]
+    clock.advance(days=2)
+    assert trail(palace, drawers[0], query) == 0
+
+
+def test_even_an_exact_match_can_be_marked_as_misleading(palace, drawers):
+    palace.feedback(QUERY, misleading=[palace.add(QUERY).id])
+    assert palace.search(QUERY)[0].drawer == drawers[0]

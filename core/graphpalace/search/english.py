@@ -29,5 +29,14 @@ BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR_FORMS.spl
 
 FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b", re.IGNORECASE)
 PAST_TENSE = re.compile(
-    r"\b(?:did|was|were|had|said|told|(?:have|has) (?:i|we|you|he|she|they)|\w{2,}[^e\W]ed)\b", re.I
+    r"\b(?:did|was|were|had|said|told|met|went|(?:have|has) (?:i|we|you|he|she|they)|\w{2,}[^e\W]ed)\b", re.I
 )
+PRESENT = re.compile(r"\b(?:now|nowadays|currently|still|will|after)\b", re.IGNORECASE)
+SINCE = re.compile(r"\bsince\b", re.IGNORECASE)
+
+TIME_AND_TALK = """
+    ago today tonight yesterday last past day week weekend month year morning afternoon evening night earlier since
+    monday tuesday wednesday thursday friday saturday sunday spring summer autumn fall winter january february march
+    april may june july august september october november december one two three four five six couple
+    ask chat conversation decide discuss happen mention please recap remember remind say summarize talk tell work
+"""

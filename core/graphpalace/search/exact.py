@@ -1,9 +1,9 @@
 """Exact matches: the whole query, a quotation in it, or an identifier, found letter for letter."""
 
 import re
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from graphpalace.search.terms import plain, terms_of
+from graphpalace.search.terms import parts_of, plain
 
 SPACED = r"0-9A-Za-z_\u00c0-\u052f"
 """The letters of scripts that put spaces between words, for a regular expression's character class."""
@@ -11,7 +11,11 @@ SPACED = r"0-9A-Za-z_\u00c0-\u052f"
 _WORD_CHARACTER = re.compile(f"[{SPACED}]")
 _QUOTED = re.compile(r'"([^"]{2,})"|“([^”]{2,})”|`([^`]{2,})`|«([^»]{2,})»|「([^」]{2,})」')
 _CHUNK = re.compile(r"[A-Za-z0-9_]+(?:(?:[-./@]|::)[A-Za-z0-9_]+)*")
-_CODE_LIKE = re.compile(r"[A-Za-z].*\d|\d.*[A-Za-z]|\d{4}|\d\.\d+\.\d|[_@]|::|[a-z][A-Z]|\w\w\.[a-z]{2}")
+_CODE = re.compile(
+    r"[A-Za-z].*\d|\d.*[A-Za-z]|\d{5}|\d\.\d+\.\d|[_@]|::|^[a-z]{2,}[A-Z]|[a-z][A-Z].*[a-z][A-Z]|\w\w\.[a-z]{2}"
+)
+# "4471" and "ParseError" may be identifiers, but so might "1500" and "iPhone".
+_PERHAPS_CODE = re.compile(r"\d{4}|[a-z][A-Z]")
 # Years, dates, ordinals and quantities such as "8th", "5km" and "10-year-old" identify nothing.
 _EVERYDAY = re.compile(r"(?:mid-)?(?:19|20)\d\ds?|\d{1,3}[-A-Za-z]+|\d{1,4}([-./])\d\d?\1\d{2,4}(?:T\d+)?")
 _MOST_PHRASES = 6
@@ -20,21 +24,26 @@ _MOST_PHRASES = 6
 class Phrase(NamedTuple):
     text: str
     terms: list[int]
-    meant: bool
-    """Whether the asker surely meant these very words. A word that only looks like an identifier must also be rare."""
+    kind: Literal["query", "quotation", "code", "perhaps code"]
 
 
 def phrases(query: str) -> list[Phrase]:
-    quoted = [match[match.lastindex or 0] for match in _QUOTED.finditer(query)]
-    codes = [
-        chunk
-        for chunk in _CHUNK.findall(query)
-        if 3 <= len(chunk) <= 200 and _CODE_LIKE.search(chunk) and not _EVERYDAY.fullmatch(chunk)
-    ]
     found: dict[str, Phrase] = {}
-    for text, meant in [(query, True), *((text, True) for text in quoted), *((code, False) for code in codes)]:
+
+    def add(text: str, kind: Any) -> None:
         if folded := fold(text).strip(" .,!?\"'“”`«»「」。"):
-            found.setdefault(folded, Phrase(folded, sorted(set(terms_of(text).tolist())), meant))
+            found.setdefault(folded, Phrase(folded, sorted(set(parts_of(text).tolist())), kind))
+
+    for match in _QUOTED.finditer(query):
+        add(match[match.lastindex or 0], "quotation")
+    add(query, "query")
+    for chunk in _CHUNK.findall(query):
+        if (
+            3 <= len(chunk) <= 200
+            and (_CODE.search(chunk) or _PERHAPS_CODE.search(chunk))
+            and not _EVERYDAY.fullmatch(chunk)
+        ):
+            add(chunk, "code" if _CODE.search(chunk) else "perhaps code")
     return list(found.values())[:_MOST_PHRASES]
 
 

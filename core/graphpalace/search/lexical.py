@@ -1,5 +1,7 @@
 """BM25 for one query, over a passage, the passages around it and its whole conversation."""
 
+import re
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -78,8 +80,14 @@ class Lexical:
         return rarity @ _saturated(counts, relative, 1.2, 0.75), counts
 
     def holders(self, phrase: exact.Phrase, allowed: Mask, others: Rows) -> Rows:
-        """The passages that have the phrase. One made of stop words is looked for only among `others`."""
-        if phrase.terms:
+        """The passages that have the phrase. A whole query of stop words is looked for only among `others`."""
+        if not phrase.terms and phrase.kind == "quotation":
+            wording = re.compile(rb"\s+".join(map(re.escape, phrase.text.encode(errors="ignore").split())), re.I)
+            rows = (
+                row for row in allowed.nonzero()[0][::-1].tolist() if wording.search(self._scope.records[row].content)
+            )
+            others = self._scope.passages_of(np.fromiter(islice(rows, _MOST_CHECKED_FOR_A_PHRASE), np.intp))
+        elif phrase.terms:
             wanted = np.zeros(len(self.rarity), bool)
             wanted[np.minimum(self._query.terms.searchsorted(phrase.terms), len(wanted) - 1)] = True
             passages = np.sort(self._matches.passage[wanted.take(self._matches.term)])

@@ -9,16 +9,17 @@ import numpy as np
 from graphpalace.search import exact
 from graphpalace.search.arrays import Floats, distinct
 from graphpalace.search.dates import periods
-from graphpalace.search.english import PAST_TENSE, STOP_WORDS
+from graphpalace.search.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
 from graphpalace.search.scope import Scope
-from graphpalace.search.terms import Terms, pack, terms_of, unpack
-from graphpalace.times import to_datetime, to_micros
+from graphpalace.search.terms import Terms, pack, terms_of, unpack, words
+from graphpalace.times import DAY, to_datetime, to_micros
 
 _LONGEST = 2000
 # In a message, a speaker's name is mostly a greeting, though it may be the subject.
 _NAME_EMPHASIS = 0.3
 # "What shall I cook tonight?" says when the answer is needed, not when it was told.
 _UNFINISHED_PERIOD = 0.1
+_TIME_AND_TALK = frozenset(words(TIME_AND_TALK))
 
 
 @dataclass(slots=True)
@@ -33,6 +34,10 @@ class Query:
     name_term: int | None = None
     periods: list[tuple[int, int, float]] = field(default_factory=list)
     """Each one's start, end and weight."""
+    as_of: int | None = None
+    """The end of the past period that the query asks about."""
+    only_when: bool = False
+    """Whether it has no topic but a time, as in "What did we discuss yesterday?"."""
     phrases: list[exact.Phrase] = field(default_factory=list)
     vector: Floats | None = None
     unrelated: float = 0.0
@@ -48,7 +53,12 @@ def read(text: str, now: int, scope: Scope) -> Query:
     query = Query(now, text, terms, np.ones(len(terms), np.float32), phrases=exact.phrases(text))
     for start, end in periods(text, to_datetime(now)):
         over = to_micros(end) <= now or PAST_TENSE.search(text)
-        query.periods.append((to_micros(start), to_micros(end), 1.0 if over else _UNFINISHED_PERIOD))
+        last = max(to_micros(end), now - now % DAY + DAY) if SINCE.search(text) else to_micros(end)
+        query.periods.append((to_micros(start), last, 1.0 if over else _UNFINISHED_PERIOD))
+    if query.periods:
+        query.only_when = all(word in _TIME_AND_TALK or word[0].isdigit() for word in words(text))
+        if PAST_TENSE.search(text) and not PRESENT.search(text):
+            query.as_of = max(end for _, end, _ in query.periods)
     if scope.speaker.codes:
         _find_speaker(query, text, tuple(map(str, scope.speaker.codes)))
     return query

@@ -30,6 +30,8 @@ WEIGHTS = {
 }
 PROPOSALS = 40
 _RARE_IDENTIFIER = 10
+_PERHAPS_EXACT = 0.02
+_SURELY_MISLEADING = 0.25
 _OUTDATED_BY = 1.0
 
 Nearest = Callable[[Floats, Mask, int], Rows]
@@ -74,6 +76,8 @@ def rank(
     if trails:
         signals["trail"] = np.array([trails.get(row, 0) for row in scope.owner.values.take(passages).tolist()])
         similarity = np.maximum(similarity, 0.5 * signals["trail"])
+        if exact:
+            signals["exact"] = np.where(signals["trail"] < -_SURELY_MISLEADING, 0, signals["exact"])
     ranked = _best(scope, passages, signals, WEIGHTS, similarity, k)
     return _newer_first(scope, allowed, query, ranked)[:k]
 
@@ -92,9 +96,10 @@ def _exact_matches(lexical: Lexical, query: Query, allowed: Mask, others: Rows) 
     exact: dict[int, float] = {}
     for phrase in query.phrases:
         holders = lexical.holders(phrase, allowed, others)
-        if phrase.meant or len(holders) <= _RARE_IDENTIFIER:
+        if phrase.kind in ("query", "quotation") or len(holders) <= _RARE_IDENTIFIER:
+            least, share = (0, _PERHAPS_EXACT) if phrase.kind == "perhaps code" else (0.5, 0.5 / len(query.phrases))
             for passage in holders.tolist():
-                exact[passage] = exact.get(passage, 0.5) + 0.5 / len(query.phrases)
+                exact[passage] = max(exact.get(passage, 0), least) + share
     return exact
 
 
@@ -131,21 +136,26 @@ def _newer_first(scope: Scope, allowed: Mask, query: Query, ranked: list[Ranked]
     if not outdated:
         return ranked
     hits = {hit.row: hit for hit in ranked}
-    for old in outdated:
-        chain = _succession(scope, allowed, query, old.row)
-        for step, row in enumerate(reversed(chain)):
-            score = old.score - step * _OUTDATED_BY
-            hit = hits.get(row) or Ranked(row, int(scope.first_passage.values[row]), 0.0, old.similarity, {})
-            if row == old.row:
-                hits[row] = _rescored(hit, "outdated", min(score, hit.score))
-            elif row not in hits or hit.score < score:
-                hits[row] = _rescored(hit, "supersedes", score)
+    lines = [_succession(scope, allowed, query, old.row) for old in outdated]
+    lines.sort(key=len)  # a longer line has the last word on the drawers that it shares
+    leaders: dict[int, Ranked] = {}
+    for line in lines:
+        rivals = [hits[row] for row in line if row in hits] + [leaders.get(line[-1], hits[line[0]])]
+        leaders[line[-1]] = max(rivals, key=lambda hit: hit.score)
+    for line in lines:
+        leader = leaders[line[-1]]
+        for step, row in enumerate(reversed(line)):
+            hit = hits.get(row) or Ranked(row, int(scope.first_passage.values[row]), 0.0, leader.similarity, {})
+            score = leader.score - step * _OUTDATED_BY
+            if row == line[0] and row in hits:
+                score = min(score, hit.score)
+            hits[row] = _rescored(hit, "supersedes" if score > hit.score else "outdated", score)
     return sorted(hits.values(), key=lambda hit: -hit.score)
 
 
 def _succession(scope: Scope, allowed: Mask, query: Query, row: int) -> list[int]:
     """A drawer and those that superseded it in turn, up to the time that the query asks about."""
-    asked_about = max((end for _, end, _ in query.periods), default=query.now)
+    asked_about = query.as_of if query.as_of is not None and scope.at.values[row] < query.as_of else query.now
     chain = [row]
     while (later := scope.row_of.get(scope.records[chain[-1]].superseded_by or "")) is not None:
         if later in chain or not allowed[later] or scope.at.values[later] > asked_about:

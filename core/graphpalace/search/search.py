@@ -1,7 +1,6 @@
 """Answer one search: bring the scope up to date, embed the query, rank, and make hits."""
 
 import logging
-from functools import cache
 from typing import Literal
 
 from graphpalace.checks import decode
@@ -13,6 +12,7 @@ from graphpalace.search.arrays import Floats
 from graphpalace.search.query import Query, read, shortened
 from graphpalace.search.scope import Scope
 from graphpalace.selection import Selection
+from graphpalace.trails.relevance import trails_for
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ def search(
         if mode == "vectors" and query.vector is not None:
             ranked = ranking.by_vector(scope, allowed, query.vector, nearest, k)
         else:
-            ranked = ranking.rank(scope, allowed, query, nearest, _trails(engine, scope, query, selection.clock), k)
+            ranked = ranking.rank(
+                scope, allowed, query, nearest, trails_for(scope, query, selection.clock, engine.cycle), k
+            )
         return [_hit(scope, found) for found in ranked]
 
 
@@ -71,20 +73,6 @@ def _wait_for_vectors(engine: Engine, scope: Scope) -> None:
     if scope.awaiting_vectors or scope.lessons.stale:
         engine.backfill.resume((scope.tenant, scope.collection))
         engine.backfill.wait((scope.tenant, scope.collection))
-
-
-def _trails(engine: Engine, scope: Scope, query: Query, clock: int) -> dict[int, float]:
-    if query.vector is None or not scope.lessons:
-        return {}
-
-    @cache
-    def applies(earlier: str) -> bool:
-        """A vector hardly tells one person or day from another, so those must agree."""
-        other = read(earlier, query.now, scope)
-        return (other.speakers, other.periods) == (query.speakers, query.periods)
-
-    by_id = scope.lessons.for_query(query.vector, query.unrelated, applies, clock, engine.cycle)
-    return {scope.row_of[id]: trail for id, trail in by_id.items() if id in scope.row_of}
 
 
 def _embed(engine: Engine, query: Query, *, required: bool) -> int:

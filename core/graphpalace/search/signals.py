@@ -20,6 +20,7 @@ _FADING = (0.7 ** np.abs(_OFFSETS) * np.where(_OFFSETS > 0, 0.7, 1)).astype(np.f
 _LONE_ECHO, _LONE_ANSWER, _LONE_REPLY = 0.2, 0.4, 0.5
 # A model writes so much that some passage of it matches any query.
 _MODELS_MATCH = 0.7
+_ON_TOPIC = (0.1, 0.2)
 # Events are told after they happen more often than before.
 _DAYS_BEFORE, _DAYS_AFTER = 1, 5
 
@@ -65,7 +66,9 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
         similarity = 0.6 * np.maximum(cosines, 0) + 0.4 * similarity if len(query.terms) else cosines
     if query.periods:
         signals["date"] = nearness(scope.at.values.take(rows), query)
-        similarity += 0.35 * signals["date"]
+        # The right day does not make a message about something else relevant.
+        on_topic = 1 if query.only_when else np.interp(similarity, _ON_TOPIC, (0, 1))
+        similarity += 0.35 * signals["date"] * on_topic
     return signals, similarity
 
 

@@ -87,5 +87,10 @@ def unpack(packed: bytes) -> Terms:
     return np.frombuffer(packed, "<u4")
 
 
+def parts_of(text: str) -> Terms:
+    """The terms that the text has also inside a longer name, such as a path."""
+    return terms_of(_JOINT.sub(" ", plain(text)))
+
+
 def terms_of(text: str) -> Terms:
     return unpack(pack(text))

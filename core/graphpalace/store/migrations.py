@@ -84,6 +84,8 @@ def _2_trails(connection: Connection) -> None:
             id TEXT NOT NULL,                   -- a hash of the collection, the drawer and the query
             seq BIGINT NOT NULL,
             drawer TEXT NOT NULL,
+            judged BIGINT NOT NULL,             -- a checksum of the drawer's text; the lesson lapses if that changes
+            asked_at BIGINT NOT NULL,           -- what a "yesterday" in the query counts back from
             query_hash TEXT NOT NULL,
             query BYTEA NOT NULL,
             vector BYTEA NOT NULL,

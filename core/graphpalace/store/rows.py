@@ -86,6 +86,8 @@ class Lesson(NamedTuple):
     """What feedback has said of one drawer for one query."""
 
     drawer: str
+    judged: int
+    asked_at: int
     query_hash: str
     query: bytes
     vector: bytes

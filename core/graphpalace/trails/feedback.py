@@ -1,5 +1,6 @@
 """Learn which drawers answered a query, and which misled."""
 
+import zlib
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -36,11 +37,12 @@ def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[
         tables = TrailTables(writer)
         earlier = tables.lessons_for(collection, digest)
         left = weights_now([lesson.weight for lesson in earlier], [lesson.given_at for lesson in earlier], now, cycle)
-        before = dict(zip((lesson.drawer for lesson in earlier), left, strict=True))
-        lessons = [
-            Lesson(id, digest, checks.encode(query), vector, embedder.generation, _sum(before.get(id, 0), verdict), now)
-            for id, verdict in verdicts.items()
-        ]
+        before = dict(zip(((lesson.drawer, lesson.judged) for lesson in earlier), left, strict=True))
+        asked = (now, digest, checks.encode(query), vector, embedder.generation)
+        lessons = []
+        for id, verdict in verdicts.items():
+            judged = zlib.crc32(records[id].content)
+            lessons.append(Lesson(id, judged, *asked, _sum(before.get((id, judged), 0), verdict), now))
         tables.put_lessons(collection, lessons)
         if collection == MEMORIES:
             marks.lay(tables, [mark for id in dict.fromkeys(useful) for mark in _way_to(records[id])], now, cycle)

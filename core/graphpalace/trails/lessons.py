@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphpalace.checks import decode
 from graphpalace.search.arrays import Floats, Growing
 from graphpalace.store.rows import Lesson
 from graphpalace.trails.pheromones import EXPLOITATION, LOSS_PER_CYCLE, decayed
@@ -56,9 +55,9 @@ class Lessons:
             self._lessons[place : place + 1] = [lesson._replace(vector=b"")]
 
     def for_query(
-        self, vector: Floats, unrelated: float, applies: Callable[[str], bool], now: int, cycle: float
+        self, vector: Floats, unrelated: float, applies: Callable[[Lesson], bool], now: int, cycle: float
     ) -> dict[str, float]:
-        """From -1 to 1 for each drawer that had feedback for a like query. `applies` may rule such a query out."""
+        """From -1 to 1 for each drawer that had feedback for a like query. `applies` may rule a lesson out."""
         if self._vectors is None:
             return {}
         likeness = ((self._vectors.values @ vector - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
@@ -70,6 +69,6 @@ class Lessons:
         )
         totals: dict[str, float] = {}
         for lesson, weight, like in zip(lessons, weights, likeness[places].tolist(), strict=True):
-            if weight and applies(decode(lesson.query)):
+            if weight and applies(lesson):
                 totals[lesson.drawer] = totals.get(lesson.drawer, 0) + weight * like
         return {drawer: min(max(total, -1.0), 1.0) for drawer, total in totals.items()}
