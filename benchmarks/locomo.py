@@ -4,7 +4,9 @@ import random
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import click
@@ -19,6 +21,7 @@ from graphpalace_plugins.hooks import Session
 # Enough hits to reach five sessions.
 DEPTH = 40
 FLAT = "flat"
+CLOCK = SimpleNamespace(now=datetime.now(UTC))
 
 Search = Callable[[Palace, Question], list[Drawer]]
 
@@ -80,7 +83,7 @@ def report_rankings(palace: Palace, reported: list[History], others: list[Histor
 
 
 def report_signals(palace: Palace, histories: list[History]) -> None:
-    """The one part that reaches past the public API: it sets each weight to 0 in turn, and refits nothing."""
+    """This reaches past the public API to set each weight to 0 in turn, and refits nothing."""
     whole = figures(ask(palace, histories, searching()))
     rows = []
     for signal in [signal for signal in ranking.WEIGHTS if signal != "trail"]:
@@ -119,11 +122,14 @@ def teach(palace: Palace, history: History, wrong: float) -> None:
 
 
 def report_holding_back(palace: Palace, histories: list[History]) -> None:
+    """A session asks at the present time, so the palace's clock is set to the question's."""
+
     def recall(tenant: Palace, question: Question) -> list[Drawer]:
+        CLOCK.now = question.now
         return [hit.drawer for hit in Session(tenant, strict=True).recall(question.text)]
 
     def search(tenant: Palace, question: Question) -> list[Drawer]:
-        return [hit.drawer for hit in tenant.search(question.text)]
+        return [hit.drawer for hit in tenant.search(question.text, now=question.now)]
 
     foreign = ask(palace, list(with_foreign_questions(histories)), recall)
     held_back = 100 * sum(not drawers for _, drawers in foreign) / len(foreign)
@@ -139,7 +145,11 @@ def with_foreign_questions(histories: list[History]) -> Iterator[History]:
         pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b")
         texts = [pattern.sub(lambda name, names=names: names[name[0]], question.text) for question in other.questions]
         yield replace(
-            history, questions=[replace(q, text=text) for q, text in zip(other.questions, texts, strict=True)]
+            history,
+            questions=[
+                replace(q, text=text, now=history.questions[0].now)
+                for q, text in zip(other.questions, texts, strict=True)
+            ],
         )
 
 
@@ -163,7 +173,7 @@ def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedde
         "feedback": lambda: report_feedback(palace, reported),
         "holding-back": lambda: report_holding_back(palace, reported),
     }
-    with Palace(location, embedder=embedder) as palace:
+    with Palace(location, embedder=embedder, clock=lambda: CLOCK.now) as palace:
         for history in tqdm(reported + others, unit="conversation"):
             store(palace.for_tenant(history.name), history)
         for name in only or reports:

@@ -21,6 +21,7 @@ _LONE_ECHO, _LONE_ANSWER, _LONE_REPLY = 0.2, 0.4, 0.5
 # A model writes so much that some passage of it matches any query.
 _MODELS_MATCH = 0.7
 _ON_TOPIC = (0.1, 0.2)
+_LATELY = 7 * DAY
 # Events are told after they happen more often than before.
 _DAYS_BEFORE, _DAYS_AFTER = 1, 5
 
@@ -66,9 +67,9 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
         similarity = 0.6 * np.maximum(cosines, 0) + 0.4 * similarity if len(query.terms) else cosines
     if query.periods:
         signals["date"] = nearness(scope.at.values.take(rows), query)
-        # The right day does not make a message about something else relevant.
-        on_topic = 1 if query.only_when else np.interp(similarity, _ON_TOPIC, (0, 1))
-        similarity += 0.35 * signals["date"] * on_topic
+        # "Today" comes up in passing, so a recent day does not make a message about something else relevant.
+        in_passing = not query.only_when and all(end > query.now - _LATELY for _, end, _ in query.periods)
+        similarity += 0.35 * signals["date"] * (np.interp(similarity, _ON_TOPIC, (0, 1)) if in_passing else 1)
     return signals, similarity
 
 
