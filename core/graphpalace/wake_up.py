@@ -32,6 +32,7 @@ _MOST_FACTS = 12
 _SHARE_FOR_FACTS = 1 / 3
 _HALF_LIFE = 14 * DAY
 _SAME_STORY = 0.8
+_WORTH_OF_RECENCY = _COST_OF_BEING_OUTDATED = 0.25
 
 _PLEASANTRIES = frozenset(
     words("""
@@ -67,25 +68,29 @@ def wake_up(
         block.add("Identity", identity, shorten=True)
     with fact_index.current(engine, tenant) as (scope, index):
         allowed = scope.allowed(selection)
-        for row in (scope.row_of[id] for id in index.outdated_sources(now) if id in scope.row_of):
-            allowed[row] &= scope.records[row].pinned
-        story = list(_story(scope, allowed, now, held))
+        outdated = index.outdated_sources(now)
+        story = list(_story(scope, _by_priority(scope, allowed, outdated, now), held))
         facts = (span.fact for span in index.foremost(now) if fact_index.in_wing(scope, span, wing))
-        _tell(block, scope, [record for record in story if record.pinned])
+        _tell(block, scope, [record for record in story if record.pinned], outdated)
         _state(block, (fact for fact in facts if not held(str(fact))), budget, counter or count_tokens)
-        _tell(block, scope, [record for record in story if not record.pinned])
-        if places := _places(scope, scope.allowed(selection)):
+        _tell(block, scope, [record for record in story if not record.pinned], outdated)
+        if places := _places(scope, allowed):
             block.add("", places, heading="More is kept in these wings and rooms:")
     return str(block)
 
 
-def _tell(block: Block, scope: Scope, records: list[Record]) -> None:
+def _tell(block: Block, scope: Scope, records: list[Record], outdated: set[str]) -> None:
     for record in records:
         text = decode(record.content)
         if not record.pinned and len(text) > _LINE_CHARACTERS:
             text = text[:_LINE_CHARACTERS].rsplit(" ", 1)[0] + "..."
         heading = f"{record.wing}:" if len(scope.wing.codes) > 1 or record.wing != GENERAL else ""
-        block.add_drawer(record.drawer(MEMORIES), text, heading=heading, shorten=record.pinned)
+        drawer = record.drawer(MEMORIES)
+        if record.id in outdated:  # the rest of it may still be true
+            label = f"{drawer.at.date()} {drawer.speaker or drawer.role or drawer.kind} (outdated, at least in part)"
+            block.add(label, text, heading=heading, shorten=record.pinned)
+        else:
+            block.add_drawer(drawer, text, heading=heading, shorten=record.pinned)
 
 
 def _state(block: Block, facts: Iterable[Fact], budget: int, count: TokenCounter) -> None:
@@ -96,11 +101,11 @@ def _state(block: Block, facts: Iterable[Fact], budget: int, count: TokenCounter
             left -= cost
 
 
-def _story(scope: Scope, allowed: Mask, now: int, held: Held) -> Iterator[Record]:
+def _story(scope: Scope, rows: Rows, held: Held) -> Iterator[Record]:
     """Every pinned memory, then the most important and recent ones, without small talk or repeats."""
     told: list[set[str]] = []
     unpinned = 0
-    for row in islice(_by_priority(scope, allowed, now), _MOST_CONSIDERED):
+    for row in islice(rows, _MOST_CONSIDERED):
         record = scope.records[row]
         text = record.content[:2000].decode(errors="ignore")
         said = set(words(text))
@@ -137,11 +142,12 @@ def _stated(sentence: str, end: str) -> str:
     return " ".join(filter(FIRST_PERSON.search, re.split(r"[,;:]| - ", sentence)[:-1]))
 
 
-def _by_priority(scope: Scope, allowed: Mask, now: int) -> Rows:
-    weight = scope.derived(_weights)
+def _by_priority(scope: Scope, allowed: Mask, outdated: set[str], now: int) -> Rows:
+    weight = scope.derived(_weights).copy()
+    weight[[scope.row_of[id] for id in outdated if id in scope.row_of]] -= _COST_OF_BEING_OUTDATED
     rows = np.flatnonzero(allowed & (weight > -np.inf))
     recency = 0.5 ** (np.maximum(now - scope.at.values[rows], 0) / _HALF_LIFE)
-    return rows[np.lexsort((rows, scope.at.values[rows], weight[rows] + 0.25 * recency))[::-1]]
+    return rows[np.lexsort((rows, scope.at.values[rows], weight[rows] + _WORTH_OF_RECENCY * recency))[::-1]]
 
 
 def _weights(scope: Scope) -> NDArray[np.float64]:

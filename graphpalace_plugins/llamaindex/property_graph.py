@@ -1,6 +1,8 @@
 """A `PropertyGraphStore` whose relations are the palace's current facts."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from llama_index.core.graph_stores.types import (
@@ -52,9 +54,19 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         chunks = [relation.properties.get(TRIPLET_SOURCE_KEY, "") for relation in relations]
         sources = {chunk: drawer.id for chunk, drawer in self._records.sources(chunks).items()}
         for relation, chunk in zip(relations, chunks, strict=True):
-            self._facts.add(*_names(relation), source=sources.get(chunk))
+            if not self._was_retracted(relation, sources.get(chunk)):
+                self._facts.add(*_names(relation), source=sources.get(chunk))
         self._records.put_details(
             (key(*_names(relation)), relation.model_dump(mode="json")) for relation in relations if relation.properties
+        )
+
+    def _was_retracted(self, relation: Relation, source: str | None) -> bool:
+        """Reading a text again is no new evidence for what it got wrong."""
+        wanted = key(relation.source_id, _predicate(relation.label), relation.target_id)
+        return any(
+            key(fact.subject, _predicate(fact.predicate), fact.object) == wanted
+            for fact in self._facts.timeline(relation.source_id, retracted=True)
+            if fact.retracted_at and source in fact.sources
         )
 
     def get(self, properties: Properties | None = None, ids: list[str] | None = None) -> list[LabelledNode]:
@@ -97,13 +109,23 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         ids: list[str] | None = None,
     ) -> list[Triplet]:
         """The triplets that pass every filter. With no filter there are none, as in LlamaIndex's own store."""
+        return self._filtered(self._facts.query, entity_names, relation_names, properties, ids)
+
+    def _filtered(
+        self,
+        facts_of: Callable[[str | None], list[Fact]],
+        entity_names: list[str] | None,
+        relation_names: list[str] | None,
+        properties: Properties | None,
+        ids: list[str] | None,
+    ) -> list[Triplet]:
         if not (entity_names or relation_names or properties or ids):
             return []
-        found = [
-            *(_distinct(self._facts.query(name) for name in names) for names in (entity_names, ids) if names),
-            *([_distinct(self._facts.query(predicate=name) for name in relation_names)] if relation_names else []),
-        ] or [_distinct([self._facts.query()])]
+        found = [_distinct(map(facts_of, names)) for names in (entity_names, ids) if names]
+        found = found or [_distinct([facts_of(None)])]
+        predicates = set(map(_predicate, relation_names or ()))
         facts = [fact for id, fact in found[0].items() if all(id in others for others in found)]
+        facts = [fact for fact in facts if not predicates or _predicate(fact.predicate) in predicates]
         return [triplet for triplet in self._triplets(facts) if _matches(properties, *triplet)]
 
     def get_rel_map(
@@ -145,9 +167,9 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         ids: list[str] | None = None,
     ) -> None:
         """Delete the matching triplets and nodes. A chunk takes with it the facts that no other source states."""
-        triples = [
-            _names(relation) for _, relation, _ in self.get_triplets(entity_names, relation_names, properties, ids)
-        ]
+        history = partial(self._facts.timeline, retracted=True)  # a replaced fact that stayed would hold again
+        triplets = self._filtered(history, entity_names, relation_names, properties, ids)
+        triples = [_names(relation) for _, relation, _ in triplets]
         named = [*(entity_names or ()), *(ids or ())]
         nodes = self.get(properties, named or None) if (named or properties) and not relation_names else []
         for triple in triples:
@@ -171,6 +193,11 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
 
 def _names(relation: Relation) -> tuple[str, str, str]:
     return relation.source_id, relation.label, relation.target_id
+
+
+def _predicate(label: str) -> str:
+    """As the palace compares predicates."""
+    return re.sub(r"[\s_-]+", "_", label.strip().casefold())
 
 
 def _is_a_fact(relation: Relation) -> bool:

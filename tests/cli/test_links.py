@@ -1,7 +1,6 @@
 import pytest
 
 from graphpalace import NotFoundError, Palace
-from graphpalace_plugins.cli import links, main
 from graphpalace_plugins.tools import GRAPH_TOOLS
 
 ENDS = {"source_wing": "shop", "source_room": "hosting", "target_wing": "finance", "target_room": "costs"}
@@ -13,9 +12,7 @@ def fill(palace):
 
 
 @pytest.fixture
-def filled(monkeypatch):
-    for command in links.COMMANDS:
-        monkeypatch.setitem(main.commands, command.name, command)
+def filled():
     with Palace() as palace:
         fill(palace)
 
@@ -43,7 +40,8 @@ def test_the_tunnel_commands(cli, filled):
 
 def test_the_same_as_tools(palace):
     fill(palace)
-    get, find, create, delete = (tool.call for tool in GRAPH_TOOLS)
+    calls = {tool.name: tool.call for tool in GRAPH_TOOLS}
+    get, find, create, delete = map(calls.get, ("get_entity", "find_tunnels", "create_tunnel", "delete_tunnel"))
     assert [memory["id"] for memory in get(palace, {"name": "aws"})["memories"]] == ["n2", "n1"]
     with pytest.raises(NotFoundError, match="Ana Lopez"):
         get(palace, {"name": "Lopez"})

@@ -30,7 +30,7 @@ def run(monkeypatch):
 
 @pytest.fixture
 def call(palace):
-    return lambda name, **arguments: json.loads(json.dumps(TOOLS[name].call(palace, arguments)))
+    return lambda name, /, **arguments: json.loads(json.dumps(TOOLS[name].call(palace, arguments)))
 
 
 def test_the_facts_commands(run):
@@ -77,7 +77,7 @@ def test_the_fact_tools(call):
 
 def test_results_are_bounded(call):
     for number in range(55):
-        call("kg_add", subject="Ana", predicate="read", object=number)
+        call("kg_add", subject="Ana", predicate="read", object=str(number))
     found = call("kg_query", entity="Ana")
     assert (found["total"], len(found["facts"])) == (55, 50)
 
@@ -95,3 +95,11 @@ def test_the_filing_tools(call, palace):
     note = palace.add("We chose Postgres", wing="shop", room="database")
     assert call("get_taxonomy")["wings"] == {"shop": {"database": 1}}
     assert call("check_duplicate", content="we chose postgres!")["duplicates"][0]["id"] == note.id
+
+
+def test_get_entity_knows_what_only_a_fact_names(call, palace):
+    palace.facts.add("Ana", "lives_in", "Oslo")
+    found = call("get_entity", name="oslo")
+    assert (found["name"], found["facts"], found["memories"]) == ("Oslo", ["Ana lives in Oslo"], [])
+    palace.facts.retract("Ana", "lives_in", "Oslo")
+    assert palace.entities.get("Oslo") is None

@@ -209,3 +209,19 @@ def test_a_purge_leaves_no_entity_in_a_trail(path):
 def test_numba_waits_for_the_first_path():
     code = "import sys, graphpalace as g; g.Palace(':memory:').graph.stats(); assert 'numba' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_unknown_id_or_unrelated_text_has_no_route():
+    with Palace(":memory:") as palace:
+        trip = palace.add("In May we fly to Lisbon", wing="travel")
+        fix = palace.add("Postgres vacuum was fixed in commit 3fa91c2e7b", wing="work")
+        for text in ("deadbeef00112233", "note-17", "knitting a woollen scarf"):
+            assert palace.navigate(text, "work") is None
+        for text, drawer in {"3fa91c2e7b": fix, "trip to Portugal": trip}.items():
+            assert palace.navigate(text, "work").steps[0].node == f"drawer:{drawer.id}"
+
+
+def test_every_source_of_a_fact_references_its_entities(palace):
+    for id, text in {"a": "i moved there", "b": "we live there now"}.items():
+        palace.facts.add("Bo", "lives_in", "Rome", source=palace.add(text, id=id, wing=id).id)
+    assert edges(palace.navigate("a", "b")) == ["references"] * 2

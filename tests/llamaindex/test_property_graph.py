@@ -89,3 +89,26 @@ def test_a_rewritten_chunk_loses_its_old_facts(palace):
     assert len(palace.facts.query()) == 1
     store.upsert_nodes([ChunkNode(id_="c", text="Nothing")])
     assert (palace.facts.query(), [node.text for node in store.get()]) == ([], ["Nothing"])
+
+
+@pytest.mark.parametrize("which", [{"entity_names": ["ana"]}, {"ids": ["Ana"]}, {"relation_names": ["Lives in"]}])
+def test_deleting_takes_past_facts_too(palace, which):
+    palace.facts.add("Ana", "lives_in", "Oslo", valid_from="2020-01-01", exclusive=True)
+    palace.facts.add("Ana", "lives_in", "Bergen", valid_from="2025-01-01")
+    kept = palace.facts.add("Bo", "plays", "oboe")
+    PalacePropertyGraphStore(palace).delete(**which)
+    assert palace.facts.timeline() == [kept]
+
+
+def test_only_a_new_source_undoes_a_retraction(palace):
+    store = PalacePropertyGraphStore(palace)
+
+    def read(chunk):
+        store.upsert_nodes([ChunkNode(text=f"Ana works at Acme, says {chunk}", id_=chunk)])
+        source = {"triplet_source_id": chunk}
+        store.upsert_relations([Relation(source_id="Ana", label="works at", target_id="Acme", properties=source)])
+        return len(palace.facts.query())
+
+    read("c")
+    palace.facts.retract("Ana", "works_at", "Acme")
+    assert (read("c"), read("d")) == (0, 1)

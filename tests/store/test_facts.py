@@ -191,8 +191,8 @@ def test_a_replaced_fact_is_not_recalled_but_is_found_as_of_then(palace):
     for place, note in (("Hall 2", old), ("the library", new)):
         palace.facts.add("choir", "meets_in", place, valid_from=note.at, exclusive=True, source=note.id)
     assert objects(palace.facts.about("Where does the choir meet?")) == ["the library"]
-    assert "library" in palace.wake_up()
-    assert "Hall 2" not in palace.wake_up()
+    assert "Fact: choir meets in the library" in palace.wake_up()
+    assert "Fact: choir meets in Hall 2" not in palace.wake_up()
     assert objects(palace.facts.query("choir", as_of="2025-02-01")) == ["Hall 2"]
 
 
@@ -208,3 +208,73 @@ def test_facts_leave_room_in_wake_up(palace):
     assert count_tokens(text) <= 200
     assert all(word in text for word in ("nurse", "EpiPen", "Estonian", "Tartu"))
     assert all(word in palace.wake_up(without) for word in ("nurse", "EpiPen"))
+
+
+def test_wake_up_marks_and_demotes_a_memory_whose_fact_lapsed(palace):
+    palace.add("We chose the Tartu venue", at="2025-06-01")
+    lives(palace, "Oslo", source=palace.add("I live in Oslo and am allergic to peanuts").id)
+    assert palace.wake_up().index("peanuts") < palace.wake_up().index("Tartu")
+    lives(palace, "Bergen", "2025-01-01")
+    text = palace.wake_up()
+    assert text.index("Tartu") < text.index("(outdated, at least in part): I live in Oslo and am allergic to peanuts")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_past_history_leaves_an_undated_fact_current(palace, order):
+    for city, start, end in [("Oslo", None, None), ("Paris", "2010-01-01", "2012-01-01")][::order]:
+        lives(palace, city, start, valid_to=end)
+    assert list(map(str, palace.facts.query())) == ["Ana lives in Oslo"]
+    assert objects(palace.facts.query(as_of="2011-01-01")) == ["Paris"]
+    assert palace.facts.contradictions() == []
+
+
+def test_an_undated_fact_comes_before_an_unbroken_history(palace):
+    lives(palace, "Oslo")
+    lives(palace, "Paris", "2010-01-01", valid_to="2012-01-01")
+    lives(palace, "Rome", "2012-01-01")
+    assert (objects(palace.facts.timeline()), palace.facts.contradictions()) == (["Oslo", "Paris", "Rome"], [])
+
+
+def test_moving_back_holds_from_now(palace):
+    lives(palace, "Oslo")
+    lives(palace, "Bergen", "2025-01-01")
+    assert [lives(palace, "Oslo")] == [lives(palace, "Oslo")] == palace.facts.query()
+    assert (objects(palace.facts.timeline()), palace.facts.contradictions()) == (["Oslo", "Bergen", "Oslo"], [])
+
+
+def test_a_source_cannot_move_back_unnoticed(palace):
+    first, second = palace.add_many(["Ana is in Oslo", "Ana has a flat in Oslo"])
+    lives(palace, "Oslo", source=first.id)
+    lives(palace, "Bergen", "2025-01-01")
+    lives(palace, "Oslo", source=first.id)
+    assert objects(palace.facts.query()) == ["Bergen"]
+    lives(palace, "Oslo", source=second.id)
+    assert len(palace.facts.contradictions()) == 1
+
+
+def test_exclusivity_outlasts_the_fact_that_declared_it(palace):
+    palace.facts.add("Bob", "lives_in", "Rome", exclusive=True)
+    palace.facts.add("Ana", "lives_in", "Oslo", valid_from="2020-01-01")
+    palace.facts.add("Ana", "lives_in", "Bergen", valid_from="2025-01-01")
+    palace.facts.delete("Bob", "lives_in", "Rome")
+    assert objects(palace.facts.query()) == ["Bergen"]
+
+
+@pytest.mark.parametrize("source", [None, "n"])
+@pytest.mark.parametrize("again", [{"valid_from": "2030-01-01"}, {"confidence": 0.2}, {"statement_type": "hypothesis"}])
+def test_restating_a_fact_does_not_weaken_it(palace, again, source):
+    palace.add("Nuts again", id="n")
+    palace.facts.add("Ana", "avoids", "nuts", confidence=0.9)
+    palace.facts.add("Ana", "avoids", "nuts", source=source, **{"confidence": 0.9} | again)
+    assert list(map(str, palace.facts.query())) == ["Ana avoids nuts (confidence 0.9)"]
+    assert palace.facts.end("Ana", "avoids", "nuts").valid_from is None
+
+
+@pytest.mark.parametrize("start", [None, "2020-01-01"])
+def test_ending_one_side_settles_a_contradiction_with_an_undated_fact(palace, clock, start):
+    lives(palace, "Oslo", start)
+    lives(palace, "Bergen")
+    clock.advance(days=1)
+    assert palace.facts.stats()["contradictions"] == 1
+    palace.facts.end("Ana", "lives_in", "Oslo")
+    assert (objects(palace.facts.query()), palace.facts.contradictions()) == (["Bergen"], [])

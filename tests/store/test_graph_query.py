@@ -1,6 +1,7 @@
 import os
 import sys
 
+import duckdb
 import pytest
 
 from graphpalace import InputError, MissingExtraError
@@ -78,8 +79,10 @@ def test_limits(palace, sql, limit, message):
 def test_without_the_extension_the_error_says_what_to_install(query, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("GRAPHPALACE_DUCKPGQ", raising=False)
-    with pytest.raises(MissingExtraError, match=r"install-pgq.*graphpalace\[pgq\]"):
+    with pytest.raises(MissingExtraError, match=r"install-pgq.*graphpalace\[pgq\]") as raised:
         query(MATCH)
+    assert f"DuckDB {duckdb.__version__}" in str(raised.value)
+    assert "not found" in str(raised.value)
     monkeypatch.setenv("GRAPHPALACE_DUCKPGQ", str(tmp_path / "missing.duckdb_extension"))
     with pytest.raises(InputError, match="GRAPHPALACE_DUCKPGQ"):
         query(MATCH)
@@ -98,5 +101,25 @@ def test_pgq_matches_patterns_and_finds_paths(query):
 
 @needs_pgq
 def test_pgq_cannot_write(query):
-    with pytest.raises(InputError):
+    with pytest.raises(InputError, match="one read-only query"):
         query(f"CREATE TABLE copied AS {MATCH}")
+
+
+def test_only_a_pgq_query_refuses_parameters(query):
+    with pytest.raises(InputError, match="takes no parameters"):
+        query(f"/* é */ {MATCH} WHERE s = ?", ["Ana"])
+    assert query("-- first\nSELECT 'graph_table (' || ? AS t", ["x"]) == [{"t": "graph_table (x"}]
+
+
+@needs_pgq
+def test_pgq_may_open_with_a_comment(query):
+    assert len(query(f"-- every edge\n{MATCH}")) == 2
+
+
+@needs_pgq
+def test_pgq_finds_an_undirected_path_between_drawers(palace):
+    palace.add("In May we fly to Lisbon", id="a", wing="travel")
+    palace.add("The new office in Lisbon needs desks", id="b", wing="work")
+    rows = palace.graph.query("""FROM GRAPH_TABLE (palace MATCH p = ANY SHORTEST (a:nodes WHERE a.id = 'drawer:a')
+        -[e:edges]-{1,4}(b:nodes WHERE b.id = 'drawer:b') COLUMNS (path_length(p) AS hops))""")
+    assert rows == [{"hops": 2}]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
+from graphpalace.graph import fact_index
 from graphpalace.graph.directory import Aliases, Directory, aliases_of, current
 from graphpalace.graph.mentions import holds, is_quoted
 from graphpalace.graph.proper_names import key_of
@@ -43,10 +44,19 @@ class Entities:
             return _entities(directory, keys[:limit])
 
     def get(self, name: str) -> Entity | None:
-        """The entity with this name or alias."""
+        """The entity with this name or alias, even if only a fact names it."""
         checks.name(name, "The name")
         with current(self._engine, self._tenant) as (_, directory):
-            return next(iter(_entities(directory, [directory.aliases(name)])), None)
+            key = directory.aliases(name)
+            if mentioned := _entities(directory, [key]):
+                return mentioned[0]
+        with fact_index.current(self._engine, self._tenant) as (_, index):
+            spans = [span for span in index.touching(key) if not span.fact.retracted_at]
+        if not spans:
+            return None
+        first = min(spans, key=lambda span: span.claims[0].first_seq)
+        written = first.fact.subject if first.subject == key else first.fact.object
+        return Entity(id=f"entity:{key}", name=written, aliases=(), drawer_ids=())
 
     def find(self, text: str) -> builtins.list[Entity]:
         """The known entities that a text mentions."""

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from graphpalace.engine import Engine
-from graphpalace.graph import entities
+from graphpalace.graph.directory import aliases_of
 from graphpalace.graph.history import Span, derive
 from graphpalace.model import MEMORIES
 from graphpalace.search.english import FIRST_PERSON, STOP_WORDS
@@ -70,6 +70,9 @@ class FactIndex:
         (declaring.add if claim.exclusive else declaring.discard)(claim.id)
         return {topic} if was_exclusive == bool(declaring) else {each for each in self._claims if each[1] == predicate}
 
+    def is_exclusive(self, predicate: str) -> bool:
+        return bool(self._declaring.get(predicate_key(predicate)))
+
     def spans(self) -> list[Span]:
         return [span for history in self.histories.values() for span in history]
 
@@ -121,15 +124,14 @@ class FactIndex:
         return sorted(current, key=weight, reverse=True)
 
     def outdated_sources(self, now: int) -> set[str]:
-        """The drawers whose every fact was wrong, or has ended since it was said without an end."""
+        """The drawers with a fact that was wrong, or has ended since it was said without an end."""
         lapsed: set[str] = set()
-        standing: set[str] = set()
         for span in self.spans():
             for claim in span.claims:
                 over = span.end <= now and (claim.valid_to is None or claim.valid_to >= claim.recorded_at)
-                if claim.source:
-                    (lapsed if over or claim.retracted_at is not None else standing).add(claim.source)
-        return lapsed - standing
+                if claim.source and (over or claim.retracted_at is not None):
+                    lapsed.add(claim.source)
+        return lapsed
 
 
 def _standing(span: Span) -> tuple[float, int]:
@@ -185,7 +187,7 @@ def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, FactIndex]]:
         if not cache.claims:
             yield scope, FactIndex(str)
             return
-        key_of = entities.resolver(engine, tenant)
+        key_of = aliases_of(engine, scope)
         rows = np.flatnonzero(scope.alive.values & (scope.expires_at.values <= engine.now()))
         expired = frozenset(scope.records[row].id for row in rows)
         if cache.index is None or (cache.index.key_of, cache.index.expired) != (key_of, expired):

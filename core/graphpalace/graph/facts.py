@@ -11,7 +11,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph import fact_index
 from graphpalace.graph.fact_index import FactIndex, in_wing, predicate_key
-from graphpalace.graph.history import Fact, Span, StatementType, clashes
+from graphpalace.graph.history import Fact, Span, StatementType, clashes, sureness
 from graphpalace.model import MEMORIES, Drawer, When
 from graphpalace.search.scope import Scope
 from graphpalace.store import facts as table
@@ -73,16 +73,17 @@ class Facts:
             raise InputError(f"valid_to ({shown(valid_to)}) must be later than valid_from ({shown(valid_from)}).")
         with self._current() as (_, index):
             claim = _resumed(claim, index.equal_to(*triple))
+            declared = index.is_exclusive(predicate)
         names = (" ".join(name.casefold().split()) for name in (subject, predicate_key(predicate), object))
         claim = claim._replace(id=self._engine.store.keyed_hash(self._tenant, *names, str(claim.valid_from), source))
-        self._store(claim)
+        self._store(claim, declared)
         with self._current() as (_, index):
             for span in index.equal_to(*triple):
                 if any(part.id == claim.id for part in span.claims):
                     return span.fact
         raise NotFoundError(f"The fact {shown(triple)} or its source was deleted as it was added. Add it again.")
 
-    def _store(self, claim: Claim) -> None:
+    def _store(self, claim: Claim, declared: bool) -> None:
         with self._engine.write(self._tenant) as writer:
             sources = writer.records(MEMORIES, "id", [claim.source] if claim.source else [])
             if claim.source and all(record.expired(claim.recorded_at) for record in sources):
@@ -90,6 +91,8 @@ class Facts:
             stored = next(iter(table.with_ids(writer, [claim.id])), None)
             if stored:
                 claim = _restated(stored, claim)
+            if declared and claim.exclusive is None:  # so that it outlasts the claim that declared it
+                claim = claim._replace(exclusive=True)
             if claim != stored:
                 table.put(writer, [claim])
 
@@ -161,7 +164,7 @@ class Facts:
                     second_sources=_sources(scope, second.fact),
                 )
                 for topic in sorted({(span.subject, span.predicate) for span in wanted})
-                for first, second in clashes(index.histories[topic])
+                for first, second in clashes(index.histories[topic], self._engine.now())
                 if first.fact.id in ids or second.fact.id in ids
             ]
 
@@ -204,7 +207,7 @@ class Facts:
         now = self._engine.now()
         with self._current() as (_, index):
             every = index.spans()
-            contradictions = sum(1 for history in index.histories.values() for _ in clashes(history))
+            contradictions = sum(1 for history in index.histories.values() for _ in clashes(history, now))
         spans = [span for span in every if not span.fact.retracted_at]
         return {
             "current": sum(span.holds(now) for span in spans),
@@ -254,23 +257,30 @@ def _sources(scope: Scope, fact: Fact) -> tuple[Drawer, ...]:
 
 
 def _resumed(claim: Claim, equals: list[Span]) -> Claim:
-    """An undated triple that is said anew after its stated end holds again from now, and the gap is kept."""
+    """An undated triple that is said anew after its end holds again from now, and the gap is kept.
+
+    A source may be older than the fact that replaced the triple, so there it is left to show as a contradiction.
+    """
     now = claim.recorded_at
     known = [other for span in equals for other in span.claims if other.retracted_at is None]
     ended = [other for other in known if other.valid_to is not None and other.valid_to <= now]
     reread = claim.source is not None and any(other.source == claim.source for other in ended)
-    if claim.valid_from is not None or claim.valid_to is not None or reread or not ended:
+    replaced = claim.source is None and any(span.end <= now and not span.fact.retracted_at for span in equals)
+    if claim.valid_from is not None or claim.valid_to is not None or reread or not (ended or replaced):
         return claim
     return claim._replace(valid_from=next((span.claims[0].valid_from for span in equals if span.holds(now)), now))
 
 
 def _restated(stored: Claim, new: Claim) -> Claim:
-    """The same claim again takes what is now given, and keeps the rest."""
+    """The same claim again takes what is now given, and keeps the rest. It never becomes less sure."""
     if stored.retracted_at is not None:
         return new._replace(exclusive=stored.exclusive if new.exclusive is None else new.exclusive, seq=stored.seq)
+    if new.statement_type == "hypothesis" != stored.statement_type:
+        return stored
+    surest = max(new, stored, key=sureness)
     return stored._replace(
-        confidence=new.confidence,
-        statement_type=new.statement_type,
+        confidence=surest.confidence,
+        statement_type=surest.statement_type,
         valid_to=stored.valid_to if new.valid_to is None else new.valid_to,
         exclusive=stored.exclusive if new.exclusive is None else new.exclusive,
     )
@@ -278,5 +288,7 @@ def _restated(stored: Claim, new: Claim) -> Claim:
 
 def _ended(claim: Claim, span: Span, at: int) -> Claim:
     """A restatement from after the end moves back to just within the fact, so that it cannot outlast it."""
-    start = at - 1 if claim.valid_from is not None and claim.valid_from >= at > span.start else claim.valid_from
+    start = claim.valid_from
+    if start is not None and start >= at > span.start:
+        start = at - 1 if span.fact.valid_from else None
     return claim._replace(valid_from=start, valid_to=at if claim.valid_to is None else min(claim.valid_to, at))

@@ -58,7 +58,10 @@ def _written(moment: datetime) -> str:
 
 
 class Span(NamedTuple):
-    """A fact, with its names as they are compared and the claims that it is made of. An open end is infinite."""
+    """A fact, with its names as they are compared and the claims that it is made of.
+
+    An open end is infinite. An unknown start is as early as the other facts allow.
+    """
 
     subject: str
     predicate: str
@@ -100,7 +103,7 @@ def derive(
     for one in stated:
         equals[one.object, one.claim.retracted_at].append(one)
     return [
-        _span(subject, predicate, run)
+        _span(subject, predicate, run, rivals)
         for same in equals.values()
         for run in _runs([one._replace(end=_end(one, same, rivals)) for one in same])
     ]
@@ -116,10 +119,27 @@ def _end(one: _Stated, equals: list[_Stated], rivals: list[_Stated]) -> float:
         return one.end
     end = min(other.end for other in equals if other.start <= one.start < other.end)
     if one.exclusive and one.claim.retracted_at is None:
+        history: list[_Stated] = []
         for place in range(bisect_right(rivals, one.start, key=lambda rival: rival.start), len(rivals)):
-            if rivals[place].object != one.object and not _may_be_newer(one.claim, rivals[place]):
-                return min(end, rivals[place].start)
+            rival = rivals[place]
+            if rival.object == one.object or _may_be_newer(one.claim, rival):
+                continue
+            if not _was_over(rival, one.claim):
+                end = min(end, rival.start)
+                break
+            history.append(rival)
+        for past in reversed(history):  # it cannot end within one of these, so it came before
+            end = past.start if past.start < end <= past.end else end
     return end
+
+
+def _was_over(rival: _Stated, claim: Claim) -> bool:
+    """An undated claim speaks of the time when it was made, so what had ended by then does not replace it."""
+    return claim.valid_from is None and (rival.end, rival.claim.seq) < (claim.recorded_at, claim.first_seq)
+
+
+def sureness(claim: Claim) -> tuple[bool, float]:
+    return claim.statement_type != "hypothesis", claim.confidence
 
 
 def _may_be_newer(claim: Claim, rival: _Stated) -> bool:
@@ -140,11 +160,13 @@ def _runs(equals: list[_Stated]) -> Iterator[list[_Stated]]:
     yield run
 
 
-def _span(subject: str, predicate: str, run: list[_Stated]) -> Span:
+def _span(subject: str, predicate: str, run: list[_Stated], rivals: list[_Stated]) -> Span:
     claims = tuple(sorted((one.claim for one in run), key=lambda claim: claim.first_seq))
     first = claims[0]
-    surest = max(claims, key=lambda claim: (claim.confidence, claim.statement_type != "hypothesis"))
-    start = min((one.start for one in run if one.start > -math.inf), default=-math.inf)
+    surest = max(claims, key=sureness)
+    # An undated claim held when it was made, so a later date is not its start.
+    held_by = min((claim.recorded_at for claim in claims if claim.valid_from is None), default=math.inf)
+    start = min((one.start for one in run if -math.inf < one.start <= held_by), default=-math.inf)
     end = max(one.end for one in run)
     fact = Fact(
         id=first.id,
@@ -160,6 +182,9 @@ def _span(subject: str, predicate: str, run: list[_Stated]) -> Span:
         statement_type=cast(StatementType, surest.statement_type),
         sources=tuple(dict.fromkeys(claim.source for claim in claims if claim.source)),
     )
+    if start == -math.inf and fact.exclusive:
+        others = (rival for rival in rivals if rival.object != run[0].object and rival.end < end)
+        start = max((rival.end for rival in others if _was_over(rival, run[0].claim)), default=start)
     return Span(subject, predicate, run[0].object, start, end, claims, fact)
 
 
@@ -167,11 +192,15 @@ def _moment(micros: float | None) -> datetime | None:
     return None if micros is None or math.isinf(micros) else to_datetime(int(micros))
 
 
-def clashes(spans: Sequence[Span]) -> Iterator[tuple[Span, Span]]:
-    """The pairs of exclusive facts, of one subject and predicate, that hold at the same time."""
+def clashes(spans: Sequence[Span], now: int) -> Iterator[tuple[Span, Span]]:
+    """The pairs of exclusive facts, of one subject and predicate, that surely hold at the same time."""
+
+    def sure_start(span: Span) -> float:
+        return span.start if span.fact.valid_from else min(now, span.end - 1)
+
     running: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, span.claims[0].first_seq)):
+    for span in sorted(spans, key=lambda span: (sure_start(span), span.claims[0].first_seq)):
         if span.fact.exclusive and span.fact.retracted_at is None and span.start < span.end:
-            running = [earlier for earlier in running if earlier.end > span.start]
+            running = [earlier for earlier in running if earlier.end > sure_start(span)]
             yield from ((earlier, span) for earlier in running if earlier.object != span.object)
             running.append(span)

@@ -21,7 +21,7 @@ class _Triple(NamedTuple):
     subject: str
     predicate: str
     object: str
-    source: str | None
+    sources: tuple[str, ...]
     keys: tuple[str, str]
 
 
@@ -61,7 +61,7 @@ def current(engine: Engine, tenant: str) -> Iterator[tuple[Layout, Scope]]:
 
 def _triples(facts: Facts, key: Callable[[str], str]) -> list[_Triple]:
     return [
-        _Triple(fact.subject, fact.predicate, fact.object, fact.source, (key(fact.subject), key(fact.object)))
+        _Triple(fact.subject, fact.predicate, fact.object, fact.sources, (key(fact.subject), key(fact.object)))
         for fact in facts.query()
     ]
 
@@ -107,11 +107,12 @@ def _add_entities(draft: Draft, drawers: dict[str, int], parts: _Parts) -> None:
             numbers[key] = draft.node(nodes.entity(key), parts.names.get(key, name))
         return numbers[key]
 
-    stated: dict[str | None, list[str]] = {}
+    stated: dict[str, list[str]] = {}
     related = set()
     for fact in parts.facts:
         source, target = entity(fact.keys[0], fact.subject), entity(fact.keys[1], fact.object)
-        stated.setdefault(fact.source, []).extend(fact.keys)
+        for id in fact.sources:
+            stated.setdefault(id, []).extend(fact.keys)
         if source != target and (source, fact.predicate, target) not in related:
             related.add((source, fact.predicate, target))
             draft.edge(source, target, FACT, fact.predicate)

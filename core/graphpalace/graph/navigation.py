@@ -1,5 +1,6 @@
 """`palace.navigate`: the cheapest path between two nodes."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ CONTEXTS = {
 """The shares of the semantic, pheromone and structural terms."""
 
 _NO_NODE = -1
+_LEAST_SIMILARITY = 0.05
+_LIKE_AN_ID = re.compile(r"[0-9a-f-]{16,}|(?=.*\d)(?=.*[a-z])[a-z0-9_.:-]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +118,10 @@ def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | No
         return node
     now = engine.now()
     hits = search(engine, tenant, MEMORIES, text, Selection(now), 5, now, "hybrid")
+    if _LIKE_AN_ID.fullmatch(word := text.strip().casefold()):  # an id has no meaning to be near to
+        hits = [hit for hit in hits if word in hit.drawer.content.casefold()]
+    else:
+        hits = [hit for hit in hits if hit.similarity >= _LEAST_SIMILARITY]
     # A hit that is newer than the graph is passed over.
     return next((node for hit in hits if (node := graph.number_of.get(nodes.drawer(hit.drawer.id))) is not None), None)
 

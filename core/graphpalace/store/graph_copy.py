@@ -17,6 +17,7 @@ _NUMBERS = ("weight", "strength")
 _MEGABYTES_BESIDE_DUCKDB = 512
 _PROPERTY_GRAPH = """CREATE PROPERTY GRAPH palace VERTEX TABLES (nodes)
 EDGE TABLES (edges SOURCE KEY (src) REFERENCES nodes (id) DESTINATION KEY (dst) REFERENCES nodes (id))"""
+_GRAPH_TABLE = re.compile(rb"graph_table\s*\(", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Connection = duckdb.DuckDBPyConnection
@@ -24,6 +25,9 @@ Connection = duckdb.DuckDBPyConnection
 
 def _answer(job: tuple[Any, ...], ready: Callable[[], None]) -> tuple[str, Any]:
     tables, sql, parameters, most_rows, megabytes, extension = job
+    if parameters and any(_GRAPH_TABLE.match(sql.encode(), start) for start, _ in duckdb.tokenize(sql)):
+        return "parameters", None
+    sql = " " + sql  # duckpgq's parser strips a leading "-", which would break an opening comment
     _limit_memory(megabytes)
     connection = duckdb.connect(
         config={

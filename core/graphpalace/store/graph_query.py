@@ -35,9 +35,10 @@ def run(tables: dict[str, Table], sql: str, parameters: list[Any], limits: Limit
     if outcome == "rows":
         return list(result)
     if outcome == "pgq" and not extension:
-        raise MissingExtraError(_PGQ, "pgq")
+        raise MissingExtraError(f"DuckDB {duckdb.__version__} could not load duckpgq: {result}\n{_PGQ}", "pgq")
     problems = {
         "pgq": f"GRAPHPALACE_DUCKPGQ must name a build of duckpgq for DuckDB {duckdb.__version__}. {result}",
+        "parameters": "A GRAPH_TABLE query takes no parameters. Write the values in the query, or use plain SQL.",
         "time": f"The query took over {limits.seconds:g} seconds. Narrow it, or bound its recursion.",
         "memory": f"The graph and the query need over {limits.megabytes} MB. Narrow the query, or allow more memory.",
         "too many": f"The query gives over {limits.rows:,} rows. Add a LIMIT, or aggregate.",
