@@ -12,6 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
+from unittest.mock import patch
 
 import click
 from huggingface_hub import hf_hub_download
@@ -37,12 +38,9 @@ def run_in(home: Path, job: Callable[..., Any], *arguments: Any) -> Any:
         (model / Path(name).name).symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", name))
     for name in _UNREAD_FILES:
         (model / name).touch()
-    with ProcessPoolExecutor(1, get_context("spawn"), _move_in, (home,)) as process:
+    # Chroma reads the home folder as it is imported, so the process must start with it.
+    with patch.dict(os.environ, environment(home)), ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(job, *arguments).result()
-
-
-def _move_in(home: Path) -> None:
-    os.environ.update(environment(home))
 
 
 def _checked(result: dict[str, Any]) -> dict[str, Any]:
