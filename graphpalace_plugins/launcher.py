@@ -1,16 +1,30 @@
-"""Start the `graphpalace` command."""
+"""Start the `graphpalace` command, and spare it the costs that only a long-lived program needs to pay."""
 
+import atexit
 import gc
 import os
+import sys
+from contextlib import suppress
 
 
 def run() -> None:
     # Imports and indexes make many lasting objects, and looking for cycles among them takes a fifth of a search.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would spin while the model needs the cores
+    succeeded = False
+
+    @atexit.register  # first, so that it runs after every other exit handler
+    def skip_freeing_memory() -> None:
+        if succeeded:
+            with suppress(OSError, ValueError, AttributeError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(0)
+
     from graphpalace_plugins.cli import main
 
     try:
         main(prog_name="graphpalace")
-    finally:
-        gc.freeze()
+    except SystemExit as ending:
+        succeeded = not ending.code
+        raise

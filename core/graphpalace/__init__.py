@@ -1,5 +1,8 @@
 """Long-term memory for AI agents. These names and `graphpalace.prompt` are public; every other module is private."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from graphpalace.config import Config
 from graphpalace.embedding.embedder import Embedder
 from graphpalace.errors import (
@@ -11,15 +14,17 @@ from graphpalace.errors import (
     PalaceError,
     StorageError,
 )
-from graphpalace.graph.diary import DiaryEntry
-from graphpalace.graph.entities import Entity
-from graphpalace.graph.facts import Contradiction, Fact
-from graphpalace.graph.graph import GraphStats
-from graphpalace.graph.navigation import Route, Step
-from graphpalace.graph.tunnels import Tunnel
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Status, Wing
 from graphpalace.palace import Palace
-from graphpalace.trails.trails import Spot, Trail, TrailStatus
+
+if TYPE_CHECKING:
+    from graphpalace.graph.diary import DiaryEntry
+    from graphpalace.graph.entities import Entity
+    from graphpalace.graph.facts import Contradiction, Fact
+    from graphpalace.graph.graph import GraphStats
+    from graphpalace.graph.navigation import Route, Step
+    from graphpalace.graph.tunnels import Tunnel
+    from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
 __all__ = [
     "Closet",
@@ -52,3 +57,21 @@ __all__ = [
     "Tunnel",
     "Wing",
 ]
+
+_ON_FIRST_USE = (
+    "graph.diary",
+    "graph.entities",
+    "graph.facts",
+    "graph.graph",
+    "graph.navigation",
+    "graph.tunnels",
+    "trails.trails",
+)
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        for module in _ON_FIRST_USE:
+            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

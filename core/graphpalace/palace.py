@@ -5,19 +5,13 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from graphpalace import browsing, checks, wake_up
+from graphpalace import browsing, checks
 from graphpalace.config import Config, ConfigSource
 from graphpalace.embedding.embeddings import Embeddings
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
-from graphpalace.graph.diary import Diary
-from graphpalace.graph.entities import Entities
-from graphpalace.graph.facts import Facts
-from graphpalace.graph.graph import Graph
-from graphpalace.graph.navigation import Route, navigate
-from graphpalace.graph.tunnels import Tunnels
 from graphpalace.model import (
     DEFAULT_TENANT,
     GENERAL,
@@ -40,11 +34,20 @@ from graphpalace.store.reader import ORDERS
 from graphpalace.store.store import locate
 from graphpalace.times import Clock, system_clock, to_datetime, to_micros
 from graphpalace.trails import feedback
-from graphpalace.trails.trails import Trails
 from graphpalace.writing import edits, erasing
 from graphpalace.writing.edits import KEEP
 from graphpalace.writing.messages import MessageBatch, Screen
 from graphpalace.writing.notes import add_notes
+
+# These load on first use, which keeps a one-off search quick.
+if TYPE_CHECKING:
+    from graphpalace.graph.diary import Diary
+    from graphpalace.graph.entities import Entities
+    from graphpalace.graph.facts import Facts
+    from graphpalace.graph.graph import Graph
+    from graphpalace.graph.navigation import Route
+    from graphpalace.graph.tunnels import Tunnels
+    from graphpalace.trails.trails import Trails
 
 
 class Palace:
@@ -76,27 +79,39 @@ class Palace:
         return self._engine.config
 
     @property
-    def facts(self) -> Facts:
+    def facts(self) -> "Facts":
+        from graphpalace.graph.facts import Facts
+
         return Facts(self._engine, self._tenant)
 
     @property
-    def entities(self) -> Entities:
+    def entities(self) -> "Entities":
+        from graphpalace.graph.entities import Entities
+
         return Entities(self._engine, self._tenant)
 
     @property
-    def tunnels(self) -> Tunnels:
+    def tunnels(self) -> "Tunnels":
+        from graphpalace.graph.tunnels import Tunnels
+
         return Tunnels(self._engine, self._tenant)
 
     @property
-    def graph(self) -> Graph:
+    def graph(self) -> "Graph":
+        from graphpalace.graph.graph import Graph
+
         return Graph(self._engine, self._tenant)
 
     @property
-    def diary(self) -> Diary:
+    def diary(self) -> "Diary":
+        from graphpalace.graph.diary import Diary
+
         return Diary(self._engine, self._tenant)
 
     @property
-    def trails(self) -> Trails:
+    def trails(self) -> "Trails":
+        from graphpalace.trails.trails import Trails
+
         return Trails(self._engine, self._tenant)
 
     @property
@@ -287,10 +302,14 @@ class Palace:
         count_tokens: TokenCounter | None = None,
     ) -> str:
         """A block to start a chat with, within `max_tokens`, leaving out the texts that `prompt` already holds."""
-        return wake_up.wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
+        from graphpalace.wake_up import wake_up
 
-    def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
+        return wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
+
+    def navigate(self, start: str, goal: str, *, context: str = "default") -> "Route | None":
         """The cheapest path between two nodes, each given by its id or by a text that finds it."""
+        from graphpalace.graph.navigation import navigate
+
         return navigate(self._engine, self._tenant, start, goal, context)
 
     def identity(self) -> str:

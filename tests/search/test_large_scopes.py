@@ -27,8 +27,8 @@ class Clusters:
 
 @pytest.fixture(autouse=True)
 def _small_thresholds(monkeypatch):
-    monkeypatch.setattr(nearest, "LARGEST_EXACT_SCOPE", 500)
-    monkeypatch.setattr(nearest, "_LARGEST_EXACT_FILTER", 100)
+    monkeypatch.setattr(nearest, "LARGEST_EXACT_SCOPE", 100)
+    monkeypatch.setattr(nearest, "_SMALLEST_GRAPH", 500)
     monkeypatch.setattr(nearest, "_LONGEST_TAIL", 50)
     monkeypatch.setattr(vectors, "_MOST_IN_FLOAT32", 500)
 

@@ -1,7 +1,7 @@
 """The Embedder protocol, and the embedder that an `embedder=` argument stands for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
@@ -37,8 +37,6 @@ class Model:
     query: Callable[[str], ArrayLike] | None = None
     check: Callable[[], object] = lambda: None
     """Raises if the model is plainly not at hand. It loads nothing and opens no connection."""
-    load: Callable[[], object] = lambda: None
-    """Gets ready for the first text. It raises nothing, since that text will meet the same error."""
 
 
 def is_object(name: str) -> bool:
@@ -49,8 +47,7 @@ def is_object(name: str) -> bool:
 def model_for(embedder: object, config: EmbeddingConfig) -> Model:
     if isinstance(embedder, str):
         built_in = _built_in(checks.name(embedder, "embedder"), config)
-        model = Model(built_in.name, built_in.embed, check=built_in.check)
-        return replace(model, load=built_in.load) if isinstance(built_in, OnnxEmbedder) else model
+        return Model(built_in.name, built_in.embed, check=built_in.check)
     given: Any = embedder
     if not isinstance(given, type):
         if hasattr(given, "embed_documents") and hasattr(given, "embed_query"):

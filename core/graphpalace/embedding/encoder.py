@@ -72,7 +72,6 @@ class Encoder:
     def __init__(self, store: Store, chosen: Model | None, config: EmbeddingConfig) -> None:
         self._store, self._chosen, self._config = store, chosen, config
         self._verified: Verified | None = None
-        self._warming = False
         self.identity = store.embedder()
         if chosen and self.identity.probes and chosen.name != self.identity.name:
             raise self._mismatch(chosen)
@@ -109,12 +108,6 @@ class Encoder:
         except PalaceError as error:
             return str(error)
         return None
-
-    def warm_up(self) -> None:
-        """Start to load a model that is on this machine, so that it loads while the index does."""
-        if not self._warming and not self.loaded and self.identity.probes and not self.problem():
-            self._warming = True
-            threading.Thread(target=self._model().load, name="graphpalace-warm-up").start()
 
     def follow(self, generation: int) -> None:
         """Notice that another process has changed the embedder."""

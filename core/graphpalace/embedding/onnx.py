@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from graphpalace.forks import ForkAware
 
 _MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENS_PER_BATCH = 1024
+_LEAST_FILLED = 0.85
 
 
 class _Runtime(ForkAware):
@@ -66,10 +66,6 @@ class OnnxEmbedder:
     def check(self) -> None:
         hub.check(self._model[0])
 
-    def load(self) -> None:
-        with suppress(Exception):
-            self._runtime()
-
     def _runtime(self) -> _Runtime:
         with _loading:
             if self._model not in _runtimes:
@@ -96,12 +92,15 @@ class OnnxEmbedder:
 
 def _batches(pieces: list[list[int]]) -> Iterator[list[int]]:
     """Pieces of like length, longest first, so that little is spent on padding."""
-    order = sorted(range(len(pieces)), key=lambda number: -len(pieces[number]))
-    start = 0
-    while start < len(order):
-        end = start + max(1, _TOKENS_PER_BATCH // max(1, len(pieces[order[start]])))
-        yield order[start:end]
-        start = end
+    batch: list[int] = []
+    for number in sorted(range(len(pieces)), key=lambda number: -len(pieces[number])):
+        width = len(pieces[batch[0]]) if batch else 0
+        if width * len(batch) >= _TOKENS_PER_BATCH or len(pieces[number]) < width * _LEAST_FILLED:
+            yield batch
+            batch = []
+        batch.append(number)
+    if batch:
+        yield batch
 
 
 def _summed_tokens(runtime: _Runtime, pieces: list[list[int]]) -> NDArray[np.float32]:

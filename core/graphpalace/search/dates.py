@@ -33,7 +33,9 @@ _UNIT = r"(?P<unit>day|week|month|year)"
 # "The last week of May" and "my last day" do not count back from now.
 _WHICH = r"(?P<which>(?<!the )(?<!my )last|this past|this|next)"
 _LEAD = r"(?:in|during|since|of|from|until|before|after|around|early|late|mid)"
-_CUE = re.compile(rf"\d[./-]\d|\d{{4}}|{'|'.join([*_MONTHS, *_SEASONS, *_UNITS])}|night|morning|evening|noon")
+_CUE = re.compile(
+    rf"\d[./-]\d|\d{{4}}|\b(?:{'|'.join([*_MONTHS, *_SEASONS])})|{'|'.join(_UNITS)}|night|morning|evening|noon"
+)
 _LABELLED = re.compile(r"\b(?:version|v|build|ticket|issue|bug|pr|port|number|no\.):? $")
 _DATE_LEAD = re.compile(rf"\b(?:on|by|the|between|and|to|{_LEAD}) $")
 

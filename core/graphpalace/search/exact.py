@@ -16,6 +16,7 @@ _CODE = re.compile(
 )
 # "4471" and "ParseError" may be identifiers, but so might "1500" and "iPhone".
 _PERHAPS_CODE = re.compile(r"\d{4}|[a-z][A-Z]")
+_CODE_ANYWHERE = re.compile(r"[\d_@:]|[a-z][A-Z]|\.[a-z]")
 # Years, dates, ordinals and quantities such as "8th", "5km" and "10-year-old" identify nothing.
 _EVERYDAY = re.compile(r"(?:mid-)?(?:19|20)\d\ds?|\d{1,3}[-A-Za-z]+|\d{1,4}([-./])\d\d?\1\d{2,4}(?:T\d+)?")
 _MOST_PHRASES = 6
@@ -37,7 +38,7 @@ def phrases(query: str) -> list[Phrase]:
     for match in _QUOTED.finditer(query):
         add(match[match.lastindex or 0], "quotation")
     add(query, "query")
-    for chunk in _CHUNK.findall(query):
+    for chunk in _CHUNK.findall(query) if _CODE_ANYWHERE.search(query) else ():
         if (
             3 <= len(chunk) <= 200
             and (_CODE.search(chunk) or _PERHAPS_CODE.search(chunk))

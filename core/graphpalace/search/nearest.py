@@ -18,10 +18,11 @@ from graphpalace.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-LARGEST_EXACT_SCOPE = 32_768
-_LARGEST_EXACT_FILTER = 4096
+LARGEST_EXACT_SCOPE = 4096
+_SMALLEST_GRAPH = 32_768
 _LONGEST_TAIL = 1024
-_RESCORED_FROM_GRAPH, _RESCORED_FROM_SKETCHES = 5, 25
+_RESCORED_FROM_GRAPH = 5
+_FEWEST_WANTED = 30
 _ROWS_PER_STEP = 128
 _PASSAGE_BITS = 16
 
@@ -58,12 +59,14 @@ class VectorIndex:
         drawers = int(np.count_nonzero(allowed))
         self._searches += 1
         # A command that searches once is done sooner with one scan than with any index.
-        if len(owners) > LARGEST_EXACT_SCOPE and drawers > _LARGEST_EXACT_FILTER and self._searches > 1:
-            passages = self._from_graph(scope, vector, allowed, drawers, count)
+        if drawers * len(owners) > LARGEST_EXACT_SCOPE * len(scope) and self._searches > 1:
+            wanted = max(count, _FEWEST_WANTED)
+            passages = self._from_graph(scope, vector, allowed, drawers, wanted)
             if passages is None:
                 self._sketches = self._sketches or Sketches(scope.vectors)
                 mask = None if drawers == len(scope) else allowed.take(owners)
-                passages = self._sketches.nearest(vector, mask, count * _RESCORED_FROM_SKETCHES)
+                # The more drawers there are, the more of them the sketches must propose for each one that is wanted.
+                passages = self._sketches.nearest(vector, mask, wanted * min(max(drawers // 4000, 12), 32))
             if len(distinct(owners.take(passages))) >= count:
                 return best_of_distinct(passages, scope.vectors.dot(vector, passages), owners, count)
         passages = np.arange(len(owners)) if drawers == len(scope) else np.flatnonzero(allowed.take(owners))
@@ -73,7 +76,7 @@ class VectorIndex:
 
     def _from_graph(self, scope: Scope, vector: Floats, allowed: Mask, drawers: int, count: int) -> Rows | None:
         """Candidates from the graph and from what was written since, or None if the graph is of no use just now."""
-        if not _has_hnswlib():
+        if len(scope.owner) < _SMALLEST_GRAPH or not _has_hnswlib():
             return None
         tail = _first_uncovered(scope, self._graph)
         if len(scope.owner) - tail > _LONGEST_TAIL:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from graphpalace.search import exact
-from graphpalace.search.arrays import Floats, distinct
+from graphpalace.search.arrays import Floats
 from graphpalace.search.dates import periods
 from graphpalace.search.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
 from graphpalace.search.scope import Scope
@@ -49,7 +49,7 @@ def shortened(text: str) -> str:
 
 
 def read(text: str, now: int, scope: Scope) -> Query:
-    terms = distinct(terms_of(text))
+    terms = np.array(sorted(set(terms_of(text).tolist())), np.uint32)
     query = Query(now, text, terms, np.ones(len(terms), np.float32), phrases=exact.phrases(text))
     for start, end in periods(text, to_datetime(now)):
         over = to_micros(end) <= now or PAST_TENSE.search(text)

@@ -28,7 +28,7 @@ WEIGHTS = {
     # Even half of this is more than the others can add up to.
     "exact": 80.0,
 }
-PROPOSALS = 40
+PROPOSALS = 30
 _RARE_IDENTIFIER = 10
 _PERHAPS_EXACT = 0.02
 _SURELY_MISLEADING = 0.25

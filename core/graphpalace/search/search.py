@@ -24,8 +24,6 @@ def search(
     engine: Engine, tenant: str, collection: str, text: str, selection: Selection, k: int, now: int, mode: Mode
 ) -> list[Hit]:
     text = shortened(text)
-    if mode != "terms":
-        engine.encoder.warm_up()
     with engine.scopes.current(tenant, collection) as scope:
         if not scope.row_of:
             return []

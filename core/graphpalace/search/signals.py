@@ -113,24 +113,21 @@ def _meaning_signals(
         return result
 
     lone = conversations < 0
-    vectors = scope.vectors.take(passages)
-    embedded = scope.embedded.values.take(rows)
-    cosines = rescaled(vectors @ query.vector) * embedded
+    firsts = scope.first_passage.values.take(rows)
+    previous = scope.before.values.take(firsts)
+    cosines, asked, echo = map(rescaled, scope.vectors.compare(query.vector, passages, previous))
     total = float(scope.vectors.total @ query.vector) - query.unrelated * scope.live_passages
     usual = total / (1 - query.unrelated) / (scope.live_passages + IMAGINED_PASSAGES)
+    embedded = scope.embedded.values.take(rows)
+    cosines *= embedded
     meaning = (cosines - usual) * embedded * voice
-    best, echo = meaning, np.full(len(rows), _LONE_ECHO)
-    answer, reply = _LONE_ANSWER * meaning, _LONE_REPLY * meaning
+    best, answer, reply = meaning, _LONE_ANSWER * meaning, _LONE_REPLY * meaning
+    follows = previous != firsts
+    echo = np.where(lone, _LONE_ECHO, echo * follows)
     if not lone.all():
-        firsts = scope.first_passage.values.take(rows)
-        previous = scope.before.values.take(firsts)
-        earlier = scope.vectors.take(previous)
-        follows = previous != firsts
-        asked = (rescaled(earlier @ query.vector) - usual) * (follows & scope.asks.values.take(previous))
-        answer = np.where(lone, answer, asked * voice)
+        answer = np.where(lone, answer, (asked - usual) * voice * (follows & scope.asks.values.take(previous)))
         later = scope.after.values.take(passages)
         reply = np.where(lone, reply, rescaled(scope.vectors.dot(query.vector, later)) - usual)
-        echo = np.where(lone, echo, rescaled(np.einsum("ij,ij->i", vectors, earlier)) * follows)
         bests = np.full(len(scope.conversation_length) + 1, -np.inf, np.float32)
         np.maximum.at(bests, conversations, meaning)
         best = np.where(lone, meaning, bests.take(conversations))

@@ -10,6 +10,7 @@ from graphpalace.search.vectors import VectorTable
 
 _WORDS = 6
 _BITS = 64 * _WORDS
+_SAMPLED = 7
 
 
 @cache
@@ -23,23 +24,25 @@ def _directions(width: int) -> Floats:
 class Sketches:
     def __init__(self, vectors: VectorTable) -> None:
         self._vectors = vectors
+        # What all vectors share shifts every cosine alike, so the bits are spent on the rest.
         self._centre = (vectors.total / len(vectors)).astype(np.float32)
         self._words = [Growing(np.uint64) for _ in range(_WORDS)]
 
     def nearest(self, vector: Floats, allowed: Mask | None, count: int) -> Rows:
-        """At least `count` allowed rows, or all of them, that agree with the vector on the most bits."""
+        """About `count` allowed rows, those that agree with the vector on the most bits."""
         for start in range(len(self._words[0]), len(self._vectors), 4096):
             rows = np.arange(start, min(start + 4096, len(self._vectors)))
-            for column, words in zip(self._words, self._sketch(self._vectors.take(rows)).T, strict=True):
+            for column, words in zip(self._words, _sketch(self._vectors.take(rows) - self._centre).T, strict=True):
                 column.extend(words)
         distances = np.zeros(len(self._vectors), np.uint16)
-        for column, word in zip(self._words, self._sketch(vector[None])[0], strict=True):
+        for column, word in zip(self._words, _sketch(vector[None])[0], strict=True):
             distances += np.bitwise_count(column.values ^ word)
         if allowed is not None:
             distances[~allowed] = _BITS + 1
-        farthest = np.partition(distances, count)[count] if count < len(distances) else _BITS
+        sample, place = distances[::_SAMPLED], count // _SAMPLED
+        farthest = np.partition(sample, place)[place] if place < len(sample) else _BITS
         return np.flatnonzero(distances <= min(farthest, _BITS))
 
-    def _sketch(self, vectors: Floats) -> NDArray[np.uint64]:
-        signs = (vectors - self._centre) @ _directions(len(self._centre)) > 0
-        return np.packbits(signs, axis=1).view(np.uint64)
+
+def _sketch(vectors: Floats) -> NDArray[np.uint64]:
+    return np.packbits(vectors @ _directions(vectors.shape[1]) > 0, axis=1).view(np.uint64)

@@ -4,8 +4,8 @@ import numpy as np
 
 from graphpalace.search.arrays import Floats, Growing, Rows
 
-# Up to here a float32 matrix scans fastest. Beyond it int8 takes a quarter of the memory, and moves a cosine by 0.001.
-_MOST_IN_FLOAT32 = 32_768
+# Beyond this many, int8 takes a quarter of the memory and of the time to fetch, and moves a cosine by about 0.001.
+_MOST_IN_FLOAT32 = 4096
 # A step this small stays in the CPU's cache, and BLAS does it without waking threads that would crowd the embedder's.
 _NUMBERS_PER_STEP = 200_000
 
@@ -41,15 +41,26 @@ class VectorTable:
         if self._scales is None:
             self._rows.extend(vectors)
             return
-        for start in range(0, len(vectors), 4096):
-            some = vectors[start : start + 4096]
+        for start in range(0, len(vectors), size := max(1, _NUMBERS_PER_STEP // self.width)):
+            some = vectors[start : start + size]
             scales = np.maximum(np.abs(some).max(axis=1), 1e-20) / 127
             self._scales.extend(scales)
             self._rows.extend(np.rint(some / scales[:, None]))
 
     def take(self, rows: Rows) -> Floats:
         vectors: Floats = self._rows.values.take(rows, axis=0).astype(np.float32, copy=False)
-        return vectors if self._scales is None else vectors * self._scales.values[rows, None]
+        if self._scales is not None:
+            vectors *= self._scales.values.take(rows)[:, None]
+        return vectors
+
+    def compare(self, query: Floats, rows: Rows, others: Rows) -> tuple[Floats, Floats, Floats]:
+        """The query's products with two lists of rows, and each row's product with the other list's."""
+        both = np.concatenate([rows, others])
+        vectors = self._rows.values.take(both, axis=0).astype(np.float32, copy=False)
+        scales = np.ones(len(both), np.float32) if self._scales is None else self._scales.values.take(both)
+        products, half = (vectors @ query) * scales, len(rows)
+        between = np.vecdot(vectors[:half], vectors[half:]) * scales[:half] * scales[half:]
+        return products[:half], products[half:], between
 
     def dot(self, query: Floats, rows: Rows | None = None) -> Floats:
         """The query's product with the given rows, or with all."""

@@ -3,7 +3,6 @@
 Beside `name` are DuckDB's `name.wal` and the folder `name.aux`, which holds locks and caches but no record.
 """
 
-import io
 import logging
 import os
 import shutil
@@ -136,10 +135,13 @@ class DuckFile(DuckDatabase):
     def stamp(self) -> bytes | None:
         self._refuse_if_closed()
         try:
-            with io.FileIO(self._stamp) as file:
-                return file.read(16) or None
+            stamp = os.open(self._stamp, os.O_RDONLY)
         except OSError:
             return None
+        try:
+            return os.read(stamp, 16) or None
+        finally:
+            os.close(stamp)
 
     def purge(self) -> None:
         # DELETE, VACUUM and CHECKPOINT all leave old bytes in the file. Only a copy is free of them.

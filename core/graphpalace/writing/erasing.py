@@ -2,14 +2,12 @@
 
 from graphpalace.engine import Engine
 from graphpalace.graph import nodes
-from graphpalace.graph.tunnels import forget_lost_rooms
 from graphpalace.model import MEMORIES
 from graphpalace.rooms.filing import rename_outlived_rooms
 from graphpalace.store import facts, links
 from graphpalace.store.rows import Record, Row, Tombstone
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
-from graphpalace.trails.trails import forget_lost_places
 from graphpalace.writing.ledger import tombstone
 
 
@@ -23,6 +21,9 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
 
 
 def purge(engine: Engine) -> None:
+    from graphpalace.graph.tunnels import forget_lost_rooms
+    from graphpalace.trails.trails import forget_lost_places
+
     now = engine.now()
     for tenant, collection in engine.store.expired(now):
         with engine.write(tenant) as writer:
