@@ -57,6 +57,13 @@ def test_the_date_that_the_query_names(palace, when, day):
     assert str(palace.search(f"the ferry {when}")[0].drawer.at.date()) == day
 
 
+def test_a_speakers_words_are_not_crowded_out_by_slightly_better_matches(palace):
+    for lap in range(5):
+        chat(palace, *(f"oboe practice n{lap}x{n}" for n in range(40)))
+    chat(palace, "oboe practice each Monday", speaker="Ana")
+    assert first(palace, "when is Ana's oboe practice") == "oboe practice each Monday"
+
+
 def test_now_moves_relative_dates(palace):
     for year in (2020, 2025):
         chat(palace, "I took the ferry", at=f"{year}-03-12")

@@ -61,9 +61,11 @@ def rank(
     """`trails` has what feedback says of some rows for this query, from -1 to 1."""
     lexical = Lexical(scope, query)
     count = max(PROPOSALS, k)
-    seeds = [_by_words_and_date(scope, allowed, query, lexical, count)]
-    if query.vector is not None and scope.vectors is not None:
-        seeds.append(nearest(query.vector, allowed, count))
+    seeds = []
+    for among in _where_to_look(scope, allowed, query):
+        seeds.append(_by_words_and_date(scope, among, query, lexical, count))
+        if query.vector is not None and scope.vectors is not None:
+            seeds.append(nearest(query.vector, among, count))
     exact = _exact_matches(lexical, query, allowed, np.concatenate(seeds))
     if trails:
         seeds.append(scope.passages_of(np.array([row for row, trail in trails.items() if trail > 0], np.intp)))
@@ -80,6 +82,14 @@ def rank(
             signals["exact"] = np.where(signals["trail"] < -_SURELY_MISLEADING, 0, signals["exact"])
     ranked = _best(scope, passages, signals, WEIGHTS, similarity, k)
     return _newer_first(scope, allowed, query, ranked)[:k]
+
+
+def _where_to_look(scope: Scope, allowed: Mask, query: Query) -> list[Mask]:
+    """Everywhere, and apart from that in a named speaker's conversations, which the rest could crowd out."""
+    if not query.speakers:
+        return [allowed]
+    theirs = allowed & scope.conversations_with(query.speakers).take(scope.conversation.values)
+    return [allowed, theirs] if 0 < 2 * np.count_nonzero(theirs) < np.count_nonzero(allowed) else [allowed]
 
 
 def _by_words_and_date(scope: Scope, allowed: Mask, query: Query, lexical: Lexical, count: int) -> Rows:

@@ -55,7 +55,7 @@ class Scope:
         self.live_length = 0.0
         self.conversation_length = Growing(np.float32)
         self.live_conversations = 1
-        self.conversations_of: dict[int, set[int]] = {}
+        self._conversations_of: dict[int, set[int]] = {}
         """For each speaker, where they have spoken."""
         self.awaiting_vectors = 0
         self._expiring = False
@@ -103,7 +103,7 @@ class Scope:
         for speaker, conversation in set(
             zip(self.speaker.values[first:].tolist(), conversations.tolist(), strict=True)
         ):
-            self.conversations_of.setdefault(speaker, set()).add(conversation)
+            self._conversations_of.setdefault(speaker, set()).add(conversation)
         self._link(conversations)
         self._bytes += sum(map(len, field["content"] + field["metadata"])) + _BYTES_PER_RECORD * len(records)
         self._derived.clear()
@@ -214,6 +214,13 @@ class Scope:
         if selection.where is not None:
             mask &= selection.where(self)
         return mask
+
+    def conversations_with(self, speakers: Sequence[str]) -> Mask:
+        """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
+        spoken_in = np.zeros(len(self.conversation_length) + 1, bool)
+        for speaker in speakers:
+            spoken_in[list(self._conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
+        return spoken_in
 
     def passages_of(self, rows: Rows) -> Rows:
         return ranges(self.first_passage.values[rows], self.passage_count.values[rows])

@@ -89,11 +89,9 @@ def _windows(scope: Scope, passages: Rows) -> tuple[Rows, Floats]:
 def _speaker_signals(scope: Scope, query: Query, rows: Rows, in_passage: Floats, in_conversation: Floats) -> Signals:
     speakers = scope.speaker.values.take(rows)
     spoke = np.zeros(len(rows), bool)
-    takes_part = np.zeros(len(scope.conversation_length) + 1, bool)
     for name in query.speakers:
-        code = scope.speaker.codes.get(name, -2)
-        spoke |= speakers == code
-        takes_part[list(scope.conversations_of.get(code, ()))] = True
+        spoke |= speakers == scope.speaker.codes.get(name, -2)
+    takes_part = scope.conversations_with(query.speakers)
     name_term = query.terms == query.name_term
     return {
         "speaker": spoke | (speakers < 0) & in_passage[name_term].any(axis=0),
