@@ -119,20 +119,28 @@ def buried_recall(palace: Palace, histories: list[History]) -> list[list[object]
 @click.option("--drawers", default=100_000)
 @click.option("--embedder", default="minilm")
 @click.option("--vectors", type=click.Path(path_type=Path), help="An .npz file that keeps the filler's vectors.")
+@click.option("--notes", is_flag=True, help="Load the texts as notes, which is quicker than a chat at a time.")
 @click.option("--recall/--no-recall", default=True, help="Bury LoCoMo's last five conversations and ask about them.")
 def main(
-    locomo_file: Path, longmemeval_file: Path, drawers: int, embedder: str, vectors: Path | None, recall: bool
+    locomo_file: Path,
+    longmemeval_file: Path,
+    drawers: int,
+    embedder: str,
+    vectors: Path | None,
+    notes: bool,
+    recall: bool,
 ) -> None:
     source = corpus.chats(longmemeval_file)
     stream = corpus.in_conversations(source)
+    store = (lambda palace, chats: palace.add_many(corpus.texts_of(chats))) if notes else corpus.store
     remembering = Remembering(embedder, vectors)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with Palace(folder / "small", embedder=remembering) as palace:
-            corpus.store(palace, corpus.take(corpus.in_conversations(source), SMALL))
+            store(palace, corpus.take(corpus.in_conversations(source), SMALL))
         with Palace(folder / "large", embedder=remembering) as palace:
             steps = tqdm(range(drawers // 1000), unit="thousand")
-            loading = sum(corpus.seconds(corpus.store, palace, corpus.take(stream, 1000)) for _ in steps)
+            loading = sum(corpus.seconds(store, palace, corpus.take(stream, 1000)) for _ in steps)
         remembering.save()
         rows: list[list[object]] = (
             [] if vectors else [["Embedding and storing, drawers a second", round(drawers / loading)]]
