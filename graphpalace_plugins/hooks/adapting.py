@@ -1,4 +1,4 @@
-"""What the framework adapters share. None of it is public."""
+"""What Session and the framework adapters share. None of it is public."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

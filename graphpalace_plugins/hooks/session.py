@@ -11,6 +11,7 @@ from typing import Literal, Self, TypeVar
 
 from graphpalace import Drawer, Fact, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
+from graphpalace_plugins.hooks.adapting import a_palace
 from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, RoomNaming, Turn, WakeUp
 from graphpalace_plugins.hooks.facts import format_facts
 from graphpalace_plugins.hooks.manager import plugin_manager
@@ -45,8 +46,7 @@ class Session:
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
     ) -> None:
-        if not isinstance(palace, Palace):
-            raise InputError(f'A session needs a Palace, not {palace!r}. Pass Palace("memory.duckdb").')
+        a_palace(palace)
         if only_wing and wing is None:
             raise InputError("only_wing needs a wing. Pass wing= too.")
         palace.add_messages([], conversation=conversation, wing=wing, room=room)  # a bad name fails now, not each turn

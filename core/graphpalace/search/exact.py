@@ -1,7 +1,7 @@
 """Exact matches: the whole query, a quotation in it, or an identifier, found letter for letter."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from graphpalace.search.terms import parts_of, plain
 
@@ -21,17 +21,19 @@ _CODE_ANYWHERE = re.compile(r"[\d_@:]|[a-z][A-Z]|\.[a-z]")
 _EVERYDAY = re.compile(r"(?:mid-)?(?:19|20)\d\ds?|\d{1,3}[-A-Za-z]+|\d{1,4}([-./])\d\d?\1\d{2,4}(?:T\d+)?")
 _MOST_PHRASES = 6
 
+Kind = Literal["query", "quotation", "code", "perhaps code"]
+
 
 class Phrase(NamedTuple):
     text: str
     terms: list[int]
-    kind: Literal["query", "quotation", "code", "perhaps code"]
+    kind: Kind
 
 
 def phrases(query: str) -> list[Phrase]:
     found: dict[str, Phrase] = {}
 
-    def add(text: str, kind: Any) -> None:
+    def add(text: str, kind: Kind) -> None:
         if folded := fold(text).strip(" .,!?\"'“”`«»「」。"):
             found.setdefault(folded, Phrase(folded, sorted(set(parts_of(text).tolist())), kind))
 
@@ -39,12 +41,12 @@ def phrases(query: str) -> list[Phrase]:
         add(match[match.lastindex or 0], "quotation")
     add(query, "query")
     for chunk in _CHUNK.findall(query) if _CODE_ANYWHERE.search(query) else ():
-        if (
-            3 <= len(chunk) <= 200
-            and (_CODE.search(chunk) or _PERHAPS_CODE.search(chunk))
-            and not _EVERYDAY.fullmatch(chunk)
-        ):
-            add(chunk, "code" if _CODE.search(chunk) else "perhaps code")
+        if not 3 <= len(chunk) <= 200 or _EVERYDAY.fullmatch(chunk):
+            continue
+        if _CODE.search(chunk):
+            add(chunk, "code")
+        elif _PERHAPS_CODE.search(chunk):
+            add(chunk, "perhaps code")
     return list(found.values())[:_MOST_PHRASES]
 
 
