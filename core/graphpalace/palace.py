@@ -41,12 +41,14 @@ from graphpalace.writing.notes import add_notes
 
 # These load on first use, which keeps a one-off search quick.
 if TYPE_CHECKING:
+    from graphpalace.archive.archive import Archive
     from graphpalace.graph.diary import Diary
     from graphpalace.graph.entities import Entities
     from graphpalace.graph.facts import Facts
     from graphpalace.graph.graph import Graph
     from graphpalace.graph.navigation import Route
     from graphpalace.graph.tunnels import Tunnels
+    from graphpalace.rooms.structure import Structure
     from graphpalace.trails.trails import Trails
 
 
@@ -113,6 +115,18 @@ class Palace:
         from graphpalace.trails.trails import Trails
 
         return Trails(self._engine, self._tenant)
+
+    @property
+    def structure(self) -> "Structure":
+        from graphpalace.rooms.structure import Structure
+
+        return Structure(self._engine, self._tenant)
+
+    @property
+    def archive(self) -> "Archive":
+        from graphpalace.archive.archive import Archive
+
+        return Archive(self._engine, self._tenant)
 
     @property
     def embeddings(self) -> Embeddings:

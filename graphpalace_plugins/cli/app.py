@@ -15,7 +15,10 @@ from graphpalace_plugins.cli.output import printable
 EXIT_CODES = {InputError: 2, NotFoundError: 3, StorageError: 4, EmbedderError: 5, PalaceError: 1}
 
 
-_MODULES = ("memories", "upkeep", "facts", "diary", "filing", "links", "graph", "demo")
+_MODULES = (
+    *("memories", "hook", "upkeep", "browsing", "facts", "diary", "filing", "links", "graph"),
+    *("structure", "importing", "archive", "serve", "completion", "demo"),
+)
 
 
 class _App(click.Group):

@@ -157,7 +157,19 @@ def _3_graph(connection: Connection) -> None:
         )""")
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph]
+def _4_structure(connection: Connection) -> None:
+    connection.execute("""
+        CREATE TABLE places (                   -- the wings and rooms that were declared; the rest are derived
+            tenant TEXT NOT NULL,
+            wing TEXT NOT NULL,
+            room TEXT NOT NULL,                 -- empty for the wing itself
+            kind TEXT NOT NULL,
+            description BYTEA NOT NULL,
+            seq BIGINT NOT NULL
+        )""")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph, _4_structure]
 
 
 def migrate(database: Database) -> int:
