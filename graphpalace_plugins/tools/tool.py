@@ -26,6 +26,7 @@ class Tool:
     function: Callable[..., dict[str, Any]]
     _: KW_ONLY
     writes: bool
+    destructive: bool = False
 
     @property
     def name(self) -> str:
