@@ -1,0 +1,88 @@
+"""What an importer is, and what it yields. It only reads: redacting, counting and storing are done for it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
+
+from graphpalace import Message, Note
+from graphpalace_plugins.importers.source import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """Messages in order. `id` names the conversation in the palace, so prefix it, as in "slack:C024".
+
+    A message is known again by its id. One without an id is known by its role, speaker and text, and by how many
+    such messages came before it. `messages` may be a generator, and a long chat may come in several parts.
+    """
+
+    id: str
+    messages: Iterable["Message | Skip"]
+    _: KW_ONLY
+    title: str | None = None
+    wing: str | None = None
+    room: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FactRecord:
+    """The arguments of `palace.facts.add`. `source` is the id of a `Note` that was yielded earlier."""
+
+    subject: str
+    predicate: str
+    object: str
+    _: KW_ONLY
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    confidence: float = 1.0
+    source: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TunnelRecord:
+    """The arguments of `palace.tunnels.add`. Yield it after the notes of both rooms."""
+
+    source_wing: str
+    source_room: str
+    target_wing: str
+    target_room: str
+    _: KW_ONLY
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DiaryRecord:
+    """The arguments of `palace.diary.write`."""
+
+    agent: str
+    content: str
+    _: KW_ONLY
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """Something that is left out. Skips are counted by `reason`, so put the file, line or id in `where`."""
+
+    reason: str
+    _: KW_ONLY
+    where: str | None = None
+    count: int = 1
+
+
+Record = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | Skip
+"""A `Note` is known again by its id, which becomes the drawer's and so needs a prefix, or else by its text and place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Importer:
+    """One format. `recognises` takes a quick look, and `read` raises InputError if it cannot go on.
+
+    Importers are asked in order of `priority`, highest first. One for a generic shape goes below 0.
+    """
+
+    name: str
+    _: KW_ONLY
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Iterable[Record]]
+    priority: int = 0

@@ -1,0 +1,208 @@
+"""Read JSON a record at a time, within the limits."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any, TextIO
+
+from graphpalace import InputError
+from graphpalace_plugins.importers.contract import Skip
+from graphpalace_plugins.importers.limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_RECORD_VALUES
+from graphpalace_plugins.importers.source import Source
+
+_STEP = 1 << 20
+_LONGEST_TOKEN = 16
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def json_records(source: Source, *, within: Collection[str] = ()) -> Iterator[Any]:
+    """Each item of the file's array, or else each value in the file, as in JSON Lines.
+
+    An object that has an array under a key in `within`, in any letter case, gives that array's items instead.
+    """
+    with source.text() as text:
+        scanner = _Scanner(text, source)
+        while start := scanner.peek():
+            if start == "[":
+                yield from scanner.items()
+            elif start == "{" and within:
+                yield from scanner.unwrapped(within)
+            else:
+                yield scanner.value()
+
+
+def json_value(source: Source) -> Any:
+    """The whole file as one record."""
+    with source.text() as text:
+        scanner = _Scanner(text, source)
+        value = scanner.value()
+        if scanner.peek():
+            raise scanner.invalid("more follows the first value")
+        return value
+
+
+def first_record(source: Source, *, within: Collection[str] = ()) -> dict[str, Any]:
+    """For recognising a file: the first of `json_records` if that is an object, or else an empty one."""
+    if source.head.lstrip().startswith(("[", "{")):
+        with suppress(InputError):
+            return as_dict(next(json_records(source, within=within), None))
+    return {}
+
+
+def json_lines(source: Source) -> Iterator[Any]:
+    """The value on each line that is not blank, or a `Skip` if it is not JSON, as when it is half written."""
+    with source.text() as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
+            where = f"{source}, line {number}"
+            _check_size(line, where)
+            if start := _NOT_SPACE.search(line):
+                try:
+                    yield _check_nesting(_DECODER.decode(line[start.start() :]), line, where)
+                except RecursionError:
+                    raise _too_deep(where) from None
+                except InputError:
+                    raise
+                except ValueError:
+                    yield Skip("line that is not valid JSON", where=where)
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    """The value if it is an object, or else an empty one. Exports hold null, or worse, in any field."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+class _Scanner:
+    """Hands `json` one value at a time, from a window that grows only until it holds that value."""
+
+    def __init__(self, text: TextIO, source: Source) -> None:
+        self._text, self._source = text, source
+        self._window, self._at, self._lines_before, self._characters_before = "", 0, 0, 0
+
+    def peek(self) -> str:
+        """The next character that is not white space, or "" at the end."""
+        while not (found := _NOT_SPACE.search(self._window, self._at)):
+            self._at = len(self._window)
+            if not self._grow():
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._at)
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or error.pos >= len(self._window) - _LONGEST_TOKEN
+                if not cut:
+                    self._at = error.pos
+                    raise self.invalid(error.msg.lower()) from None
+                if not self._grow():
+                    raise self.invalid("it is cut short") from None
+            except RecursionError:
+                raise _too_deep(self._where()) from None
+            except ValueError:
+                raise self.invalid("a number is too long") from None
+            else:
+                near_end = end > len(self._window) - _LONGEST_TOKEN
+                if not (isinstance(value, int | float) and near_end and self._grow()):  # a number may go on
+                    break
+        if isinstance(value, dict | list) and end - self._at > MAX_NESTING and _is_too_deep(value):
+            raise _too_deep(self._where())
+        self._at = end
+        return value
+
+    def items(self) -> Iterator[Any]:
+        for _ in self._members("]"):
+            yield self.value()
+
+    def unwrapped(self, keys: Collection[str]) -> Iterator[Any]:
+        rest: dict[str, Any] | None = {}
+        start = self._characters_before + self._at
+        for _ in self._members("}"):
+            if not isinstance(key := self.value(), str) or not self._take(":"):
+                raise self.invalid("expecting a key and a colon")
+            if key.lower() in keys and self.peek() == "[":
+                rest = None
+                yield from self.items()
+            elif rest is None:
+                self.value()
+            else:
+                rest[key] = self.value()
+                if self._characters_before + self._at - start > MAX_RECORD_CHARACTERS:
+                    raise _too_big(self._where())
+        if rest is not None:
+            yield rest
+
+    def invalid(self, cause: str) -> InputError:
+        return InputError(f"{self._where()} is not valid JSON: {cause}. Mend the file, or export it again.")
+
+    def _members(self, closing: str) -> Iterator[None]:
+        self._at += 1
+        while not self._take(closing):
+            yield
+            if not self._take(",") and self.peek() != closing:
+                raise self.invalid(f"expecting ',' or '{closing}'" if self.peek() else "it is cut short")
+
+    def _take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def _grow(self) -> bool:
+        self._lines_before += self._window.count("\n", 0, self._at)
+        self._characters_before += self._at
+        self._window, self._at = self._window[self._at :], 0
+        _check_size(self._window, self._where())
+        held = len(self._window)
+        self._window += self._text.read(min(max(_STEP, held // 2), MAX_RECORD_CHARACTERS + 1 - held))
+        return len(self._window) > held
+
+    def _where(self) -> str:
+        line = self._lines_before + self._window.count("\n", 0, self._at) + 1
+        return f"{self._source}, line {line}"
+
+
+def _check_size(text: str, where: str) -> None:
+    """Tiny values take twenty times their size once they are read, so they have a limit of their own."""
+    if len(text) > MAX_RECORD_CHARACTERS or (
+        text.count(",") > MAX_RECORD_VALUES and _STRING.sub("", text).count(",") > MAX_RECORD_VALUES
+    ):
+        raise _too_big(where)
+
+
+def _check_nesting(value: Any, text: str, where: str) -> Any:
+    if len(text) > MAX_NESTING and _is_too_deep(value):
+        raise _too_deep(where)
+    return value
+
+
+def _is_too_deep(value: object) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING + 1):
+        if not (level := [item for item in level if isinstance(item, dict | list)]):
+            return False
+        level = [item for holder in level for item in (holder.values() if isinstance(holder, dict) else holder)]
+    return True
+
+
+def _too_big(where: str) -> InputError:
+    return InputError(
+        f"{where} has a record over the limit of {MAX_RECORD_CHARACTERS:,} characters "
+        f"or {MAX_RECORD_VALUES:,} values. Split it or take it out."
+    )
+
+
+def _too_deep(where: str) -> InputError:
+    return InputError(f"{where} is nested more than {MAX_NESTING} deep, which is the limit. Take that record out.")
