@@ -21,10 +21,24 @@ def run() -> None:
                 sys.stderr.flush()
                 os._exit(0)
 
-    from graphpalace_plugins.cli import main
-
     try:
+        from graphpalace_plugins.cli import main
+
         main(prog_name="graphpalace")
+    except KeyboardInterrupt:  # during the imports
+        sys.exit(130)
     except SystemExit as ending:
         succeeded = not ending.code
+        _drop_unwritable_output()
         raise
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes as it exits. If that fails, as on a closed pipe, it complains and changes the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        except ValueError:  # the command has closed it
+            pass

@@ -1,12 +1,19 @@
 """What the commands share: the palace that they act on, and their common options."""
 
 import json
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import click
+from click.shell_completion import CompletionItem
 
-from graphpalace import Palace
+from graphpalace import Drawer, InputError, NotFoundError, Palace, PalaceError
+
+_MOST_READ = 10_000_004
 
 
 @dataclass(frozen=True)
@@ -14,6 +21,11 @@ class Target:
     location: str | None
     tenant: str
     config: str | None
+
+    @classmethod
+    def of(cls, palace: str | None, tenant: str | None, config: str | None) -> Self:
+        # click would take an empty variable as unset, and so act on the wrong tenant.
+        return cls(palace, os.environ.get("GRAPHPALACE_TENANT", "default") if tenant is None else tenant, config)
 
 
 def open_palace(*, create: bool = False, embedder: str | None = None) -> Palace:
@@ -25,6 +37,44 @@ def open_palace(*, create: bool = False, embedder: str | None = None) -> Palace:
     target: Target = context.obj
     palace = Palace(target.location, embedder=embedder, tenant=target.tenant, config=target.config, create=create)
     return context.with_resource(palace)
+
+
+def existing(palace: Palace, ids: Sequence[str], collection: str | None) -> list[Drawer]:
+    """The drawers with these ids. One mistyped id stops the command before it changes any."""
+    drawers = palace.get_many(list(dict.fromkeys(ids)), collection=collection)
+    if missing := set(ids) - {drawer.id for drawer in drawers}:
+        raise NotFoundError(f"No drawer has the id {min(missing)!r}. Take ids from search or list.")
+    return drawers
+
+
+def text_or_standard_input(text: str) -> str:
+    if text != "-":
+        return text
+    data = sys.stdin.buffer.read(_MOST_READ) if sys.stdin else b""
+    if len(data) == _MOST_READ:
+        raise InputError("Standard input is over the limit of 10 MB. Split it into parts.")
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"Standard input is not UTF-8 at byte {error.start}. Convert it to UTF-8 first.") from error
+
+
+def complete_path(context: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:
+    return [CompletionItem(start, type="file")]
+
+
+def _complete_place(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    """The names of wings or rooms. A shell types them unquoted, so only plain words are offered."""
+    options = context.find_root().params
+    target = Target.of(options.get("palace"), options.get("tenant"), None)
+    impatient = {"storage": {"lock_timeout_seconds": 1}}
+    try:
+        with Palace(target.location, tenant=target.tenant, config=impatient, create=False) as palace:
+            places = palace.wings() if parameter.name == "wing" else palace.rooms(context.params.get("wing"))
+    except PalaceError:
+        return []
+    names = {place.name for place in places if place.name.startswith(start)}
+    return sorted(name for name in names if re.fullmatch(r"[\w.@+/-]+", name))
 
 
 class JsonObject(click.ParamType[dict[str, Any]]):
@@ -41,6 +91,21 @@ class JsonObject(click.ParamType[dict[str, Any]]):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-wing_option = click.option("--wing", help="A project, person or domain.")
-room_option = click.option("--room", help="A topic in the wing.")
+wing_option = click.option("--wing", shell_complete=_complete_place, help="A project, person or domain.")
+room_option = click.option("--room", shell_complete=_complete_place, help="A topic in the wing.")
 collection_option = click.option("--collection", help="A collection other than the memories.")
+
+
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The filters that search and list share."""
+    options = [
+        wing_option,
+        room_option,
+        click.option("--conversation", help="Only this conversation."),
+        click.option("--since", metavar="TIME", help="Only from this time on, in ISO 8601."),
+        click.option("--until", metavar="TIME", help="Only before this time."),
+        click.option("--where", type=JsonObject(), help="A filter on metadata."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -1,22 +1,21 @@
 """Commands that store, find and forget memories."""
 
-import sys
 from typing import Any
 
 import click
 
-from graphpalace import InputError, NotFoundError
+from graphpalace import NotFoundError
 from graphpalace_plugins.cli.common import (
     JsonObject,
     collection_option,
+    filter_options,
     json_option,
     open_palace,
     room_option,
+    text_or_standard_input,
     wing_option,
 )
-from graphpalace_plugins.cli.output import counted, describe, report
-
-_MOST_READ = 10_000_004
+from graphpalace_plugins.cli.output import counted, describe, one_line, report
 
 
 @click.command()
@@ -33,30 +32,15 @@ _MOST_READ = 10_000_004
 @json_option
 def add(text: str, as_json: bool, **fields: Any) -> None:
     """Store TEXT word for word. With -, read it from standard input."""
-    text = _standard_input() if text == "-" else text
+    text = text_or_standard_input(text)
     drawer = open_palace(create=True).add(text, **fields)
-    report(as_json, drawer, f"Stored {drawer.id} in {drawer.wing}/{drawer.room}.")
-
-
-def _standard_input() -> str:
-    data = sys.stdin.buffer.read(_MOST_READ)
-    if len(data) == _MOST_READ:
-        raise InputError("Standard input is over the limit of 10 MB. Split it into parts.")
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"Standard input is not UTF-8 at byte {error.start}. Convert it to UTF-8 first.") from error
+    report(as_json, drawer, one_line(f"Stored {drawer.id} in {drawer.wing}/{drawer.room}."))
 
 
 @click.command()
 @click.argument("query")
 @click.option("-k", "--limit", "k", default=10, show_default=True, help="How many results.")
-@wing_option
-@room_option
-@click.option("--conversation", help="Only this conversation.")
-@click.option("--since", metavar="TIME", help="Only from this time on, in ISO 8601.")
-@click.option("--until", metavar="TIME", help="Only before this time.")
-@click.option("--where", type=JsonObject(), help="A filter on metadata.")
+@filter_options
 @click.option("--now", metavar="TIME", help='What "last week" counts back from.')
 @click.option("--mode", type=click.Choice(["hybrid", "terms", "vectors"]), default="hybrid", show_default=True)
 @click.option("--why", is_flag=True, help="Show what each score is made of.")

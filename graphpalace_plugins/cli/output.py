@@ -47,5 +47,10 @@ def describe(drawer: Drawer, text: str) -> str:
     return "\n    ".join(["  ".join(one_line(str(part)) for part in parts), *text.splitlines()])
 
 
+def indented(heading: str, text: str) -> str:
+    """Only the heading starts at the margin, so that no text can pass for another entry."""
+    return "\n    ".join([one_line(heading), *text.splitlines()])
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -1,4 +1,7 @@
 import json
+import os
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -16,3 +19,10 @@ def cli():
         return json.loads(result.stdout) if "--json" in arguments and not code else result.output
 
     return run
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    """The name of the installed command, which a shell can then find too."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return "graphpalace"

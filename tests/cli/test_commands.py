@@ -94,7 +94,8 @@ def commands(group):
 
 
 def test_every_command_that_reports_offers_json():
-    assert [command.name for command in commands(main) if "as_json" not in [p.name for p in command.params]] == []
+    without = {command.name for command in commands(main) if "as_json" not in [p.name for p in command.params]}
+    assert without <= {"completion", "hook", "serve"}
 
 
 def test_the_installed_demo_shows_what_memory_gave_the_model(tmp_path):
