@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import TypeVar
 
 from graphpalace import checks
 from graphpalace.engine import Engine
@@ -10,7 +11,11 @@ from graphpalace.model import MEMORIES, Closet, Hit, Room, Status, Wing, closet_
 from graphpalace.search import passages
 from graphpalace.search.search import search_by_vector
 from graphpalace.selection import Selection
+from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
+from graphpalace.store.structure import WHOLE_WING, Declaration, declarations
+
+P = TypeVar("P", Wing, Room)
 
 IDENTITY_COLLECTION = "graphpalace.identity"
 
@@ -22,7 +27,33 @@ _PASSAGES_COMPARED = 8
 
 def rooms(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Room]:
     with engine.store.read(tenant) as reader:
-        return [Room(name=room, wing=wing, drawers=count) for wing, room, count in reader.rooms(collection, selection)]
+        return _places(reader, collection, selection)[1]
+
+
+def all_wings(engine: Engine, tenant: str, collection: str) -> list[Wing]:
+    with engine.store.read(tenant) as reader:
+        return _places(reader, collection, Selection(engine.now()))[0]
+
+
+def _places(reader: Reader, collection: str, selection: Selection) -> tuple[list[Wing], list[Room]]:
+    """The wings and rooms that hold a drawer or were declared, by name. Only the memories have declared ones."""
+    declared = declarations(reader) if collection == MEMORIES else {}
+    empty = {place: 0 for place in declared if selection.wing in (None, place[0])}
+    counts = empty | {(wing, room): count for wing, room, count in reader.rooms(collection, selection)}
+    found = [
+        _described(Room(name=room, wing=wing, drawers=count), declared.get((wing, room)))
+        for (wing, room), count in sorted(counts.items())
+        if room != WHOLE_WING
+    ]
+    named = {wing: Wing(name=wing, rooms=0, drawers=0) for wing, _ in sorted(counts)}
+    named |= {wing.name: wing for wing in wings(found)}
+    return [_described(wing, declared.get((name, WHOLE_WING))) for name, wing in named.items()], found
+
+
+def _described(place: P, declaration: Declaration | None) -> P:
+    if declaration is None:
+        return place
+    return replace(place, kind=declaration.kind, description=checks.decode(declaration.description))
 
 
 def wings(rooms: list[Room]) -> list[Wing]:
@@ -51,7 +82,7 @@ def status(engine: Engine, tenant: str) -> Status:
     with engine.store.read(tenant) as reader:
         identity = engine.store.embedder()
         collections = reader.collections(now)
-        places = reader.rooms(MEMORIES, Selection(now))
+        its_wings, its_rooms = _places(reader, MEMORIES, Selection(now))
         conversations = reader.conversations(MEMORIES)
         awaiting = sum(len(reader.awaiting_vectors(name, identity.generation)) for name in collections)
     engine.encoder.follow(identity.generation)
@@ -60,8 +91,8 @@ def status(engine: Engine, tenant: str) -> Status:
         format_version=engine.store.format_version,
         tenant=tenant,
         drawers=collections.get(MEMORIES, 0),
-        wings=len({wing for wing, _, _ in places}),
-        rooms=len(places),
+        wings=len(its_wings),
+        rooms=len(its_rooms),
         conversations=conversations,
         collections={name: count for name, count in collections.items() if not name.startswith(_RESERVED)},
         embedder=engine.encoder.name,
@@ -71,9 +102,11 @@ def status(engine: Engine, tenant: str) -> Status:
 
 
 def taxonomy(engine: Engine, tenant: str) -> dict[str, dict[str, int]]:
-    tree: dict[str, dict[str, int]] = {}
-    for room in rooms(engine, tenant, MEMORIES, Selection(engine.now())):
-        tree.setdefault(room.wing, {})[room.name] = room.drawers
+    with engine.store.read(tenant) as reader:
+        its_wings, its_rooms = _places(reader, MEMORIES, Selection(engine.now()))
+    tree: dict[str, dict[str, int]] = {wing.name: {} for wing in its_wings}
+    for room in its_rooms:
+        tree[room.wing][room.name] = room.drawers
     return tree
 
 

@@ -6,6 +6,8 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 Kind = Literal["note", "message", "document", "item"]
+WingKind = Literal["person", "project", "domain", "topic"]
+RoomKind = Literal["facts", "events", "discoveries", "preferences", "advice"]
 When = datetime | date | str
 
 DEFAULT_TENANT = "default"
@@ -99,6 +101,9 @@ class Wing:
     name: str
     rooms: int
     drawers: int
+    kind: str | None = None
+    """What it was declared to be, or None if it was never declared."""
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,6 +111,9 @@ class Room:
     name: str
     wing: str
     drawers: int
+    kind: str | None = None
+    """What it was declared to hold, or None if it was never declared."""
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The tools that an agent can call, defined once for every framework and server."""
 
-from graphpalace_plugins.tools import filing, graph, links
+from graphpalace_plugins.tools import archive, drawers, filing, graph, links, orientation, structure
 from graphpalace_plugins.tools.diary import DIARY_TOOLS
 from graphpalace_plugins.tools.facts import FACT_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
@@ -8,7 +8,25 @@ from graphpalace_plugins.tools.tool import Tool
 
 GRAPH_TOOLS = (*graph.TOOLS, *links.TOOLS, *filing.TOOLS)
 ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS)
-SERVER_TOOLS = ALL_TOOLS
-CORE_TOOLS = MEMORY_TOOLS
 
-__all__ = ["ALL_TOOLS", "CORE_TOOLS", "DIARY_TOOLS", "FACT_TOOLS", "GRAPH_TOOLS", "MEMORY_TOOLS", "SERVER_TOOLS", "Tool"]
+SERVER_TOOLS = (
+    *orientation.TOOLS,
+    *drawers.TOOLS,
+    *structure.TOOLS,
+    *FACT_TOOLS,
+    *DIARY_TOOLS,
+    *GRAPH_TOOLS,
+    *archive.TOOLS,
+)
+CORE_TOOLS = (*orientation.TOOLS, *drawers.TOOLS, filing.TAXONOMY)
+
+__all__ = [
+    "ALL_TOOLS",
+    "CORE_TOOLS",
+    "DIARY_TOOLS",
+    "FACT_TOOLS",
+    "GRAPH_TOOLS",
+    "MEMORY_TOOLS",
+    "SERVER_TOOLS",
+    "Tool",
+]

@@ -4,18 +4,26 @@ from typing import Annotated, Any
 
 from graphpalace import Palace
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_ROOMS = 200
 
 
-def get_taxonomy(palace: Palace) -> dict[str, Any]:
+def get_taxonomy(
+    palace: Palace,
+    *,
+    limit: Annotated[int, f"How many rooms to return, from 1 to {_MOST_ROOMS}."] = _MOST_ROOMS,
+    offset: Offset = 0,
+) -> dict[str, Any]:
     """List the wings of long-term memory with their rooms and how many memories each has, fullest first."""
-    rooms = sorted(palace.rooms(), key=lambda room: -room.drawers)
+    wanted, tree = page(limit, offset, _MOST_ROOMS), palace.taxonomy()
+    # A wing with no rooms takes the place of one.
+    entries = [(wing, part) for wing, rooms in tree.items() for part in [{r: n} for r, n in rooms.items()] or [{}]]
     wings: dict[str, dict[str, int]] = {}
-    for room in rooms[:_MOST_ROOMS]:
-        wings.setdefault(room.wing, {})[room.name] = room.drawers
-    return {"total_rooms": len(rooms), "wings": wings}
+    for wing, part in sorted(entries, key=lambda entry: -sum(entry[1].values()))[wanted]:
+        wings.setdefault(wing, {}).update(part)
+    return {"total_rooms": sum(map(len, tree.values())), "wings": wings, **more(wanted.stop, len(entries))}
 
 
 def check_duplicate(
@@ -30,7 +38,7 @@ def check_duplicate(
         "duplicates": [
             {
                 "id": hit.drawer.id,
-                "text": hit.excerpt.encode(errors="replace").decode(),
+                "text": sendable(hit.excerpt),
                 "similarity": round(hit.similarity, 2),
             }
             for hit in hits
@@ -38,4 +46,5 @@ def check_duplicate(
     }
 
 
-TOOLS = (Tool(get_taxonomy, writes=False), Tool(check_duplicate, writes=False))
+TAXONOMY = Tool(get_taxonomy, writes=False)
+TOOLS = (TAXONOMY, Tool(check_duplicate, writes=False))

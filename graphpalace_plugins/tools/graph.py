@@ -1,14 +1,15 @@
 """Tools over one tenant's graph and its trails. Their docstrings and annotations are what the model reads."""
 
 import json
-import math
-import reprlib
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.tools.limits import json_safe, within
 from graphpalace_plugins.tools.tool import Tool
+
+__all__ = ["CONTEXTS", "TOOLS", "json_safe"]
 
 CONTEXTS = "default, hypothesis_testing, exploratory_research, evidence_gathering or memory_recall"
 _MOST_RESULTS = 100
@@ -77,11 +78,12 @@ def pheromone_deposit(
     palace: Palace,
     *,
     path: Annotated[list[str], "The ids of the path's nodes in order, as navigate gives them."],
-    reward_type: Annotated[str, "success if it helped, traversal if it was only walked, or exploration."] = "success",
+    reward_type: Annotated[
+        Literal["success", "traversal", "exploration"], "success if it helped, or traversal if it was only walked."
+    ] = "success",
 ) -> dict[str, Any]:
     """Mark a path through long-term memory. One that helped is then cheaper to navigate, until the trail fades."""
-    kind: Any = reward_type  # the palace checks it
-    palace.trails.deposit(path, kind=kind)
+    palace.trails.deposit(path, kind=reward_type)
     return {"marked": len(path)}
 
 
@@ -100,25 +102,12 @@ def decay_now(palace: Palace) -> dict[str, Any]:
     return {"dropped": palace.trails.decay()}
 
 
-def json_safe(value: Any, digits: int | None = None) -> Any:
-    """The same data, with whatever JSON lacks, such as a decimal, a date or infinity, written as text."""
-    if isinstance(value, dict):
-        return {str(key): json_safe(item, digits) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_safe(item, digits) for item in value]
-    if isinstance(value, float) and math.isfinite(value):
-        return value if digits is None else round(value, digits)
-    return value if value is None or isinstance(value, int) else str(value).encode(errors="replace").decode()
-
-
 def _rounded(result: dict[str, Any]) -> dict[str, Any]:
     return dict(json_safe(result, digits=3))
 
 
 def _bounded(k: int) -> int:
-    if type(k) is not int or not 1 <= k <= _MOST_RESULTS:
-        raise InputError(f"k must be a whole number from 1 to {_MOST_RESULTS}, not {reprlib.repr(k)}.")
-    return k
+    return within(k, "k", 1, _MOST_RESULTS)
 
 
 TOOLS = (
@@ -129,5 +118,5 @@ TOOLS = (
     Tool(pheromone_deposit, writes=True),
     Tool(hot_paths, writes=False),
     Tool(cold_spots, writes=False),
-    Tool(decay_now, writes=True),
+    Tool(decay_now, writes=True, destructive=True),
 )

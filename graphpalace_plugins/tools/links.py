@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_TUNNELS = 30
@@ -26,7 +27,7 @@ def get_entity(
     entity = palace.entities.get(name)
     if entity is None:
         similar = [found.name for found in palace.entities.list(containing=name, limit=_MOST_NAMES)]
-        advice = f"Try one of {similar}." if similar else "Try search_memory."
+        advice = f"Try one of {similar}." if similar else "Search for it instead."
         raise NotFoundError(f"No entity is called {reprlib.repr(name)}. {advice}")
     drawers = palace.get_many(entity.drawer_ids[:_MOST_MEMORIES])
     return {
@@ -43,10 +44,12 @@ def find_tunnels(
     *,
     wing_a: Annotated[str | None, "Only tunnels with an end in this wing. Leave it out for all."] = None,
     wing_b: Annotated[str | None, "Only tunnels whose other end is in this wing."] = None,
+    room: Annotated[str | None, "Only tunnels from this room, at wing_a's end."] = None,
+    offset: Offset = 0,
 ) -> dict[str, Any]:
     """List the strongest tunnels, which link related rooms in different wings of long-term memory."""
-    tunnels = palace.tunnels.list(wing_a, wing_b)
-    return {"total": len(tunnels), "tunnels": list(map(_plain, tunnels[:_MOST_TUNNELS]))}
+    wanted, tunnels = page(_MOST_TUNNELS, offset, _MOST_TUNNELS), palace.tunnels.list(wing_a, wing_b, room=room)
+    return {"total": len(tunnels), "tunnels": list(map(_plain, tunnels[wanted])), **more(wanted.stop, len(tunnels))}
 
 
 def create_tunnel(
@@ -58,7 +61,7 @@ def create_tunnel(
     target_room: _Room,
     label: Annotated[str, "Why the two rooms belong together."] = "",
 ) -> dict[str, Any]:
-    """Link two existing rooms of long-term memory that belong together."""
+    """Link two rooms of long-term memory that belong together. Each must hold a memory."""
     label = Session(palace).redact(label)
     return {"created": _plain(palace.tunnels.add(source_wing, source_room, target_wing, target_room, label=label))}
 
@@ -87,13 +90,12 @@ def _mention(drawer: Drawer) -> dict[str, Any]:
 
 
 def _clipped(text: str) -> str:
-    clipped = text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "..."
-    return clipped.encode(errors="replace").decode()  # no provider takes half a surrogate pair
+    return sendable(text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "...")
 
 
 TOOLS = (
     Tool(get_entity, writes=False),
     Tool(find_tunnels, writes=False),
     Tool(create_tunnel, writes=True),
-    Tool(delete_tunnel, writes=True),
+    Tool(delete_tunnel, writes=True, destructive=True),
 )

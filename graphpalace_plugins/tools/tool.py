@@ -1,6 +1,7 @@
 """What an adapter needs to know of a tool, read from its function."""
 
 import inspect
+import logging
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -9,8 +10,10 @@ from dataclasses import KW_ONLY, dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from graphpalace import InputError, Palace, PalaceError
+from graphpalace import EmbedderError, InputError, Palace, PalaceError, StorageError
 from graphpalace_plugins.hooks.adapting import private_turn
+
+logger = logging.getLogger("graphpalace.tools")
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 
@@ -27,10 +30,12 @@ class Tool:
     _: KW_ONLY
     writes: bool
     destructive: bool = False
+    """Whether it can remove or overwrite what is stored."""
+    name: str = ""
+    """The function's name, unless one is given."""
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or self.function.__name__)
 
     @property
     def description(self) -> str:
@@ -54,7 +59,8 @@ class Tool:
         schema = self.schema
         known = schema["properties"]
         if unknown := [name for name in arguments if name not in known]:
-            raise InputError(f"{self.name} has no argument {reprlib.repr(unknown[0])}. Use {', '.join(known)}.")
+            advice = f"Use {', '.join(known)}." if known else "It takes none."
+            raise InputError(f"{self.name} has no argument {reprlib.repr(unknown[0])}. {advice}")
         given = {
             name: _typed(value, known[name], name)
             for name, value in arguments.items()
@@ -62,7 +68,13 @@ class Tool:
         }
         if missing := [name for name in schema["required"] if name not in given]:
             raise InputError(f"{self.name} needs {missing[0]}. {known[missing[0]]['description']}")
-        return self.function(palace, **given)
+        try:
+            return self.function(palace, **given)
+        except (StorageError, EmbedderError) as error:
+            # These name files and hosts. They are for whoever runs the palace, and a caller can mend neither.
+            logger.error("The tool %s failed: %s", self.name, error)
+            part = "storage" if isinstance(error, StorageError) else "embedder"
+            raise type(error)(f"The palace's {part} failed. Try again, or ask its owner to read the log.") from error
 
 
 def offered(tools: Iterable[Tool], *, read_only: bool) -> list[Tool]:

@@ -1,0 +1,82 @@
+"""Tools over wings and rooms. Their docstrings and annotations are what the model reads."""
+
+from typing import Annotated, Any, Literal
+
+from graphpalace import Palace, Room, Wing
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.tools.limits import Offset, more, page, sendable
+from graphpalace_plugins.tools.tool import Tool
+
+WingType = Literal["person", "project", "domain", "topic"]
+HallType = Literal["facts", "events", "discoveries", "preferences", "advice"]
+
+_MOST_PLACES = 200
+
+_Limit = Annotated[int, f"How many to return, from 1 to {_MOST_PLACES}."]
+_Description = Annotated[str | None, "A sentence on what belongs there."]
+
+
+def list_wings(palace: Palace, *, limit: _Limit = 100, offset: Offset = 0) -> dict[str, Any]:
+    """List the wings (projects, people and domains) of long-term memory by name. A wing's id is its name."""
+    wanted, wings = page(limit, offset, _MOST_PLACES), palace.wings()
+    return {"total": len(wings), "wings": list(map(_wing, wings[wanted])), **more(wanted.stop, len(wings))}
+
+
+def list_rooms(
+    palace: Palace,
+    *,
+    wing_id: Annotated[str | None, "The name of a wing. Leave it out for all."] = None,
+    limit: _Limit = 100,
+    offset: Offset = 0,
+) -> dict[str, Any]:
+    """List the rooms (topics) of long-term memory by name, with what each is for. A room's id is its name."""
+    wanted, rooms = page(limit, offset, _MOST_PLACES), palace.rooms(wing_id)
+    return {"total": len(rooms), "rooms": list(map(_room, rooms[wanted])), **more(wanted.stop, len(rooms))}
+
+
+def add_wing(
+    palace: Palace,
+    *,
+    name: Annotated[str, "The wing's name, which is also its id."],
+    wing_type: Annotated[WingType, "What the wing is about."],
+    description: _Description = None,
+) -> dict[str, Any]:
+    """Declare a wing with its type and description, or change them. Storing a memory does not need this."""
+    redact = Session(palace).redact
+    wing = palace.structure.add_wing(redact(name), kind=wing_type, description=description and redact(description))
+    return {"wing": _wing(wing)}
+
+
+def add_room(
+    palace: Palace,
+    *,
+    wing_id: Annotated[str, "The name of its wing, which may be new."],
+    name: Annotated[str, "The room's name, which is also its id."],
+    hall_type: Annotated[HallType, "What the room holds."],
+    description: _Description = None,
+) -> dict[str, Any]:
+    """Declare a room with its type and description, or change them. Storing a memory does not need this."""
+    redact = Session(palace).redact
+    description = description and redact(description)
+    room = palace.structure.add_room(redact(wing_id), redact(name), kind=hall_type, description=description)
+    return {"room": _room(room)}
+
+
+def _wing(wing: Wing) -> dict[str, Any]:
+    return {"name": wing.name, "rooms": wing.rooms, "drawers": wing.drawers, **_declared(wing, "wing_type")}
+
+
+def _room(room: Room) -> dict[str, Any]:
+    return {"name": room.name, "wing": room.wing, "drawers": room.drawers, **_declared(room, "hall_type")}
+
+
+def _declared(place: Wing | Room, type_field: str) -> dict[str, str]:
+    return {type_field: place.kind, "description": sendable(place.description)} if place.kind else {}
+
+
+TOOLS = (
+    Tool(list_wings, writes=False),
+    Tool(list_rooms, writes=False),
+    Tool(add_wing, writes=True),
+    Tool(add_room, writes=True),
+)
