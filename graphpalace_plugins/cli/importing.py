@@ -1,3 +1,126 @@
+"""The command that brings history in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from graphpalace import InputError, NotFoundError, Palace
+from graphpalace_plugins.cli.common import Target, complete_path, json_option, open_palace
+from graphpalace_plugins.cli.output import counted, one_line, report
+
+if TYPE_CHECKING:
+    from graphpalace_plugins.importers import ImportReport
+
+_OWN_FORMAT = "graphpalace"
+
+
+@click.command("import")
+@click.argument("path", shell_complete=complete_path)
+@click.option("--format", metavar="NAME", help="The format, if it is not recognised rightly.")
+@click.option("--wing", help="Put everything in this wing.")
+@click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+@click.option("--dry-run", is_flag=True, help="Count, and write nothing.")
+@click.option("--mode", type=click.Choice(["merge", "overlay", "replace"]), help="For our own export. Default: merge.")
+@click.option("--all-tenants", is_flag=True, help="For our own export: restore each tenant under its own name.")
+@click.option("--yes", is_flag=True, help="Replace without asking.")
+@json_option
+def import_(
+    path: str,
+    format: str | None,
+    wing: str | None,
+    encoding: str | None,
+    dry_run: bool,
+    mode: Any,
+    all_tenants: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Import chats, notes or an export from a file, folder or ZIP."""
+    from graphpalace_plugins.importers.importing import is_own_export
+    from graphpalace_plugins.importers.source import opened
+
+    with opened(path) as source:
+        own = format == _OWN_FORMAT or is_own_export(source)
+    if not own:
+        if mode not in (None, "merge") or all_tenants:
+            raise InputError(f"--mode and --all-tenants are for GraphPalace's own export, and {path} is not one.")
+        result = _import(path, format, wing, encoding, dry_run)
+        report(as_json, vars(result), _described(result))
+    elif wing is not None or encoding is not None or format not in (None, _OWN_FORMAT):
+        raise InputError(f"{path} is GraphPalace's own export, so leave out --wing, --encoding and --format.")
+    else:
+        counts = _restore(Path(str(source)), mode or "merge", all_tenants, dry_run, yes)
+        labels = {"kept": "Already there", "refused": "Deleted from this palace, so left out"}
+        lines = [f"{labels.get(name, name.title())}: {_listed(some)}" for name, some in counts.items() if some]
+        data = {"format": _OWN_FORMAT, "dry_run": dry_run, **counts}
+        report(as_json, data, [_heading(_OWN_FORMAT, dry_run), *lines])
+
+
+def _palace_or_stand_in() -> tuple[Palace, bool]:
+    """The palace and True, or if there is none yet, an empty one in memory and False."""
+    try:
+        return open_palace(), True
+    except NotFoundError:
+        context = click.get_current_context()
+        target: Target = context.obj
+        return context.with_resource(Palace(":memory:", tenant=target.tenant, config=target.config)), False
+
+
+def _import(path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool) -> "ImportReport":
+    from tqdm import tqdm
+
+    from graphpalace_plugins.importers.importing import chosen, import_path
+
+    palace, exists = _palace_or_stand_in()
+    if not (exists or dry_run):
+        with chosen(palace, path, format, wing, encoding):  # what is refused makes no palace
+            palace = open_palace(create=True)
+    with tqdm(desc="Importing", unit=" records", disable=None, leave=False, miniters=1) as bar:
+
+        def show(so_far: "ImportReport") -> None:
+            bar.update(so_far.added.total() + so_far.already_there.total() + so_far.skipped.total() - bar.n)
+
+        progress = None if bar.disable else show
+        return import_path(
+            palace, path, format=format, wing=wing, encoding=encoding, dry_run=dry_run, progress=progress
+        )
+
+
+def _restore(path: Path, mode: Any, all_tenants: bool, dry_run: bool, yes: bool) -> dict[str, dict[str, int]]:
+    palace, exists = _palace_or_stand_in()
+    if not (exists or dry_run):
+        palace = open_palace(create=True)
+    if mode == "replace" and exists and not (dry_run or yes):
+        whose = "every tenant" if all_tenants else f"the tenant {palace.tenant!r}"
+        try:
+            click.confirm(f"Delete all that {whose} has, and put the export in its place?", abort=True, err=True)
+        except click.Abort as error:
+            raise InputError("Nothing was replaced. To replace without being asked, pass --yes.") from error
+    return asdict(palace.archive.restore(path, mode=mode, all_tenants=all_tenants, dry_run=dry_run))
+
+
+def _described(result: "ImportReport") -> Iterator[str]:
+    yield _heading(result.format, result.dry_run)
+    chats = f" (in {counted(result.conversations, 'conversation')})" if result.conversations else ""
+    yield f"Added: {_listed(result.added)}{chats}"
+    yield f"Already there: {_listed(result.already_there)}"
+    if result.redacted:
+        yield f"Redacted: {_listed(result.redacted)}"
+    yield f"Skipped: {result.skipped.total():,}"
+    for reason, count in result.skipped.most_common():
+        example = f" (first: {result.examples[reason]})" if reason in result.examples else ""
+        yield f"{count:>9,}  {one_line(reason + example)}"
+
+
+def _heading(format: str, dry_run: bool) -> str:
+    return f"Format: {format}" + (" (a dry run, so nothing was written)" if dry_run else "")
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{kind} {count:,}" for kind, count in counts.items()) or "nothing"
+
+
+COMMANDS: list[click.Command] = [import_]

@@ -130,3 +130,10 @@ class Rerank:
     question: str
     hits: list[Hit]
     k: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Importing:
+    """An import is about to start."""
+
+    palace: Palace

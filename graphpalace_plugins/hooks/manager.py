@@ -9,11 +9,15 @@ import pluggy
 from graphpalace import InputError, PalaceError
 from graphpalace_plugins.hooks import specs
 
+# A group of their own, which only an import loads, so that no importer can slow or break a chat.
+_IMPORTERS = f"{specs.PROJECT}.importers"
+
 
 @cache
 def _installed() -> list[EntryPoint]:
     """Pluggy calls the latest plugin first, so the built-in ones come first here and anyone can overrule them."""
-    found = entry_points(group=specs.PROJECT)
+    every = entry_points()
+    found = [*every.select(group=specs.PROJECT), *every.select(group=_IMPORTERS)]
     if not any(map(_is_built_in, found)):
         raise PalaceError("GraphPalace's own plugins are not registered. Install the package with: pip install .")
     return sorted(found, key=lambda point: (not _is_built_in(point), point.name))
@@ -23,7 +27,9 @@ def _is_built_in(point: EntryPoint) -> bool:
     return point.module.startswith("graphpalace_plugins.")
 
 
-def plugin_manager(plugins: Iterable[object], disabled: tuple[str, ...]) -> pluggy.PluginManager:
+def plugin_manager(
+    plugins: Iterable[object], disabled: tuple[str, ...], *, importers: bool = False
+) -> pluggy.PluginManager:
     names = [point.name for point in _installed()]
     for name in disabled:
         if name not in names:
@@ -31,7 +37,7 @@ def plugin_manager(plugins: Iterable[object], disabled: tuple[str, ...]) -> plug
     manager = pluggy.PluginManager(specs.PROJECT)
     manager.add_hookspecs(specs)
     for point in _installed():
-        if point.name not in disabled:
+        if point.name not in disabled and (importers or point.group != _IMPORTERS):
             # It may be the plugin that keeps secrets out, so memory does not go on without it.
             try:
                 manager.register(point.load(), point.value)

@@ -1,5 +1,7 @@
 """The hooks. Each takes one dataclass, named `event`."""
 
+from collections.abc import Iterable
+
 import pluggy
 
 from graphpalace import Drawer, Hit
@@ -7,6 +9,7 @@ from graphpalace_plugins.hooks.events import (
     Capture,
     Captured,
     Extraction,
+    Importing,
     Recall,
     Redaction,
     Rerank,
@@ -64,3 +67,8 @@ def graphpalace_recall(event: Recall) -> list[Hit] | None:
 @hookspec
 def graphpalace_rerank(event: Rerank) -> None:
     """Put a recall's candidates in a better order. With such a plugin, recall proposes three times as many."""
+
+
+@hookspec
+def graphpalace_importers(event: Importing) -> Iterable[object] | None:
+    """Return an `Importer` for each format that you can read."""

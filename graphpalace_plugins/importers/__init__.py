@@ -8,6 +8,8 @@ from graphpalace_plugins.importers.contract import (
     Skip,
     TunnelRecord,
 )
+from graphpalace_plugins.importers.importing import import_path
+from graphpalace_plugins.importers.job import ImportReport
 from graphpalace_plugins.importers.reading import json_lines, json_records
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.times import read_time
@@ -16,10 +18,12 @@ __all__ = [
     "Conversation",
     "DiaryRecord",
     "FactRecord",
+    "ImportReport",
     "Importer",
     "Skip",
     "Source",
     "TunnelRecord",
+    "import_path",
     "json_lines",
     "json_records",
     "read_time",

@@ -5,7 +5,7 @@ from importlib import import_module
 from graphpalace_plugins.hooks import hookimpl
 from graphpalace_plugins.importers.contract import Importer
 
-_CHATS = ("claude_code",)
+_CHATS = ("chatgpt", "claude_ai", "claude_code", "codex", "slack")
 _STORES: tuple[str, ...] = ()
 
 

@@ -1,6 +1,7 @@
 """What the readers of chats share."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
@@ -8,13 +9,14 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from graphpalace import InputError
-from graphpalace_plugins.importers.contract import Record, Skip
-from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_lines
+from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_lines, json_records
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.times import read_time
 
-_LINES_TO_RECOGNISE = 50
+_RECORDS_TO_RECOGNISE = 50
 _FILES_TO_RECOGNISE = 20
+_SHARD = re.compile(r"conversations(?:-\d+)?\.json(?:\.gz)?", re.IGNORECASE)
 
 
 def time_of(*values: object) -> datetime | None:
@@ -56,25 +58,53 @@ def project(folder: object) -> str | None:
     return PureWindowsPath(as_text(folder)).name.strip() or None
 
 
-def has_line(source: Source, fits: Callable[[dict[str, Any]], bool]) -> bool:
-    """Whether a log, or one of the first logs in a folder, has such a line near its start."""
-    for log in islice(_logs(source), _FILES_TO_RECOGNISE):
+def unwrapped(folder: Source) -> Source:
+    """Zipping or unpacking an export often puts it inside one more folder."""
+    while len(inside := [child for child in folder.children() if child.name[0] != "."]) == 1 and inside[0].is_folder:
+        folder = inside[0]
+    return folder
+
+
+def account_export(name: str, key: str, read: Callable[[dict[str, Any], str], Conversation | Skip]) -> Importer:
+    """The importer of a conversations.json, or its shards, in which each conversation has `key`."""
+
+    def recognises(source: Source) -> bool:
+        for file in _shards(source)[:1]:
+            if f'"{key}"' in file.head and file.head.lstrip().startswith(("[", "{")):
+                try:
+                    return any(key in as_dict(chat) for chat in islice(_chats(file), _RECORDS_TO_RECOGNISE))
+                except InputError:  # reading it will name the damage or the limit
+                    return file.head.lstrip().startswith("[")
+        return False
+
+    def read_all(source: Source) -> Iterator[Record]:
+        for file in _shards(source):
+            for number, chat in enumerate(_chats(file), 1):
+                yield read(as_dict(chat), f"{file}, conversation {number}")
+
+    return Importer(name, recognises=recognises, read=read_all)
+
+
+def logs(source: Source) -> Iterator[Source]:
+    """The file itself, or the JSON Lines files below a folder."""
+    return (file for file in source.files() if file is source or file.suffix == ".jsonl")
+
+
+def has_line(files: Iterable[Source], fits: Callable[[dict[str, Any]], bool]) -> bool:
+    """Whether one of the first files has such a line near its start."""
+    for log in islice(files, _FILES_TO_RECOGNISE):
         with suppress(InputError):
-            if log.head.lstrip().startswith("{") and any(
-                fits(as_dict(line)) for line in islice(json_lines(log), _LINES_TO_RECOGNISE)
-            ):
+            lines = json_lines(log) if log.head.lstrip().startswith("{") else ()
+            if any(fits(as_dict(line)) for line in islice(lines, _RECORDS_TO_RECOGNISE)):
                 return True
     return False
 
 
-def each_log(source: Source, read: Callable[[Source], Iterator[Record]]) -> Iterator[Record]:
-    """Read a log, or every log in a folder."""
-    for log in _logs(source):
-        if source.is_folder and not log.head.strip():
-            yield Skip("file that is empty or cannot be read", where=str(log))
-        else:
-            yield from read(log)
+def _shards(source: Source) -> list[Source]:
+    if not source.is_folder:
+        return [source]
+    return [file for file in unwrapped(source).children() if _SHARD.fullmatch(file.name)]
 
 
-def _logs(source: Source) -> Iterator[Source]:
-    return (file for file in source.files() if file is source or file.suffix == ".jsonl")
+def _chats(file: Source) -> Iterator[Any]:
+    return json_records(file, within=("conversations",))

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 from graphpalace import Message
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.importers.chats import each_log, has_line, id_of, joined, project, text_blocks, time_of
+from graphpalace_plugins.importers.chats import has_line, id_of, joined, logs, project, text_blocks, time_of
 from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
+from graphpalace_plugins.importers.job import Seen
 from graphpalace_plugins.importers.reading import as_dict, as_text, json_lines
 from graphpalace_plugins.importers.source import Source
 
@@ -31,7 +35,7 @@ def conversation_id(session: str) -> str:
     return f"claude-code:{session}"
 
 
-def read_transcript(source: Source) -> Iterator[Conversation | Skip]:
+def read_transcript(source: Source) -> Iterator[Conversation]:
     """One file's messages, each with its line's uuid as its id. Read each conversation before taking the next."""
     for (session, wing), entries in groupby(_entries(source), key=lambda entry: entry[0]):
         yield Conversation(conversation_id(session), (message for _, message in entries), wing=wing)
@@ -72,15 +76,36 @@ def _typed(text: str) -> str:
 
 
 def _is_entry(line: dict[str, Any]) -> bool:
-    return "sessionId" in line and "uuid" in line and bool(as_text(line.get("type")))
+    return {"sessionId", "uuid", "type"} <= line.keys()
 
 
-def _transcripts(source: Source) -> Source:
-    return source.child("projects") or source if source.child("history.jsonl") or source.name == ".claude" else source
+def _transcripts(source: Source) -> Iterator[Source]:
+    is_home = source.name == ".claude" or source.child("history.jsonl")
+    return logs((is_home and source.child("projects")) or source)
 
 
-IMPORTER = Importer(
-    "claude-code",
-    recognises=lambda source: has_line(_transcripts(source), _is_entry),
-    read=lambda source: each_log(_transcripts(source), read_transcript),
-)
+def _read(source: Source) -> Iterator[Conversation | Skip]:
+    """A resumed session may replay older lines under its own name. They stay with the session that ended first."""
+    if not source.is_folder:
+        yield from read_transcript(source)
+        return
+    with closing(Seen()) as seen:
+        for log in sorted(_transcripts(source), key=_last_time):
+            if "subagents" in PurePath(str(log)).relative_to(str(source)).parts:
+                yield Skip("subagent's transcript", where=str(log))
+                continue
+            for chat in read_transcript(log):
+                yield replace(chat, messages=(_unless_replayed(message, seen) for message in chat.messages))
+
+
+def _last_time(log: Source) -> str:
+    return max((as_text(as_dict(line).get("timestamp")) for line in json_lines(log)), default="")
+
+
+def _unless_replayed(message: Message | Skip, seen: Seen) -> Message | Skip:
+    if isinstance(message, Message) and message.id and seen.meet(message.id, message.content):
+        return Skip("message that a resumed session replays")
+    return message
+
+
+IMPORTER = Importer("claude-code", recognises=lambda source: has_line(_transcripts(source), _is_entry), read=_read)

@@ -12,8 +12,8 @@ from graphpalace_plugins.importers.source import Source
 class Conversation:
     """Messages in order. `id` names the conversation in the palace, so prefix it, as in "slack:C024".
 
-    A message is known again by its id. One without an id is known by its role, speaker and text, and by how many
-    such messages came before it. `messages` may be a generator, and a long chat may come in several parts.
+    A message is known again by its id. One without an id is known by its role, speaker, time and text, and by how
+    many such messages came before it. `messages` may be a generator, and a long chat may come in several parts.
     """
 
     id: str
@@ -71,7 +71,7 @@ class Skip:
 
 
 Record = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | Skip
-"""A `Note` is known again by its id, which becomes the drawer's and so needs a prefix, or else by its text and place."""
+"""A `Note` is known again by its id, which becomes the drawer's and needs a prefix, or else by its text and place."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,13 +60,14 @@ def json_lines(source: Source) -> Iterator[Any]:
             _check_size(line, where)
             if start := _NOT_SPACE.search(line):
                 try:
-                    yield _check_nesting(_DECODER.decode(line[start.start() :]), line, where)
+                    value = _DECODER.decode(line[start.start() :])
                 except RecursionError:
                     raise _too_deep(where) from None
-                except InputError:
-                    raise
                 except ValueError:
-                    yield Skip("line that is not valid JSON", where=where)
+                    value = Skip("line that is not valid JSON", where=where)
+                if _is_too_deep(value):
+                    raise _too_deep(where)
+                yield value
 
 
 def as_dict(value: object) -> dict[str, Any]:
@@ -118,7 +119,7 @@ class _Scanner:
                 near_end = end > len(self._window) - _LONGEST_TOKEN
                 if not (isinstance(value, int | float) and near_end and self._grow()):  # a number may go on
                     break
-        if isinstance(value, dict | list) and end - self._at > MAX_NESTING and _is_too_deep(value):
+        if end - self._at > MAX_NESTING and _is_too_deep(value):
             raise _too_deep(self._where())
         self._at = end
         return value
@@ -180,12 +181,6 @@ def _check_size(text: str, where: str) -> None:
         text.count(",") > MAX_RECORD_VALUES and _STRING.sub("", text).count(",") > MAX_RECORD_VALUES
     ):
         raise _too_big(where)
-
-
-def _check_nesting(value: Any, text: str, where: str) -> Any:
-    if len(text) > MAX_NESTING and _is_too_deep(value):
-        raise _too_deep(where)
-    return value
 
 
 def _is_too_deep(value: object) -> bool:

@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import os
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
@@ -18,13 +19,14 @@ from graphpalace_plugins.importers.limits import MAX_EXPANSION, MAX_ZIP_INDEX_BY
 
 _HEAD_CHARACTERS = 65_536
 _PACKED = (".gz", ".zst")
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\x28\xb5\x2f\xfd": zstandard.open}
 _UNREADABLE = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 
 _Tree = dict[str, "_Tree | zipfile.ZipInfo"]
 
 
 class Source:
-    """A file or a folder. A ZIP counts as a folder, and a .gz or .zst file is unpacked as it is read.
+    """A file or a folder. A ZIP counts as a folder, and a gzip or Zstandard file is unpacked as it is read.
 
     Whatever goes wrong in reading it is raised as an InputError that names it.
     """
@@ -87,12 +89,12 @@ class Source:
     def open(self) -> Iterator[io.BufferedReader]:
         """Its bytes, as a stream."""
         with self._explained(), ExitStack() as stack:
-            stream = stack.enter_context(self._raw())
-            if self.name.lower().endswith(".gz"):
-                stream = _Unpacked(stack.enter_context(gzip.open(stream)), self, self._size())
-            elif self.name.lower().endswith(".zst"):
-                stream = _Unpacked(stack.enter_context(zstandard.open(stream)), self, self._size())
-            yield stack.enter_context(io.BufferedReader(stream))
+            stream = stack.enter_context(io.BufferedReader(self._raw()))
+            for magic, unpack in _UNPACKERS.items():
+                if stream.peek(4).startswith(magic):
+                    stream = io.BufferedReader(_Unpacked(stack.enter_context(unpack(stream)), self, self._size()))
+                    break
+            yield stream
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
@@ -175,8 +177,17 @@ class _ZipOnDisk(io.FileIO):
 
 
 @contextmanager
-def opened(path: Path, encoding: str | None = None) -> Iterator[Source]:
+def opened(given: str | os.PathLike[str], encoding: str | None = None) -> Iterator[Source]:
     """The source at a path that the user gave."""
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given).strip() or "\0" in os.fspath(given):
+        raise InputError(f"Pass the path of a file or folder to import, not {given!r:.80}.")
+    try:
+        io.TextIOWrapper(io.BytesIO(), "utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {encoding!r}. Name one such as cp1251 or shift_jis.") from None
+    path = Path(given)
+    with suppress(RuntimeError):  # "~notes.txt" names no user
+        path = path.expanduser()
     source = Source(path, encoding=encoding)
     with ExitStack() as stack:
         with source._explained():
@@ -205,7 +216,8 @@ def _tree(archive: zipfile.ZipFile) -> _Tree:
             tree = root
             for folder in filter(lambda folder: folder.strip("."), folders):
                 below = tree.get(folder)
-                tree[folder] = tree = below if isinstance(below, dict) else {}
+                tree[folder] = below = below if isinstance(below, dict) else {}
+                tree = below
             tree.setdefault(name, entry)
     return root
 

@@ -1,0 +1,70 @@
+"""Codex's session logs."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from graphpalace import Message
+from graphpalace_plugins.importers.chats import has_line, id_of, joined, logs, project, text_blocks, time_of
+from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.reading import as_dict, as_text, json_lines
+from graphpalace_plugins.importers.source import Source
+
+_ROLES = {"user_message": "user", "agent_message": "assistant", "UserMessage": "user", "AgentMessage": "assistant"}
+_LINES = ("session_meta", "event_msg", "response_item", "turn_context")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+
+
+def _read(source: Source) -> Iterator[Record]:
+    for log in logs(source):
+        lines = json_lines(log)
+        first = next(lines, None)
+        session = as_dict(as_dict(first).get("payload")) if as_dict(first).get("type") == "session_meta" else {}
+        if "subagent" in as_dict(session.get("source")):
+            yield Skip("subagent's transcript", where=str(log))
+            continue
+        name = id_of(session.get("id"), *_UUID.findall(log.name), log.name)
+        messages = _messages(chain([first] if first else [], lines), str(log))
+        yield Conversation(f"codex:{name}", messages, wing=project(session.get("cwd")))
+
+
+def _messages(lines: Iterator[Any], where: str) -> Iterator[Message | Skip]:
+    last: tuple[str, str, str] | None = None
+    stamp, repeats = None, Counter[str]()
+    for line in lines:
+        if not (said := _said(as_dict(line))):
+            yield line if isinstance(line, Skip) else Skip("bookkeeping line")
+            continue
+        role, text, shape = said
+        if last and last[:2] == (role, text) and last[2] != shape:
+            yield Skip("message that is logged twice")
+            continue
+        if line.get("timestamp") != stamp:
+            stamp, repeats = line.get("timestamp"), Counter()
+        # Events have no id of their own. The checksum is too short to give away a credential in the text.
+        name = f"{stamp}:{role}:{zlib.crc32(ascii(text).encode()) & 0xFFFF:04x}"
+        repeats[name] += 1
+        last = said
+        yield Message(role, text, id=f"{name}:{repeats[name]}", at=time_of(stamp))
+    if last is None:
+        yield Skip("transcript in which no message was recognised", where=where)
+
+
+def _said(line: dict[str, Any]) -> tuple[str, str, str] | None:
+    """The role, the text and the type of the event. A `response_item` repeats these, among injected instructions."""
+    event = as_dict(line.get("payload"))
+    if event.get("type") == "item_completed":
+        event = as_dict(event.get("item"))
+    if not (role := _ROLES.get(shape := as_text(event.get("type")))) or line.get("type") == "response_item":
+        return None
+    return role, joined(text_blocks(event.get("message") or event.get("content") or event.get("text"))), shape
+
+
+IMPORTER = Importer(
+    "codex",
+    recognises=lambda source: has_line(logs(source), lambda line: line.get("type") in _LINES and "payload" in line),
+    read=_read,
+)

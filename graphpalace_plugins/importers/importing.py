@@ -1,0 +1,126 @@
+"""Find the importer for a path, and store what it reads."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+import pluggy
+
+from graphpalace import InputError, Note, Palace
+from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.events import Importing
+from graphpalace_plugins.hooks.manager import plugin_manager
+from graphpalace_plugins.importers.cleaning import Cleaner
+from graphpalace_plugins.importers.contract import (
+    Conversation,
+    DiaryRecord,
+    FactRecord,
+    Importer,
+    Record,
+    Skip,
+    TunnelRecord,
+)
+from graphpalace_plugins.importers.job import ImportReport, Job, Seen
+from graphpalace_plugins.importers.linking import Links
+from graphpalace_plugins.importers.reading import json_records
+from graphpalace_plugins.importers.source import Source, opened
+from graphpalace_plugins.importers.storing import Drawers
+
+_OWN_EXPORT = re.compile(r'\s*\{\s*"graphpalace_export"\s*:')
+
+
+def import_path(
+    palace: Palace,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    wing: str | None = None,
+    encoding: str | None = None,
+    dry_run: bool = False,
+    progress: Callable[[ImportReport], object] | None = None,
+    plugins: Iterable[object] = (),
+) -> ImportReport:
+    """Add what a file, folder or ZIP holds and the palace lacks. Nothing that is stored is changed or deleted.
+
+    It is safe to interrupt: call it again to resume. `progress` is called with the report as its counts grow.
+    """
+    with chosen(palace, path, format, wing, encoding, plugins) as (source, importer, hook), closing(Seen()) as seen:
+        report = ImportReport(format=importer.name, dry_run=dry_run)
+        job = Job(palace, wing, Cleaner(hook.graphpalace_redact), report, seen, progress or (lambda _: None))
+        drawers = Drawers(job)
+        try:
+            _take(importer.read(source), job, drawers)
+        except InputError as error:
+            drawers.flush()
+            if dry_run or not report.added:
+                raise
+            kept = f"What was added before that ({report.added.total():,}) stays, and will not be added twice."
+            raise InputError(f"{error} {kept}") from error
+        drawers.flush()
+    if not (report.added or report.already_there or drawers.met_deleted):
+        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in report.skipped.most_common())
+        raise InputError(f"Nothing to import was recognised in {source} as {importer.name}. Skipped: {reasons or 0}.")
+    return report
+
+
+@contextmanager
+def chosen(
+    palace: Palace,
+    path: str | os.PathLike[str],
+    format: str | None,
+    wing: str | None,
+    encoding: str | None,
+    plugins: Iterable[object] = (),
+) -> Iterator[tuple[Source, Importer, pluggy.HookRelay]]:
+    """Check the arguments, and give the source, its importer and the hooks."""
+    a_palace(palace)
+    palace.add_messages([], wing=wing)  # a bad name fails now, also in a dry run
+    hook = plugin_manager(plugins, palace.config.plugins.disabled, importers=True).hook
+    with opened(path, encoding) as source:
+        if is_own_export(source):
+            raise InputError(f"{source} is GraphPalace's own export. Pass it to palace.archive.restore.")
+        offered = [importer for some in hook.graphpalace_importers(event=Importing(palace=palace)) for importer in some]
+        yield source, _importer(source, format, offered), hook
+
+
+def is_own_export(source: Source) -> bool:
+    return bool(_OWN_EXPORT.match(source.head))
+
+
+def _importer(source: Source, format: str | None, importers: list[Importer]) -> Importer:
+    names = ", ".join(sorted({importer.name for importer in importers}))
+    for importer in sorted(importers, key=lambda importer: -importer.priority):
+        if importer.name == format.lower() if format is not None else importer.recognises(source):
+            return importer
+    if format is not None:
+        raise InputError(f"There is no format {format!r}. There are: {names}.")
+    # If the file is damaged, or past a limit, that is the cause to name.
+    if source.head.lstrip().startswith(("[", "{")):
+        list(islice(json_records(source), 1))
+    elif not source.is_folder:
+        with source.text() as text:
+            if not text.read(1 << 16):
+                raise InputError(f"{source} is empty. Check the file, or export it again.")
+    raise InputError(f"The format of {source} is not recognised, so nothing was stored. The formats are: {names}.")
+
+
+def _take(records: Iterable[Record], job: Job, drawers: Drawers) -> None:
+    links = Links(job, drawers)
+    for record in records:
+        match record:
+            case Conversation():
+                drawers.take_conversation(record)
+            case Note():
+                drawers.take_note(record)
+            case FactRecord():
+                links.take_fact(record)
+            case TunnelRecord():
+                links.take_tunnel(record)
+            case DiaryRecord():
+                links.take_diary_entry(record)
+            case Skip():
+                job.skip(record)
+            case _:
+                raise InputError(f"The importer {job.report.format} gave a {type(record).__name__}, not a record.")

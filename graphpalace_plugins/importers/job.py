@@ -1,0 +1,95 @@
+"""What the parts of one import share: its options, its counts, and what it has met."""
+
+import hashlib
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from graphpalace import Palace
+from graphpalace_plugins.importers.cleaning import Cleaner, UnfitError
+from graphpalace_plugins.importers.contract import Skip
+
+
+@dataclass(kw_only=True)
+class ImportReport:
+    """What an import did, or in a dry run would do."""
+
+    format: str
+    dry_run: bool
+    added: Counter[str] = field(default_factory=Counter)
+    """By kind: "messages", "notes", "documents", "facts", "tunnels" and "diary entries"."""
+    already_there: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """Where each reason for skipping first applied, if that is known."""
+    conversations: int = 0
+    """How many gained messages."""
+    redacted: Counter[str] = field(default_factory=Counter)
+    """The credentials that were taken out of what was added, by kind."""
+
+
+class Seen:
+    """Counts keys. Their hashes spill to a temporary file, so that memory does not grow with the source."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID")
+
+    def meet(self, *key: object) -> int:
+        """Count a key, and return how often it was met before."""
+        before = self.count(*key)
+        self._database.execute("REPLACE INTO seen VALUES (?, ?)", (digest(*key), before + 1))
+        return before
+
+    def count(self, *key: object) -> int:
+        row = self._database.execute("SELECT count FROM seen WHERE key = ?", (digest(*key),)).fetchone()
+        return row[0] if row else 0
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def digest(*parts: object) -> str:
+    """Ids are made from this, so it never changes."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Job:
+    palace: Palace
+    wing: str | None
+    clean: Cleaner
+    report: ImportReport
+    seen: Seen
+    progress: Callable[[ImportReport], object]
+
+    def add(self, kind: str, redacted: Iterable[str] = ()) -> None:
+        self.report.added[kind] += 1
+        self.report.redacted.update(redacted)
+        self.progress(self.report)
+
+    def know(self, kind: str) -> None:
+        self.report.already_there[kind] += 1
+        self.progress(self.report)
+
+    def skip(self, skip: Skip) -> None:
+        if skip.count:
+            self.report.skipped[skip.reason] += skip.count
+            if skip.where and skip.reason not in self.report.examples:
+                self.report.examples[skip.reason] = self.clean.name(skip.where) or ""
+            self.progress(self.report)
+
+    @contextmanager
+    def cleaning(self, where: str | None) -> Iterator[list[str]]:
+        """Gives the credentials found in one record, and skips the record if it is unfit."""
+        self.clean.found = []
+        try:
+            yield self.clean.found
+        except UnfitError as error:
+            self.skip(Skip(str(error), where=where))
+
+    def wing_for(self, wing: str | None) -> str:
+        return self.wing or self.clean.name(wing) or "general"

@@ -1,0 +1,121 @@
+"""Store the facts, tunnels and diary entries that a palace lacks."""
+
+import re
+import sys
+from collections import defaultdict
+from datetime import UTC, datetime
+from functools import cached_property
+
+from graphpalace import Fact
+from graphpalace_plugins.importers.cleaning import (
+    LONGEST_NAME,
+    UnfitError,
+    checked_fraction,
+    checked_id,
+    checked_time,
+    storable,
+)
+from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, TunnelRecord
+from graphpalace_plugins.importers.job import Job
+from graphpalace_plugins.importers.storing import Drawers
+
+_ALWAYS, _FOREVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+_Triple = tuple[str, ...]
+_Place = tuple[str, str]
+
+
+class Links:
+    """What the palace has is read once, before the first write of its kind, so that a dry run counts the same."""
+
+    def __init__(self, job: Job, drawers: Drawers) -> None:
+        self._job, self._drawers = job, drawers
+
+    def take_fact(self, fact: FactRecord) -> None:
+        job = self._job
+        with job.cleaning(f"{fact.subject} {fact.predicate}") as found:
+            subject, predicate = job.clean.text(fact.subject), job.clean.text(fact.predicate)
+            object = job.clean.labelled(predicate, job.clean.text(fact.object))
+            if any(storable(part) != part for part in (subject, predicate, object)):
+                raise UnfitError(f"fact with a part that is over {LONGEST_NAME} characters or is not text")
+            start, end = checked_time(fact.valid_from), checked_time(fact.valid_to)
+            if start and end and start >= end:
+                raise UnfitError("fact that ends before it starts")
+            checked_fraction(fact.confidence, "confidence")
+            source, triple = checked_id(fact.source), _triple(subject, predicate, object)
+            if any(_meets(old, start, end) for old in self._facts.get(triple, ())) or job.seen.meet(triple, start):
+                job.know("facts")
+                return
+            if not job.report.dry_run:
+                self._drawers.flush()
+                source = source if source and job.palace.get(source) else None
+                job.palace.facts.add(
+                    subject,
+                    predicate,
+                    object,
+                    valid_from=start,
+                    valid_to=end,
+                    confidence=float(fact.confidence),
+                    source=source,
+                )
+            job.add("facts", found)
+
+    def take_tunnel(self, tunnel: TunnelRecord) -> None:
+        job = self._job
+        self._drawers.flush()
+        source = job.wing_for(tunnel.source_wing), job.clean.name(tunnel.source_room) or "general"
+        target = job.wing_for(tunnel.target_wing), job.clean.name(tunnel.target_room) or "general"
+        with job.cleaning(f"{'/'.join(source)} to {'/'.join(target)}"):
+            if source == target:
+                raise UnfitError("tunnel from a room to itself")
+            if not (self._exists(source) and self._exists(target)):
+                raise UnfitError("tunnel to a room that has no drawers")
+            if (ends := frozenset([source, target])) in self._tunnels:
+                job.know("tunnels")
+                return
+            self._tunnels.add(ends)
+            if not job.report.dry_run:
+                job.palace.tunnels.add(*source, *target, label=job.clean.name(tunnel.label) or "")
+            job.add("tunnels")
+
+    def take_diary_entry(self, entry: DiaryRecord) -> None:
+        job = self._job
+        agent = job.clean.name(entry.agent) or "agent"
+        with job.cleaning(agent) as found:
+            content, at = job.clean.text(entry.content), checked_time(entry.at)
+            if not job.seen.meet("diary", agent):
+                for old in job.palace.diary.read(agent, sys.maxsize):
+                    job.seen.meet("entry", agent, old.content, old.at)
+                    job.seen.meet("entry", agent, old.content, None)
+            if job.seen.meet("entry", agent, content, at):
+                job.know("diary entries")
+                return
+            if not job.report.dry_run:
+                job.palace.diary.write(agent, content, at=at)
+            job.add("diary entries", found)
+
+    def _exists(self, place: _Place) -> bool:
+        return place in self._drawers.new_rooms or bool(self._job.palace.count(wing=place[0], room=place[1]))
+
+    @cached_property
+    def _facts(self) -> dict[_Triple, list[Fact]]:
+        facts = defaultdict(list)
+        for fact in self._job.palace.facts.timeline(retracted=True):
+            facts[_triple(fact.subject, fact.predicate, fact.object)].append(fact)
+        return facts
+
+    @cached_property
+    def _tunnels(self) -> set[frozenset[_Place]]:
+        tunnels = self._job.palace.tunnels
+        own = [link for link in tunnels.list() + tunnels.halls() if link.reason == "user"]
+        return {frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)]) for link in own}
+
+
+def _triple(subject: str, predicate: str, object: str) -> _Triple:
+    return tuple(" ".join(part.casefold().split()) for part in (subject, re.sub("[_-]", " ", predicate), object))
+
+
+def _meets(old: Fact, start: datetime | None, end: datetime | None) -> bool:
+    """A fact that the user has ended or retracted since is still the same fact."""
+    overlaps = (old.valid_from or _ALWAYS) < (end or _FOREVER) and (start or _ALWAYS) < (old.valid_to or _FOREVER)
+    return overlaps or old.valid_from == start

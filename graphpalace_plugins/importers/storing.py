@@ -1,0 +1,171 @@
+"""Store the messages and notes that a palace lacks, a batch at a time."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from graphpalace import Message, Note, Palace
+from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
+from graphpalace_plugins.importers.contract import Conversation, Skip
+from graphpalace_plugins.importers.job import Job, digest
+
+_BATCH_RECORDS = 512
+_BATCH_CHARACTERS = 1_000_000
+_PAGE = 5000
+
+
+class _Chat(NamedTuple):
+    conversation: str
+    wing: str
+    room: str | None
+
+
+class Drawers:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._chats: dict[_Chat, list[tuple[Message, list[str]]]] = {}
+        self._notes: list[tuple[Note, list[str]]] = []
+        self._records = self._characters = 0
+        self.new_rooms: set[tuple[str | None, str | None]] = set()
+        """Where drawers were put, or in a dry run would have been."""
+        self.met_deleted = False
+
+    def take_conversation(self, conversation: Conversation) -> None:
+        job, clean = self._job, self._job.clean
+        name = clean.name(conversation.id) or "imported"
+        chat = _Chat(name, job.wing_for(conversation.wing), clean.name(conversation.room))
+        labels = {"imported_from": job.report.format}
+        if title := clean.name(conversation.title):
+            labels["title"] = title
+        for message in conversation.messages:
+            if isinstance(message, Skip):
+                job.skip(message)
+                continue
+            if not job.seen.meet("conversation", name):
+                self._learn(name)
+            with job.cleaning(name) as found:
+                if new := self._unless_known(name, message):
+                    metadata = labels | clean.metadata(message.metadata)
+                    self._chats.setdefault(chat, []).append((replace(new, metadata=metadata), found))
+                    self._count(new.content, metadata)
+                else:
+                    job.know("messages")
+
+    def take_note(self, note: Note) -> None:
+        job, clean = self._job, self._job.clean
+        with job.cleaning(note.id) as found:
+            content, room = clean.text(note.content), clean.name(note.room) or "general"
+            note = replace(
+                note,
+                content=content,
+                # With an id of its own, a note is still known after the user has edited or moved it.
+                id=checked_id(note.id) or digest(clean.name(note.wing), room, content),
+                wing=job.wing_for(note.wing),
+                room=room,
+                at=checked_time(note.at),
+                expires_at=(expiry := checked_time(note.expires_at)),
+                importance=checked_fraction(note.importance, "importance"),
+                metadata={"imported_from": job.report.format} | clean.metadata(note.metadata),
+            )
+            if expiry and expiry <= job.palace.now():
+                raise UnfitError("expired")
+            self._notes.append((note, found))
+            self._count(content, note.metadata)
+
+    def flush(self) -> None:
+        chats, notes = self._chats, self._notes
+        self._chats, self._notes, self._records, self._characters = {}, [], 0, 0
+        if notes:
+            self._store_notes(notes)
+        self._store_messages(chats)
+
+    def _count(self, content: str, metadata: object) -> None:
+        self._records += 1
+        self._characters += len(content) + len(json.dumps(metadata))
+        if self._records >= _BATCH_RECORDS or self._characters >= _BATCH_CHARACTERS:
+            self.flush()
+
+    def _learn(self, conversation: str) -> None:
+        for offset in count(step=_PAGE):
+            page = self._job.palace.list(conversation=conversation, order="stored", limit=_PAGE, offset=offset)
+            for drawer in page:
+                self._job.seen.meet("message", conversation, drawer.message_id)
+            if len(page) < _PAGE:
+                return
+
+    def _unless_known(self, conversation: str, message: Message) -> Message | None:
+        """A known id is not sent again, since the palace would take other text under it as an edit."""
+        seen, clean, id = self._job.seen, self._job.clean, checked_id(message.id)
+        if id is not None and seen.count("message", conversation, id):
+            return None
+        role, speaker = clean.name(message.role) or "user", clean.name(message.speaker)
+        content, at = clean.text(message.content), checked_time(message.at)
+        if id is None:
+            said = digest(role, speaker, at and at.isoformat(), "".join(content.split()))
+            id = f"{said}:{seen.meet('said', conversation, said)}"
+        if seen.meet("message", conversation, id):
+            return None
+        return Message(role, content, speaker=speaker, id=id, at=at)
+
+    def _store_messages(self, chats: dict[_Chat, list[tuple[Message, list[str]]]]) -> None:
+        job = self._job
+        new = {chat: _not_deleted(job.palace, chat, [message for message, _ in sent]) for chat, sent in chats.items()}
+        if any(new.values()) and not job.report.dry_run:
+            # The embedder is far quicker on many texts at once, and the palace keeps these vectors for the writes.
+            job.palace.embeddings.documents(message.content for messages in new.values() for message in messages)
+        for chat, messages in new.items():
+            if job.report.dry_run:
+                added = {message.id for message in messages}
+            else:
+                drawers = job.palace.add_messages(
+                    messages, conversation=chat.conversation, wing=chat.wing, room=chat.room
+                )
+                added = {drawer.message_id for drawer in drawers}
+            if added:
+                job.report.conversations += not job.seen.meet("grown", chat.conversation)
+                self.new_rooms.add((chat.wing, chat.room))
+            wanted = {message.id for message in messages}
+            for message, found in chats[chat]:
+                if message.id in added:
+                    job.add("messages", found)
+                elif message.id in wanted:  # another process was quicker
+                    job.know("messages")
+                else:
+                    self.met_deleted = True
+                    job.skip(Skip("deleted from this palace, or kept out of it", where=chat.conversation))
+
+    def _store_notes(self, notes: list[tuple[Note, list[str]]]) -> None:
+        job = self._job
+        stored = {drawer.id for drawer in job.palace.get_many(note.id or "" for note, _ in notes)}
+        is_new = [not job.seen.meet("note", note.id) and note.id not in stored for note, _ in notes]
+        if not job.report.dry_run:
+            job.palace.add_many(note for (note, _), new in zip(notes, is_new, strict=True) if new)
+        for (note, found), new in zip(notes, is_new, strict=True):
+            kind = f"{note.kind or 'note'}s"
+            if new:
+                job.add(kind, found)
+                self.new_rooms.add((note.wing, note.room))
+            else:
+                job.know(kind)
+
+
+class _AllScreenedError(Exception):
+    pass
+
+
+def _not_deleted(palace: Palace, chat: _Chat, messages: list[Message]) -> list[Message]:
+    """The messages that the palace would take. Its screen sees just those, and stops the call before it writes."""
+    taken: list[Message] = []
+    last = Message("user", "A message with no id is always new.")
+
+    def screen(message: Message) -> Message:
+        if message is last:
+            raise _AllScreenedError
+        taken.append(message)
+        return last
+
+    with suppress(_AllScreenedError):
+        palace.add_messages([*messages, last], conversation=chat.conversation, screen=screen)
+    return taken
