@@ -1,0 +1,70 @@
+"""The ASGI application: MCP, REST and the OpenAPI description behind the guard, and health checks in front of it."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route, Router
+
+from graphpalace import Palace
+from graphpalace_plugins.server import openapi, rest
+from graphpalace_plugins.server.calling import Caller
+from graphpalace_plugins.server.guard import Guard, caller_of
+from graphpalace_plugins.server.keys import Key, Keyring
+from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.protocol import Context, by_name, server_for
+from graphpalace_plugins.tools import SERVER_TOOLS, Tool
+
+MCP_PATHS = ("/mcp", "/mp/mcp")
+OPENAPI_PATH = "/openapi.json"
+
+
+def http_app(
+    palace: Palace,
+    *,
+    keys: Iterable[Key],
+    tools: Iterable[Tool] = SERVER_TOOLS,
+    allowed_hosts: Iterable[str] = (),
+    max_request_bytes: int = 4_000_000,
+) -> Starlette:
+    """An application that gives each key its tenant's view of the palace. Its lifespan must run, and only once."""
+    named = by_name(tools)
+    offered = [operation for operation in OPERATIONS if operation.adapts in named]
+    # With no sessions, there is nothing that one key could take over from another. The guard limits a body's size.
+    sessions = StreamableHTTPSessionManager(
+        server_for(palace, named, _caller), stateless=True, json_response=True, max_request_body_size=sys.maxsize
+    )
+    routes = [
+        *(Route(path, StreamableHTTPASGIApp(sessions), methods=["POST"]) for path in MCP_PATHS),
+        _constant(OPENAPI_PATH, openapi.describe(offered)),
+        *rest.routes(offered),
+    ]
+    guarded = Guard(Router(routes, redirect_slashes=False), palace, Keyring(keys), allowed_hosts, max_request_bytes)
+    health = [_constant(path, {"status": "ok", "service": "graphpalace"}) for path in HEALTH_PATHS]
+    return Starlette(
+        routes=[*health, Mount("", guarded)],
+        exception_handlers={HTTPException: _refusal},
+        lifespan=lambda app: sessions.run(),
+    )
+
+
+def _caller(context: Context) -> Caller:
+    assert isinstance(context.request, Request)
+    return caller_of(context.request.scope)
+
+
+def _constant(path: str, data: dict[str, Any]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        return rest.reply(data)
+
+    return Route(path, endpoint)
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return rest.reply({"success": False, "error": error.detail}, error.status_code, error.headers)

@@ -1,0 +1,54 @@
+import asyncio
+import json
+import threading
+
+import pytest
+from mcp import Client, MCPError
+
+from graphpalace import Message, Palace
+from graphpalace_plugins.server import mcp_server
+from graphpalace_plugins.tools import SERVER_TOOLS
+from tests.server.support import result_of
+from tests.support import WordEmbedder
+
+
+async def test_tools_are_listed_as_they_are_defined(palace):
+    async with Client(mcp_server(palace)) as client:
+        listed = (await client.list_tools()).tools
+    assert [
+        (tool.name, tool.input_schema, not tool.annotations.read_only_hint, tool.annotations.destructive_hint)
+        for tool in listed
+    ] == [(tool.name, tool.schema, tool.writes, tool.destructive) for tool in SERVER_TOOLS]
+
+
+async def test_the_model_reads_results_and_mistakes(palace):
+    palace.add("Łódź \ud800", id="odd")
+    async with Client(mcp_server(palace)) as client:
+        found = await client.call_tool("get_drawer", {"drawer_id": "odd"})
+        misspelt = await client.call_tool("search", {"query": "ferry", "wnig": "shop"})
+        with pytest.raises(MCPError, match="no tool 'serach'"):
+            await client.call_tool("serach", {})
+    assert "Łódź ?" in found.content[0].text
+    assert json.loads(found.content[0].text) == found.structured_content
+    assert misspelt.is_error and "no argument 'wnig'" in misspelt.content[0].text
+
+
+async def test_only_what_needs_the_model_waits_for_it():
+    loading, loaded = threading.Event(), threading.Event()
+
+    class Slow(WordEmbedder):
+        def embed(self, texts):
+            loading.set()
+            assert loaded.wait(60)
+            return super().embed(texts)
+
+    with Palace(":memory:", embedder=Slow(), config={"embedding": {"wait_seconds": 0}}) as palace:
+        async with Client(mcp_server(palace), mode="legacy") as client:
+            assert loading.wait(60)  # though no tool has asked for it
+            adding = asyncio.create_task(result_of(client, "add_drawer", content="A note", wing="a", room="b"))
+            palace.add_messages([Message(role="user", content="My ferry leaves at 06:40")], wait=False)
+            assert (await client.list_tools()).tools
+            assert len((await result_of(client, "search", query="ferry"))["drawers"]) == 1
+            assert not adding.done()
+            loaded.set()
+            assert palace.get((await adding)["drawer"]["id"]).content == "A note"
