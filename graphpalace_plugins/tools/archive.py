@@ -9,12 +9,14 @@ from graphpalace import InputError, Palace
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_BYTES = 1_000_000
+_LEAST_BYTES_IN_A_DRAWER = 100
+_ANY_TENANT = '{"type":"tenant","name":"default"}'
 
 _Format = Annotated[Literal["jsonl", "json"], "jsonl has one record to a line. json has the records in one array."]
 
 
 class _Capped(io.BytesIO):
-    """Stops an export at the limit, so that a large palace costs no more than a small one."""
+    """Refuses an export at the limit, so that a large one is never held in memory."""
 
     def write(self, data: Any, /) -> int:
         if self.tell() + len(data) > _MOST_BYTES:
@@ -24,14 +26,15 @@ class _Capped(io.BytesIO):
 
 def export(palace: Palace, *, format: _Format = "jsonl") -> dict[str, Any]:
     """Return all of long-term memory as text: drawers, structure, facts, trails and diaries. The limit is 1 MB."""
+    if palace.count() * _LEAST_BYTES_IN_A_DRAWER > _MOST_BYTES:
+        raise _too_large("export")
     target = _Capped()
     counts = palace.archive.export(target, vectors=False)
-    data = target.getvalue().decode()
-    return {
-        "format": format,
-        "records": counts,
-        "data": data if format == "jsonl" else f"[{','.join(data.splitlines())}]",
-    }
+    written = target.getvalue().decode().splitlines()
+    # A restore goes into the caller's tenant whatever the name, so the name need not be told.
+    lines = [_ANY_TENANT if json.loads(line).get("type") == "tenant" else line for line in written]
+    data = "\n".join([*lines, ""]) if format == "jsonl" else f"[{','.join(lines)}]"
+    return {"format": format, "records": counts, "data": data}
 
 
 def restore(
@@ -46,7 +49,7 @@ def restore(
     dry_run: Annotated[bool, "True to count what would change, and change nothing."] = False,
 ) -> dict[str, Any]:
     """Load an export into long-term memory, all of it or none."""
-    if len(data) > _MOST_BYTES + len("[]"):
+    if len(data) > _MOST_BYTES + len(_ANY_TENANT):  # room for what `export` puts in
         raise _too_large("import")
     if format == "jsonl" and data.lstrip().startswith("["):
         raise InputError('data is a JSON array. Pass format="json".')

@@ -1,0 +1,11 @@
+def test_places_are_declared_and_undeclared(cli):
+    wing = cli("structure", "add-wing", "shop", "--kind", "project", "--description", "The web shop", "--json")
+    assert (wing["kind"], wing["description"]) == ("project", "The web shop")
+    room = cli("structure", "add-room", "shop", "db", "--kind", "advice", "--description", "Tuning", "--json")
+    assert (room["kind"], room["description"]) == ("advice", "Tuning")
+    assert cli("taxonomy", "--json") == {"shop": {"db": 0}}
+    cli("structure", "undeclare", "shop", "db")
+    assert "never declared" in cli("structure", "undeclare", "shop", "db", code=3)
+    assert cli("taxonomy", "--json") == {"shop": {}}
+    cli("structure", "undeclare", "shop")
+    assert cli("taxonomy", "--json") == {}
