@@ -1,0 +1,147 @@
+"""Markdown and text, as files or folders. Each section is a drawer, so a changed file adds only what has changed."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+from graphpalace import InputError, Note
+from graphpalace_plugins.importers.chats import time_of, unwrapped
+from graphpalace_plugins.importers.contract import Importer, Skip
+from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.stores import lines, note
+
+_MARKDOWN = (".md", ".markdown", ".mdx")
+_TEXT = (".txt", ".text", ".rst")
+_NOT_WRITTEN_HERE = {"node_modules", "site-packages", "__pycache__"}
+_LONG_SECTION, _LONGEST_SECTION = 8_000, 100_000
+_HEADING = re.compile(r"#{1,6}[ \t]")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'-]+[ \t]*:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_DATE_FIELD = re.compile(r"^(?:date|created(?:_at)?)[ \t]*:[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
+_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_BINARY = re.compile(r"[\x00-\x06\x0e-\x19]|\A%PDF-")
+_MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|\{\\rtf)", re.IGNORECASE)
+_JSON = re.compile(r"""^[ \t]*(?:(?:\[\s*)*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|(?:\[\s*)+"[^"\n]*"\s*,)""", re.MULTILINE)
+_TITLE_LINES = 3
+
+
+def _read(source: Source) -> Iterator[Note | Skip]:
+    if not source.is_folder:
+        folder = source.path.resolve().parent.name if source.path else ""
+        if shape := _data_shape(source):
+            raise InputError(f"{source} holds {shape} of no known shape, and not prose. See the list of formats.")
+        yield from _document(source, PurePath(folder, source.name), None, None)
+        return
+    source = unwrapped(source) if source.path is None else source
+    wing = source.name.removesuffix(".zip")
+    for file in source.files():
+        path = PurePath(str(file)).relative_to(str(source))
+        if _NOT_WRITTEN_HERE.intersection(path.parts):
+            yield Skip("file of an installed package", where=str(file))
+        elif file.suffix not in (*_MARKDOWN, *_TEXT):
+            yield Skip("file that is not Markdown or text", where=str(file))
+        elif shape := _data_shape(file):
+            yield Skip(f"file that holds {shape}, and not prose", where=str(file))
+        else:
+            try:
+                yield from _document(file, wing / path, wing, path.parts[0] if len(path.parts) > 1 else None)
+            except InputError as error:
+                yield Skip("file that cannot be read", where=str(error))
+
+
+def _data_shape(file: Source) -> str | None:
+    """What a file holds, if that is data and not writing."""
+    head = file.head
+    if _BINARY.search(head):
+        return "binary data"
+    if _MARKUP.match(head):
+        return "XML, HTML or RTF"
+    if _is_json(head):
+        return "JSON"
+    return "a table" if file.suffix not in _MARKDOWN and _is_table(head) else None
+
+
+def _is_json(head: str) -> bool:
+    """Also when it is damaged, or has a title above it. Prose may start with a [link], or quote JSON and go on."""
+    with suppress(ValueError, RecursionError):
+        return isinstance(json.loads(head), dict | list)
+    above = head[: start.start()] if (start := _JSON.search(head[:2000])) else None
+    if above is None or "```" in above or len([line for line in above.splitlines() if line.strip()]) > _TITLE_LINES:
+        return bool(re.match(r"\s*\[[\[\s\d,.-]{100}", head))
+    return not above.strip() or head.rstrip().endswith(("]", "}")) or head.count('":') > len(head) // 200 > 100
+
+
+def _is_table(head: str) -> bool:
+    """Prose puts a space after its commas, and has no two lines with the same number of them for long."""
+    sample = [line for line in head.splitlines()[:20] if line.strip()]
+    for delimiter in ",;\t":
+        if len(sample) > 2 and f"{delimiter} " not in sample[0] and delimiter in sample[0].strip().rstrip(delimiter):
+            with suppress(csv.Error):
+                if len({len(row) for row in csv.reader(sample, delimiter=delimiter)}) == 1:
+                    return True
+    return False
+
+
+def _document(file: Source, path: PurePath, wing: str | None, room: str | None) -> Iterator[Note | Skip]:
+    front = _FRONT_MATTER.match(file.head)
+    stated = _DATE_FIELD.search(front[1]) if front else None
+    at = time_of(stated[1].strip(" \t\"'")) if stated else None
+    if stated and not at:
+        yield Skip("date in front matter that is unclear, so the file's own is used", where=str(file))
+    at = at or time_of(*_DAY.findall(file.name)) or _modified(file)
+    sections = _sections(lines(file), front[0].count("\n") if front else 0, markdown=file.suffix in _MARKDOWN)
+    number = 0
+    for number, text in enumerate(filter(None, sections), 1):
+        metadata = {"source_file": path.as_posix(), "section": number}
+        # The end of the path is the same whether the file, its folder or one above was imported.
+        yield note("file", path.parts[-2:], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
+    if not number:
+        yield Skip("empty file", where=str(file))
+
+
+def _modified(file: Source) -> datetime | None:
+    with suppress(OSError, ValueError, OverflowError):
+        return datetime.fromtimestamp(file.path.stat().st_mtime, UTC) if file.path else None
+    return None
+
+
+def _sections(text: Iterable[str], front_lines: int, *, markdown: bool) -> Iterator[str]:
+    """Cut before each heading that follows some text, and at a blank line once a section is long."""
+    section: list[str] = []
+    size, has_body, fence = 0, False, ""
+    for number, line in enumerate(_short(text)):
+        is_heading = markdown and not fence and bool(_HEADING.match(line))
+        is_pause = size > _LONG_SECTION and not fence and not line.strip()
+        if (is_heading and has_body) or is_pause or size >= _LONGEST_SECTION:
+            yield _trimmed(section)
+            section, size, has_body = [], 0, False
+        section.append(line)
+        size += len(line)
+        has_body |= number >= front_lines and not is_heading and bool(line.strip())
+        if markdown and (mark := _FENCE.match(line)):
+            fence = mark[1] if not fence else "" if line.strip() == mark[1] and mark[1].startswith(fence) else fence
+    yield _trimmed(section)
+
+
+def _short(text: Iterable[str]) -> Iterator[str]:
+    for line in text:
+        while len(line) > _LONGEST_SECTION:
+            cut = line.rfind(" ", 0, _LONGEST_SECTION) + 1 or _LONGEST_SECTION
+            yield line[:cut]
+            line = line[cut:]
+        yield line
+
+
+def _trimmed(section: list[str]) -> str:
+    return "".join(section).lstrip("\n").rstrip()
+
+
+def _recognises(source: Source) -> bool:
+    return any(file.suffix in (*_MARKDOWN, *_TEXT) for file in source.files())
+
+
+IMPORTER = Importer("documents", recognises=_recognises, read=_read, priority=-100)

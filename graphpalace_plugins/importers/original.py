@@ -1,0 +1,114 @@
+"""The JSON of the original GraphPalace, which is written in Rust: an export, or the palace.json that it works from."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from graphpalace import InputError, Note
+from graphpalace_plugins.importers.chats import time_of
+from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, Importer, Record, Skip
+from graphpalace_plugins.importers.reading import as_dict, as_text
+from graphpalace_plugins.importers.sections import json_members
+from graphpalace_plugins.importers.shelf import Shelf
+from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.stores import fact, found_in, fraction, name_of, note, present
+
+_VERSION = 1
+_NAMED = ("wings", "rooms", "entities")
+_MEMORIES = ("drawers", "relationships", "agents")
+_TABLES = re.compile(
+    r'"data"\s*:\s*\{\s*"(?:wings|rooms|closets|drawers|entities|agents|relationships|parent_map)"\s*:\s*[{\[]'
+)
+_DIARY_STAMP = re.compile(r"^\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\] ", re.MULTILINE)
+
+
+def _file(source: Source) -> Source:
+    folder = found_in(source, lambda folder: bool(folder.child("palace.json")))
+    return (folder and folder.child("palace.json")) or source
+
+
+def _recognises(source: Source) -> bool:
+    head = _file(source).head
+    return head.lstrip().startswith("{") and bool(_TABLES.search(head)) and _has_parents(_file(source))
+
+
+def _has_parents(file: Source) -> bool:
+    """The usual order of keys settles it at once. A file whose keys were sorted has to be searched."""
+    if '"exported_at"' in file.head:
+        return True
+    with suppress(InputError):
+        return any(keys == ["exported_at"] for keys, _ in json_members(file, 3))
+    return False
+
+
+def _read(source: Source) -> Iterator[Record]:
+    with Shelf() as lookup, Shelf() as memories:
+        _shelve(_file(source), lookup, memories)
+        for table, records in memories.bundles():
+            for record in records:
+                if table == "drawers":
+                    yield _drawer(record, lookup)
+                elif table == "relationships":
+                    yield _relationship(record, lookup)
+                else:
+                    yield from _diary(record)
+
+
+def _shelve(file: Source, lookup: Shelf, memories: Shelf) -> None:
+    """A drawer's room comes later in the file than the drawer does."""
+    version = None
+    for keys, value in json_members(file, 3):
+        match keys:
+            case ["version"]:
+                version = value
+            case ["data", "parent_map", child]:
+                lookup.put(["parent", child], value)
+            case ["data", table, id] if table in _NAMED:
+                lookup.put([table, id], as_dict(value).get("name"))
+            case ["data", table, id] if table in _MEMORIES:
+                record = {"id": id} | present(as_dict(value), *as_dict(value))
+                memories.put(None, record, bundle=table)
+    if version != _VERSION:
+        raise InputError(f"{file} is not version {_VERSION} of the original GraphPalace's JSON. Export it again.")
+
+
+def _drawer(drawer: dict[str, Any], lookup: Shelf) -> Note | Skip:
+    if not (text := as_text(drawer.get("content"))).strip():
+        return Skip("no text", where=str(drawer["id"]))
+    room = lookup.get(["parent", lookup.get(["parent", drawer["id"]])])
+    wing_name = name_of(lookup.get(["wings", lookup.get(["parent", room])]))
+    room_name = name_of(lookup.get(["rooms", room]))
+    at = time_of(drawer.get("created_at"))
+    # Its ids are counters, which every palace starts from 1.
+    return note(
+        "graphpalace-rust",
+        [wing_name, room_name, at],
+        text,
+        wing=wing_name,
+        room=room_name,
+        at=at,
+        importance=fraction(drawer.get("importance")),
+        metadata=present(drawer, "source", "source_file"),
+    )
+
+
+def _relationship(triple: dict[str, Any], lookup: Shelf) -> FactRecord | Skip:
+    if triple.get("predicate") == "REFERENCES":
+        return Skip("link from a drawer to an entity, which the palace finds again")
+    if triple.get("statement_type", "fact") in ("hypothesis", "Hypothesis"):
+        return Skip("hypothesis, which would pass for a fact", where=str(triple["id"]))
+    names = {end: lookup.get(["entities", triple.get(end)]) or triple.get(end) for end in ("subject", "object")}
+    ends = [end for end in (triple.get("valid_to"), triple.get("invalidated_at")) if end]
+    return fact(triple | names | {"valid_to": min(ends, key=lambda end: str(time_of(end)), default=None)})
+
+
+def _diary(agent: dict[str, Any]) -> Iterator[DiaryRecord]:
+    parts = ["", *_DIARY_STAMP.split(as_text(agent.get("diary")))]
+    for stamp, entry in zip(parts[::2], parts[1::2], strict=True):
+        if entry.strip():
+            name = name_of(agent.get("name")) or str(agent["id"])
+            yield DiaryRecord(name, entry.removesuffix("\n"), at=time_of(stamp, agent.get("created_at")))
+
+
+IMPORTER = Importer("graphpalace-rust", recognises=_recognises, read=_read, priority=1)
