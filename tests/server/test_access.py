@@ -117,7 +117,8 @@ async def test_every_tool_gives_each_key_only_its_due(palace, ana, arguments):
             assert records(ana) == before, tool.name
 
             await result_of(owner, tool.name, **given)
-            assert ((after := records(ana)) != before) == tool.writes, tool.name
+            after = records(ana)
+            assert (after != before) == tool.writes, tool.name
             before = after
 
 
