@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import threading
 
 import pytest
 
@@ -122,6 +123,7 @@ def test_every_argument_takes_effect_and_only_a_writing_tool_writes(furnished, n
         copy.archive.restore(io.BytesIO(start), mode="replace")
         before = exported(copy)
         call(copy, name, **arguments)
+        copy.reembed()
         after = exported(copy)
         assert after != before
         return re.sub(rb"[0-9a-f]{32}", b"", after)  # some ids are random
@@ -293,3 +295,18 @@ def test_too_much_data_points_to_the_command_line(palace):
         call(palace, "export")
     with pytest.raises(InputError, match=r"1 MB.*graphpalace import"):
         call(palace, "import", data="x" * 1_001_000)
+
+
+def test_a_drawer_is_stored_while_the_model_loads(path):
+    loaded, embedder = threading.Event(), WordEmbedder()
+    embedder.embed = lambda texts: loaded.wait(60) and WordEmbedder().embed(texts)
+    with Palace(path, embedder=embedder, config={"embedding": {"wait_seconds": 0.1}}) as palace:
+        added = call(palace, "add_drawer", content="The ferry is at six", wing="trip", room="plans")["drawer"]
+        assert call(palace, "palace_status")["awaiting_vectors"] == 1
+        assert call(palace, "search", query="ferry")["drawers"][0]["id"] == added["id"]
+        loaded.set()
+
+
+def test_an_empty_wing_is_listed_as_it_was_declared(palace):
+    wing = call(palace, "add_wing", name="ana", wing_type="person", description="My sister")["wing"]
+    assert call(palace, "list_wings")["wings"] == [wing] and wing["description"] == "My sister"

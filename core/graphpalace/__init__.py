@@ -18,6 +18,8 @@ from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Status, 
 from graphpalace.palace import Palace
 
 if TYPE_CHECKING:
+    from graphpalace.archive.checkup import Checkup
+    from graphpalace.archive.restoring import Restored
     from graphpalace.graph.diary import DiaryEntry
     from graphpalace.graph.entities import Entity
     from graphpalace.graph.facts import Contradiction, Fact
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
 __all__ = [
+    "Checkup",
     "Closet",
     "Config",
     "Contradiction",
@@ -46,6 +49,7 @@ __all__ = [
     "Note",
     "Palace",
     "PalaceError",
+    "Restored",
     "Room",
     "Route",
     "Spot",
@@ -66,6 +70,8 @@ _ON_FIRST_USE = (
     "graph.navigation",
     "graph.tunnels",
     "trails.trails",
+    "archive.checkup",
+    "archive.restoring",
 )
 
 

@@ -30,7 +30,7 @@ def rooms(engine: Engine, tenant: str, collection: str, selection: Selection) ->
         return _places(reader, collection, selection)[1]
 
 
-def all_wings(engine: Engine, tenant: str, collection: str) -> list[Wing]:
+def wings(engine: Engine, tenant: str, collection: str) -> list[Wing]:
     with engine.store.read(tenant) as reader:
         return _places(reader, collection, Selection(engine.now()))[0]
 
@@ -46,7 +46,7 @@ def _places(reader: Reader, collection: str, selection: Selection) -> tuple[list
         if room != WHOLE_WING
     ]
     named = {wing: Wing(name=wing, rooms=0, drawers=0) for wing, _ in sorted(counts)}
-    named |= {wing.name: wing for wing in wings(found)}
+    named |= {wing.name: wing for wing in _totals(found)}
     return [_described(wing, declared.get((name, WHOLE_WING))) for name, wing in named.items()], found
 
 
@@ -56,7 +56,7 @@ def _described(place: P, declaration: Declaration | None) -> P:
     return replace(place, kind=declaration.kind, description=checks.decode(declaration.description))
 
 
-def wings(rooms: list[Room]) -> list[Wing]:
+def _totals(rooms: list[Room]) -> list[Wing]:
     drawers: Counter[str] = Counter()
     for room in rooms:
         drawers[room.wing] += room.drawers

@@ -16,7 +16,7 @@ MAX_NAME_CHARACTERS = 1024
 MAX_NESTING = 64
 
 # PostgreSQL cannot hold NUL in a text column, and no database can hold half a surrogate pair.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def encode(text: str) -> bytes:
@@ -44,7 +44,7 @@ def name(value: object, what: str) -> str:
         raise InputError(f"{what} must be a string that is not blank, not {shown(value)}.")
     if len(value) > MAX_NAME_CHARACTERS:
         raise InputError(f"{what} {shown(value)} is over {MAX_NAME_CHARACTERS} characters. Use a shorter one.")
-    if _UNSTORABLE.search(value):
+    if UNSTORABLE.search(value):
         raise InputError(f"{what} {shown(value)} holds a NUL or half a surrogate pair. Remove it.")
     return value
 

@@ -154,11 +154,12 @@ class Palace:
         pinned: bool | None = None,
         importance: float | None = None,
         kind: Kind = "note",
+        wait: bool = True,
         collection: str | None = None,
     ) -> Drawer:
         """Store a text word for word. The same text in the same place is stored once; the same `id` replaces."""
         note = Note(content, id=id, at=at, metadata=metadata, pinned=pinned, importance=importance)
-        return self.add_many([note], wing=wing, room=room, kind=kind, collection=collection)[0]
+        return self.add_many([note], wing=wing, room=room, kind=kind, wait=wait, collection=collection)[0]
 
     def add_many(
         self,
@@ -171,14 +172,15 @@ class Palace:
         pinned: bool | None = None,
         importance: float | None = None,
         kind: Kind = "note",
+        wait: bool = True,
         collection: str | None = None,
     ) -> list[Drawer]:
-        """Store all the texts or none, and return a drawer for each."""
+        """Store all the texts or none, and return their drawers. With `wait=False` they are embedded afterwards."""
         collection = _collection(collection)
         shared = Note(
             "", wing=wing, room=room, at=at, metadata=metadata, pinned=pinned, importance=importance, kind=kind
         )
-        records = add_notes(self._engine, self._tenant, collection, contents, shared)
+        records = add_notes(self._engine, self._tenant, collection, contents, shared, wait=checks.flag(wait, "wait"))
         return [record.drawer(collection) for record in records]
 
     def add_messages(
@@ -354,7 +356,7 @@ class Palace:
             return reader.count(_collection(collection), selection)
 
     def wings(self, *, collection: str | None = None) -> list[Wing]:
-        return browsing.wings(self.rooms(collection=collection))
+        return browsing.wings(self._engine, self._tenant, _collection(collection))
 
     def rooms(self, wing: str | None = None, *, collection: str | None = None) -> list[Room]:
         return browsing.rooms(self._engine, self._tenant, _collection(collection), select(self._engine.now(), wing))

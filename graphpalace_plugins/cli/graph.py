@@ -9,7 +9,8 @@ import click
 from graphpalace import Palace, Route, Spot, Trail
 from graphpalace_plugins.cli.common import json_option, open_palace, wing_option
 from graphpalace_plugins.cli.output import counted, one_line, report
-from graphpalace_plugins.tools.graph import CONTEXTS, json_safe
+from graphpalace_plugins.tools.graph import CONTEXTS
+from graphpalace_plugins.tools.limits import json_safe
 
 _limit_option = click.option("-k", "--limit", "k", default=20, show_default=True, help="How many results.")
 

@@ -109,6 +109,7 @@ def add_drawer(
         wing=redact(wing),
         room=redact(room),
         kind=kind,
+        wait=False,  # a model that is still loading can outlast a client's patience
         at=at,
         pinned=pinned,
         importance=importance,

@@ -9,8 +9,6 @@ from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.tools.limits import json_safe, within
 from graphpalace_plugins.tools.tool import Tool
 
-__all__ = ["CONTEXTS", "TOOLS", "json_safe"]
-
 CONTEXTS = "default, hypothesis_testing, exploratory_research, evidence_gathering or memory_recall"
 _MOST_RESULTS = 100
 _MOST_CHARACTERS = 40_000

@@ -1,6 +1,6 @@
 import pytest
 
-from graphpalace import InputError, Palace, Room, Wing
+from graphpalace import InputError, Message, Palace, Room, Wing
 from tests.support import WordEmbedder, bytes_on_disk
 
 
@@ -13,6 +13,7 @@ def test_a_declared_place_is_listed_while_empty_and_after_reopening(path):
     assert room == Room(name="db", wing="shop", drawers=0, kind="facts")
     with Palace(path) as palace:
         assert palace.taxonomy() == {"ana": {}, "home": {"jobs": 1}, "shop": {"db": 0}}
+        assert palace.wings() == [wing, Wing(name="home", rooms=1, drawers=1), Wing(name="shop", rooms=1, drawers=0)]
         assert palace.rooms() == [Room(name="jobs", wing="home", drawers=1), room]
         assert (palace.rooms("shop"), palace.rooms("ana")) == ([room], [])
         assert (palace.status().wings, palace.status().rooms) == (3, 2)
@@ -65,3 +66,12 @@ def test_bad_input_declares_nothing(palace, mistake):
     with pytest.raises(InputError):
         mistake(palace.structure)
     assert palace.taxonomy() == {}
+
+
+def test_a_purge_does_not_rename_a_declared_room(palace):
+    said = ["My sourdough starter smells of acetone", "Thanks, I will try that"]
+    first, second = palace.add_messages([Message("user", text) for text in said], conversation="chat")
+    palace.structure.add_room(first.wing, first.room)
+    palace.delete(first.id)
+    palace.purge()
+    assert palace.get(second.id).room == first.room != "general"

@@ -183,6 +183,10 @@ class Encoder:
             raise mismatches[0]
 
 
+def recorded_width(identity: EmbedderIdentity) -> int:
+    return len(identity.probes or b"") // 4 // len(_PROBES)
+
+
 def probe(model: Model) -> Vectors:
     return _embed(model, model.documents, _PROBES, None)
 

@@ -12,6 +12,7 @@ from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph import fact_index
 from graphpalace.graph.fact_index import FactIndex, in_wing, predicate_key
 from graphpalace.graph.history import Fact, Span, StatementType, clashes, sureness
+from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES, Drawer, When
 from graphpalace.search.scope import Scope
 from graphpalace.store import facts as table
@@ -75,7 +76,7 @@ class Facts:
             claim = _resumed(claim, index.equal_to(*triple))
             declared = index.is_exclusive(predicate)
         names = (" ".join(name.casefold().split()) for name in (subject, predicate_key(predicate), object))
-        claim = claim._replace(id=self._engine.store.keyed_hash(self._tenant, *names, str(claim.valid_from), source))
+        claim = claim._replace(id=digest(*names, str(claim.valid_from), source))
         self._store(claim, declared)
         with self._current() as (_, index):
             for span in index.equal_to(*triple):

@@ -24,7 +24,7 @@ class Structure:
         if kind is not None:
             checks.choice(kind, "kind", get_args(WingKind))
         self._declare(checks.name(name, "wing"), WHOLE_WING, kind, description, usual_kind="topic")
-        for wing in browsing.all_wings(self._engine, self._tenant, MEMORIES):
+        for wing in browsing.wings(self._engine, self._tenant, MEMORIES):
             if wing.name == name:
                 return wing
         raise _removed(name)

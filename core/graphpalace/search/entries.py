@@ -22,6 +22,11 @@ def word_entry(record: Record) -> Entry:
     return Entry(b"".join(table), b"".join(packed))
 
 
+def vector_bytes(entry: Entry, width: int) -> int:
+    """The size that an entry's vectors should have."""
+    return len(entry.passages or b"") // _PASSAGE.size * width * 2
+
+
 def passage_texts(row: Row) -> list[str]:
     return [decode(row.record.content[start:end]) for start, end, *_ in _PASSAGE.iter_unpack(row.entry.passages or b"")]
 

@@ -97,6 +97,11 @@ class VectorIndex:
         passages = np.concatenate([found[found < tail], np.arange(tail, len(scope.owner))])
         return passages[allowed.take(scope.owner.values.take(passages))]
 
+    def complete(self) -> None:
+        """Build and save the graph now, if the scope is large enough to use one. The caller must not hold the scope."""
+        if (scope := self._scope()) is not None and len(scope.owner) >= _SMALLEST_GRAPH and _has_hnswlib():
+            self.build().join()
+
     def build(self) -> threading.Thread:
         """Start to bring the graph up to date, unless that is under way."""
         if self._builder is None or not (self._builder.is_alive() or self._stopped):

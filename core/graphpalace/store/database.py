@@ -1,6 +1,6 @@
 """The contract that a database meets. The store's SQL is written once, in what DuckDB and PostgreSQL share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +13,12 @@ class Connection(Protocol):
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Append rows, by the fastest way that the database has."""
 
+    def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
+        """A query's rows, a few at a time. The connection can run nothing else until the last is read."""
+
     def tables(self) -> set[str]: ...
+
+    def columns(self, table: str) -> list[str]: ...
 
 
 class Database(Protocol):

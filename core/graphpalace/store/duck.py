@@ -216,14 +216,15 @@ class DuckFile(DuckDatabase):
 
     def _install(self, draft: Path) -> None:
         """Make the draft the palace in one step that a crash cannot split."""
-        _sync(draft)
+        sync(draft)
         self._log.unlink(missing_ok=True)
         draft.replace(self._path)
-        if os.name == "posix":
-            _sync(self._path.parent)
+        sync(self._path.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name != "posix":
+        return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)

@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,6 +30,11 @@ class DuckConnection:
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()
 
+    def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
+        result = self._engine.execute(sql, parameters)
+        while rows := result.fetchmany(_ROWS_PER_INSERT):
+            yield rows
+
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         into = f"INSERT INTO {table} ({', '.join(columns)})"
         if len(rows) <= 2:
@@ -54,6 +59,9 @@ class DuckConnection:
     def tables(self) -> set[str]:
         rows = self.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
         return {name for (name,) in rows}
+
+    def columns(self, table: str) -> list[str]:
+        return [name for name, *_ in self.execute(f"DESCRIBE {table}")]
 
     def close(self) -> None:
         self._engine.close()

@@ -17,7 +17,7 @@ def _1_drawers(connection: Connection) -> None:
     connection.execute("""
         CREATE TABLE graphpalace (
             format_version INTEGER NOT NULL,
-            hash_key BYTEA NOT NULL,            -- keys the fingerprints and tombstones
+            hash_key BYTEA NOT NULL,            -- hides the tenants' names in tombstones and cache files
             embedder TEXT,
             probes BYTEA,                       -- the embedder's float32 vectors for the probe sentences
             generation INTEGER NOT NULL         -- counts changes of embedder
@@ -69,6 +69,7 @@ def _1_drawers(connection: Connection) -> None:
     connection.execute("""
         CREATE TABLE tombstones (               -- keyed hashes only, so that even an erased tenant's name is gone
             tenant TEXT NOT NULL,
+            hash_key BYTEA NOT NULL,            -- of the other hashes; one that came in an export has its own
             conversation TEXT NOT NULL,
             ordinal INTEGER NOT NULL,
             drawer TEXT NOT NULL,

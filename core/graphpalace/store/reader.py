@@ -141,14 +141,20 @@ class Reader:
         """The ordinal, fingerprint and id of each stored message."""
         return self._drawers("ordinal, fingerprint, id", collection, ("conversation = ?", [conversation]))
 
-    def next_ordinal(self, collection: str, conversation: str, hashed_conversation: str) -> int:
+    def next_ordinal(self, collection: str, conversation: str, hashes: Sequence[str]) -> int:
+        """The place after a conversation's last message. Its tombstones know it by one of the `hashes`."""
+        buried, parameters = among("conversation", hashes)
         ((last,),) = self.connection.execute(
             "SELECT max(ordinal) FROM ("
             "SELECT ordinal FROM drawers WHERE tenant = ? AND collection = ? AND conversation = ? UNION ALL "
-            "SELECT ordinal FROM tombstones WHERE tenant = ? AND conversation = ?) AS kept_and_deleted",
-            [self.tenant, collection, conversation, self.hashed_tenant, hashed_conversation],
+            f"SELECT ordinal FROM tombstones WHERE tenant = ? AND {buried}) AS kept_and_deleted",
+            [self.tenant, collection, conversation, self.hashed_tenant, *parameters],
         )
         return 0 if last is None else int(last) + 1
+
+    def tombstone_keys(self) -> list[bytes]:
+        sql = "SELECT DISTINCT hash_key FROM tombstones WHERE tenant = ?"
+        return [key for (key,) in self.connection.execute(sql, [self.hashed_tenant])]
 
     def tombstones(self, column: str, values: Sequence[str]) -> list[Tombstone]:
         if not values:

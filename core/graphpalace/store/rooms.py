@@ -57,11 +57,12 @@ def rooms_before(reader: Reader, wing: str, conversation: str, ordinal: int, cou
 
 
 def inferred_rooms(reader: Reader) -> dict[tuple[str, str], list[tuple[int, bytes]]]:
-    """By wing and room, the `seq` and text of the drawers in each room that no caller has put a drawer in."""
+    """By wing and room, the `seq` and text of the drawers in each room that no caller has declared or filled."""
     rows = reader.connection.execute(
         f"SELECT wing, room, seq, content {_MEMORIES} AND room <> ? AND (wing, room) IN ("
-        f"SELECT wing, room {_MEMORIES} GROUP BY wing, room HAVING bool_and(room_inferred)) ORDER BY first_seq",
-        [reader.tenant, MEMORIES, GENERAL, reader.tenant, MEMORIES],
+        f"SELECT wing, room {_MEMORIES} GROUP BY wing, room HAVING bool_and(room_inferred) "
+        "EXCEPT SELECT wing, room FROM places WHERE tenant = ?) ORDER BY first_seq",
+        [reader.tenant, MEMORIES, GENERAL, reader.tenant, MEMORIES, reader.tenant],
     )
     found: dict[tuple[str, str], list[tuple[int, bytes]]] = {}
     for wing, room, seq, content in rows:

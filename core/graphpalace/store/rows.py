@@ -76,6 +76,7 @@ class Row(NamedTuple):
 
 
 class Tombstone(NamedTuple):
+    hash_key: bytes
     conversation: str
     ordinal: int
     drawer: str

@@ -1,14 +1,15 @@
 """Open a store, and do what concerns the whole palace."""
 
-import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from graphpalace.config import StorageConfig
 from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.hashes import keyed
 from graphpalace.store.database import Connection, Database
 from graphpalace.store.migrations import migrate
 from graphpalace.store.reader import Reader
@@ -55,29 +56,36 @@ class Store:
     @contextmanager
     def read(self, tenant: str) -> Iterator[Reader]:
         with self.database.read() as connection:
-            yield Reader(connection, tenant, self.keyed_hash(tenant))
+            yield self.reader(connection, tenant)
 
     @contextmanager
     def write(self, tenant: str) -> Iterator[Writer]:
         with self.database.write(tenant) as connection:
-            writer = Writer(connection, tenant, self.keyed_hash(tenant))
+            writer = self.writer(connection, tenant)
             yield writer
             writer.finish()
 
+    def reader(self, connection: Connection, tenant: str) -> Reader:
+        return Reader(connection, tenant, self.keyed_hash(tenant))
+
+    def writer(self, connection: Connection, tenant: str) -> Writer:
+        """One tenant's part in a transaction of the whole palace. Call its `finish` last."""
+        return Writer(connection, tenant, self.keyed_hash(tenant))
+
     def keyed_hash(self, *parts: str | None) -> str:
         """A hash that means nothing outside this palace."""
-        return hashlib.blake2b(ascii(parts).encode(), key=self._hash_key, digest_size=16).hexdigest()
+        return keyed(self._hash_key, *parts)
 
     def embedder(self) -> EmbedderIdentity:
         with self.database.read() as connection:
-            return _embedder(connection)
+            return embedder_in(connection)
 
     def replace_embedder(self, expected: EmbedderIdentity, new: EmbedderIdentity) -> EmbedderIdentity:
         """Record `new` unless another process got there first, and return whichever is recorded now."""
         with self.database.write(None) as connection:
-            if _embedder(connection) == expected:
+            if embedder_in(connection) == expected:
                 connection.execute("UPDATE graphpalace SET embedder = ?, probes = ?, generation = ?", new)
-            return _embedder(connection)
+            return embedder_in(connection)
 
     def awaiting_vectors(self, generation: int) -> dict[tuple[str, str], int]:
         """How many drawers lack current vectors, by tenant and collection."""
@@ -96,15 +104,24 @@ class Store:
 
     def tenants(self) -> list[str]:
         with self.database.read() as connection:
-            return [tenant for (tenant,) in connection.execute("SELECT tenant FROM tenants")]
+            return tenants_in(connection)
 
-    def purge(self) -> None:
+    def drop_caches(self) -> None:
+        """Have every process build its caches anew, so that none can save a deleted vector again."""
         with self.database.write(None) as connection:
             connection.execute("DELETE FROM removals")
-            # Every process drops its caches, so none can save a deleted vector again.
             connection.execute("UPDATE tenants SET epoch = epoch + 1")
+            if folder := self.database.cache_folder:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def purge(self) -> None:
+        self.drop_caches()
         self.database.purge()
 
 
-def _embedder(connection: Connection) -> EmbedderIdentity:
+def tenants_in(connection: Connection) -> list[str]:
+    return sorted(tenant for (tenant,) in connection.execute("SELECT tenant FROM tenants"))
+
+
+def embedder_in(connection: Connection) -> EmbedderIdentity:
     return EmbedderIdentity(*connection.execute("SELECT embedder, probes, generation FROM graphpalace")[0])

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import starmap
 
+from graphpalace.hashes import digest
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Lesson, Mark, Place, Record
@@ -14,10 +16,6 @@ _MARK = ("source", "target", "edge", "exploitation", "exploration", "success", "
 
 def query_hash(query: bytes) -> str:
     return hashlib.sha256(query).hexdigest()[:32]
-
-
-def _place_hash(place: Place) -> str:
-    return query_hash(ascii(tuple(place)).encode())
 
 
 class TrailTables:
@@ -53,7 +51,7 @@ class TrailTables:
         return int(self._execute("SELECT count(*) FROM lessons WHERE tenant = ?", [self._tenant])[0][0])
 
     def put_lessons(self, collection: str, lessons: Sequence[Lesson]) -> None:
-        keys = [query_hash(ascii((collection, lesson.drawer, lesson.query_hash)).encode()) for lesson in lessons]
+        keys = [digest(collection, lesson.drawer, lesson.query_hash) for lesson in lessons]
         self._delete("lessons", "id", keys)
         seq = self._changed()
         rows = [(self._tenant, collection, key, *lesson[:-1], seq) for key, lesson in zip(keys, lessons, strict=True)]
@@ -65,7 +63,7 @@ class TrailTables:
         return len(self._execute(sql, [self._tenant, time]))
 
     def marks(self, places: Sequence[Place] | None = None) -> list[Mark]:
-        sql, parameters = ("TRUE", []) if places is None else among("id", list(map(_place_hash, places)))
+        sql, parameters = ("TRUE", []) if places is None else among("id", list(starmap(digest, places)))
         rows = self._execute(
             f"SELECT {', '.join(_MARK)} FROM marks WHERE tenant = ? AND {sql}", [self._tenant, *parameters]
         )
@@ -73,11 +71,11 @@ class TrailTables:
 
     def put_marks(self, marks: Sequence[Mark]) -> None:
         self.remove_marks([mark.place for mark in marks])
-        rows = [(self._tenant, _place_hash(place), *place, *levels, at) for place, levels, at in marks]
+        rows = [(self._tenant, digest(*place), *place, *levels, at) for place, levels, at in marks]
         self._reader.connection.insert("marks", ("tenant", "id", *_MARK), rows)
 
     def remove_marks(self, places: Sequence[Place]) -> None:
-        self._delete("marks", "id", list(map(_place_hash, places)))
+        self._delete("marks", "id", list(starmap(digest, places)))
 
     def age(self, micros: int) -> None:
         sql = "UPDATE lessons SET given_at = given_at - ?, seq = ? WHERE tenant = ?"

@@ -13,13 +13,18 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
 
 _COLUMNS = ("tenant", "collection", *Record._fields, *Entry._fields)
-_OUTLIVE_A_TENANT = {"graphpalace", "tombstones"}
+_OUTLIVE_CLEARING = {"graphpalace", "tenants", "tombstones"}
+
+
+def new_epoch() -> int:
+    return secrets.randbits(62)
 
 
 class Writer(Reader):
     def __init__(self, connection: Connection, tenant: str, hashed_tenant: str) -> None:
         super().__init__(connection, tenant, hashed_tenant)
         self._changes = 0
+        self._renewed = False
 
     @cached_property
     def start(self) -> Version:
@@ -54,26 +59,37 @@ class Writer(Reader):
             rows = [(self.hashed_tenant, *tombstone) for tombstone in tombstones]
             self.connection.insert("tombstones", ("tenant", *Tombstone._fields), rows)
 
-    def move_tombstones(self, hashed_conversation: str, moved: Sequence[Tombstone]) -> None:
+    def move_tombstones(self, moved: Sequence[Tombstone]) -> None:
         if moved:
             sql, parameters = among("drawer", [tombstone.drawer for tombstone in moved])
             self.connection.execute(
-                f"DELETE FROM tombstones WHERE tenant = ? AND conversation = ? AND {sql}",
-                [self.hashed_tenant, hashed_conversation, *parameters],
+                f"DELETE FROM tombstones WHERE tenant = ? AND {sql}", [self.hashed_tenant, *parameters]
             )
             self.bury(moved)
 
-    def erase_tenant(self) -> None:
-        """Remove everything but the tombstones. This must be the transaction's last step."""
-        for table in sorted(self.connection.tables() - _OUTLIVE_A_TENANT):
+    def clear(self) -> None:
+        """Remove all that the tenant has but its tombstones."""
+        self.renew()
+        for table in sorted(self.connection.tables() - _OUTLIVE_CLEARING):
             self.connection.execute(f"DELETE FROM {table} WHERE tenant = ?", [self.tenant])
+
+    def renew(self) -> None:
+        """Have every process build the tenant's caches anew."""
+        self.next_seq()
+        self._renewed = True
+
+    def erase_tenant(self) -> None:
+        """Remove even the tenant's name. This must be the transaction's last step."""
+        self.clear()
+        self.connection.execute("DELETE FROM tenants WHERE tenant = ?", [self.tenant])
         self._changes = 0
 
     def finish(self) -> None:
         if not self._changes:
             return
-        seq = self.start.seq + self._changes
+        epoch = self.start.epoch if self.start.seq and not self._renewed else new_epoch()
+        row = (epoch, self.start.seq + self._changes, self.tenant)
         if self.start.seq:
-            self.connection.execute("UPDATE tenants SET seq = ? WHERE tenant = ?", [seq, self.tenant])
+            self.connection.execute("UPDATE tenants SET epoch = ?, seq = ? WHERE tenant = ?", row)
         else:
-            self.connection.insert("tenants", ("tenant", "epoch", "seq"), [(self.tenant, secrets.randbits(62), seq)])
+            self.connection.insert("tenants", ("epoch", "seq", "tenant"), [row])

@@ -5,17 +5,17 @@ from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
 from graphpalace.rooms.filing import rename_outlived_rooms
 from graphpalace.store import facts, links
-from graphpalace.store.rows import Record, Row, Tombstone
+from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
-from graphpalace.writing.ledger import tombstone
+from graphpalace.writing.graves import Graves
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
     """Delete the drawers that have one of the values in a column, and count those that had not expired."""
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
-        _remove(engine, writer, collection, records, any_text=column == "id")
+        _remove(writer, collection, records, any_text=column == "id")
     now = engine.now()
     return sum(not record.expired(now) for record in records)
 
@@ -27,7 +27,7 @@ def purge(engine: Engine) -> None:
     now = engine.now()
     for tenant, collection in engine.store.expired(now):
         with engine.write(tenant) as writer:
-            _remove(engine, writer, collection, writer.expired(collection, now), any_text=True)
+            _remove(writer, collection, writer.expired(collection, now), any_text=True)
     for tenant in engine.store.tenants():
         with engine.write(tenant) as writer:
             rename_outlived_rooms(writer)
@@ -38,11 +38,11 @@ def purge(engine: Engine) -> None:
     engine.scopes.forget()
 
 
-def _remove(engine: Engine, writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
+def _remove(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
     """Remove drawers with all that was derived from them."""
     if not records:
         return
-    writer.bury(_tombstones(engine, writer.tenant, collection, records, any_text=any_text))
+    _bury(writer, collection, records, any_text=any_text)
     writer.remove(collection, [record.seq for record in records])
     _pass_on_succession(writer, collection, records)
     if collection == MEMORIES:
@@ -56,19 +56,16 @@ def erase_tenant(engine: Engine, tenant: str) -> int:
     with engine.write(tenant) as writer:
         counts = writer.collections(engine.now())
         for collection in counts:
-            messages = writer.records(collection, "kind", ["message"])
-            writer.bury(_tombstones(engine, tenant, collection, messages, any_text=False))
+            _bury(writer, collection, writer.records(collection, "kind", ["message"]), any_text=False)
         writer.erase_tenant()
         engine.filing.forget(tenant)
     engine.scopes.forget(tenant)
     return sum(counts.values())
 
 
-def _tombstones(
-    engine: Engine, tenant: str, collection: str, records: list[Record], *, any_text: bool
-) -> list[Tombstone]:
-    messages = [record for record in records if record.conversation is not None]
-    return [tombstone(engine.store, tenant, collection, record, any_text=any_text) for record in messages]
+def _bury(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
+    graves = Graves(writer, collection)
+    writer.bury([graves.tombstone(record, any_text=any_text) for record in records if record.conversation is not None])
 
 
 def _pass_on_succession(writer: Writer, collection: str, deleted: list[Record]) -> None:

@@ -9,6 +9,7 @@ from typing import Literal
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
+from graphpalace.hashes import digest
 from graphpalace.model import GENERAL, MEMORIES, Message
 from graphpalace.rooms.filing import FilingError
 from graphpalace.search.entries import with_vectors, word_entry
@@ -16,7 +17,8 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
-from graphpalace.writing.ledger import Ledger, Plan, Sent, message_drawer_id, tombstone
+from graphpalace.writing.graves import Graves
+from graphpalace.writing.ledger import Ledger, Plan, Sent
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +83,7 @@ class MessageBatch:
                 raise InputError(f"Message {number} of {len(messages)}: {error} None was stored.") from None
             # Frameworks trim and rejoin streamed text, so white space does not tell two messages apart.
             if said := "".join(message.content.split()):
-                fingerprint = self.engine.store.keyed_hash(self.tenant, message.role, message.speaker, said)
+                fingerprint = digest(message.role, message.speaker, said)
                 drawer_id = self._drawer_id(message, fingerprint)
                 latest[drawer_id] = (message, record._replace(id=drawer_id, fingerprint=fingerprint))
         self._messages = [message for message, _ in latest.values()]
@@ -91,7 +93,7 @@ class MessageBatch:
         if message.id is None:
             return uuid.uuid4().hex
         # With no conversation to set it apart, another run's "m1" is the same message only if it says the same.
-        return message_drawer_id(self.conversation, message.id, None if self.conversation else fingerprint)
+        return digest(self.conversation, message.id, None if self.conversation else fingerprint)
 
     def _record(self, message: Message) -> Record:
         if not isinstance(message, Message):
@@ -112,12 +114,9 @@ class MessageBatch:
             speaker=checks.optional_name(message.speaker, "speaker"),
         )
 
-    def _ledger(self, reader: Reader) -> Ledger:
-        return Ledger(self.engine.store, reader, self.collection, self._chat)
-
     def _plan(self, reader: Reader) -> Plan:
         sent = [Sent(record.id, record.fingerprint or "", record.message_id is not None) for record in self._records]
-        ledger = self._ledger(reader)
+        ledger = Ledger(reader, self.collection, self._chat)
         if not self.transcript:
             return ledger.append(sent)
         return ledger.merge(sent) if self.conversation and self.transcript != "any" else ledger.unheard(sent)
@@ -157,7 +156,7 @@ class MessageBatch:
                 rows[place] = Row(row.record._replace(ordinal=ordinal), row.entry)
             else:
                 turned_away = self._records[place]._replace(ordinal=ordinal)
-                buried.append(tombstone(self.engine.store, self.tenant, self.collection, turned_away, any_text=False))
+                buried.append(Graves(writer, self.collection).tombstone(turned_away, any_text=False))
         filed = self._filing and bool(rows)
         if filed:
             places = sorted(rows)
@@ -175,7 +174,7 @@ class MessageBatch:
             else:
                 others[old.id] = Row(kept, entry)
         written = [rows[place] for place in sorted(rows)]
-        writer.move_tombstones(self._ledger(writer).hashed_conversation, plan.moved_tombstones)
+        writer.move_tombstones(plan.moved_tombstones)
         writer.bury(buried)
         writer.put(self.collection, [*others.values(), *written])
         if plan.edited and self.collection == MEMORIES:

@@ -18,7 +18,9 @@ from graphpalace.times import optional_micros, to_micros
 _KINDS = ("note", "document", "item")
 
 
-def add_notes(engine: Engine, tenant: str, collection: str, notes: Iterable[str | Note], shared: Note) -> list[Record]:
+def add_notes(
+    engine: Engine, tenant: str, collection: str, notes: Iterable[str | Note], shared: Note, *, wait: bool = True
+) -> list[Record]:
     """Store all the notes or none, and return each one's record. `shared` fills the fields that a note leaves out."""
     now = engine.now()
     given = [note if isinstance(note, Note) else Note(note) for note in checks.many(notes, "The texts")]
@@ -31,12 +33,17 @@ def add_notes(engine: Engine, tenant: str, collection: str, notes: Iterable[str 
             known = _by_fingerprint(reader, collection, rows)
     # A note that is stored already needs no vectors. If it is deleted meanwhile, the backfill will embed it.
     fresh = [n for n, (record, entry) in enumerate(rows) if entry.passages and record.fingerprint not in known]
-    if fresh:
+    if fresh and not wait:
+        engine.encoder.claim()
+    elif fresh:
         embedded = with_vectors([rows[n] for n in fresh], engine.encoder.verified())
         for n, row in zip(fresh, embedded, strict=True):
             rows[n] = row
     with engine.write(tenant) as writer:
-        return _store(writer, collection, rows, given, shared)
+        records = _store(writer, collection, rows, given, shared)
+    if fresh and not wait:
+        engine.backfill.request((tenant, collection))
+    return records
 
 
 def _rows(notes: list[Note], shared: Note, now: int) -> list[Row]:

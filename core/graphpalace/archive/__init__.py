@@ -1,0 +1,1 @@
+"""Take a palace out, bring it back, copy it and check it."""

@@ -1,0 +1,164 @@
+"""`palace.archive`: export, restore, back up and check."""
+
+import errno
+import gzip
+import io
+import logging
+import os
+import pickle
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from itertools import groupby
+from typing import IO, BinaryIO, get_args
+
+from graphpalace import checks
+from graphpalace.archive import checkup, exporting
+from graphpalace.archive.files import drafted, path_of
+from graphpalace.archive.reading import Batch, Export
+from graphpalace.archive.restoring import Mode, Restoration, Restored
+from graphpalace.engine import Engine
+from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
+from graphpalace.store import transfer
+from graphpalace.store.database import Connection
+from graphpalace.store.store import Store
+
+logger = logging.getLogger(__name__)
+
+Place = str | os.PathLike[str]
+
+_MOST_BYTES_IN_MEMORY = 32_000_000
+
+
+class _DryRun(Exception):
+    """Rolls the transaction back."""
+
+
+class Archive:
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine, self._tenant = engine, tenant
+
+    def export(
+        self, target: Place | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False
+    ) -> dict[str, int]:
+        """Write all that the tenant has as JSON Lines, gzipped if the path ends in .gz. Returns the counts by type."""
+        tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
+        with self._writing(target, checks.flag(overwrite, "overwrite")) as file, _spool() as spool:
+            counts = exporting.export(self._engine, tenant, spool, vectors=checks.flag(vectors, "vectors"))
+            spool.seek(0)
+            shutil.copyfileobj(spool, file)
+        return counts
+
+    def restore(
+        self, source: Place | BinaryIO, *, mode: Mode = "merge", all_tenants: bool = False, dry_run: bool = False
+    ) -> Restored:
+        """Bring an export into this tenant, all of it or none.
+
+        Where both have a record, "merge" keeps the palace's and "overlay" takes the export's. "replace" first empties
+        the tenant. With `all_tenants`, each tenant in the export is restored under its own name.
+        """
+        checks.choice(mode, "mode", get_args(Mode))
+        tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
+        outcomes = defaultdict[str, Counter[str]](Counter)
+        with _reading(source) as file, _spool() as spool:
+            export = Export(file, self._engine.encoder)
+            if export.all_tenants and tenant:
+                raise InputError("This export has every tenant of its palace. Ask to restore all tenants.")
+            for batch in export.batches():
+                pickle.dump(batch._replace(tenant=tenant or batch.tenant), spool)
+            with suppress(_DryRun):
+                with self._engine.store.database.write(tenant) as connection:
+                    filled = self._restore(connection, _unpickled(spool), mode, outcomes)
+                    if checks.flag(dry_run, "dry_run"):
+                        raise _DryRun
+                self._embed(filled)
+        return Restored(**{outcome: dict(+counts) for outcome, counts in outcomes.items()})
+
+    def backup(self, path: Place, *, overwrite: bool = False) -> int:
+        """Copy the whole palace, as it is at one moment, to a file that opens as a palace. Returns how many drawers."""
+        source = self._engine.store.database
+        with (
+            drafted(path, source.location, overwrite=checks.flag(overwrite, "overwrite")) as draft,
+            closing(Store(draft, self._engine.config.storage).database) as target,
+        ):
+            with target.write(None) as copy, source.read() as original:
+                tallies = transfer.copy(original, copy)
+            target.close()
+            with closing(Store(draft, self._engine.config.storage).database) as target, target.read() as copy:
+                if transfer.tally(copy) != tallies:
+                    raise StorageError("The copy differs from the palace, so it was not kept. Check the disk.")
+        return tallies["drawers"].rows
+
+    def check(self, *, repair: bool = False) -> checkup.Checkup:
+        """Read the whole palace and say what is wrong. `repair` also makes its indexes, vectors and caches anew."""
+        return checkup.check(self._engine, repair=checks.flag(repair, "repair"))
+
+    def _restore(
+        self, connection: Connection, batches: Iterator[Batch], mode: Mode, outcomes: defaultdict[str, Counter[str]]
+    ) -> list[tuple[str, str]]:
+        """Returns the tenants and collections that it has written to."""
+        filled = []
+        for tenant, own in groupby(batches, lambda batch: batch.tenant):
+            restoration = Restoration(self._engine.store.writer(connection, tenant), mode, self._engine.now(), outcomes)
+            for batch in own:
+                if batch.rows:
+                    restoration.take(batch)
+            restoration.finish()
+            filled += [(tenant, collection) for collection in sorted(restoration.collections)]
+        return filled
+
+    def _embed(self, collections: list[tuple[str, str]]) -> None:
+        waiting = self._engine.store.awaiting_vectors(self._engine.store.embedder().generation)
+        try:
+            for key in filter(waiting.get, collections):
+                list(self._engine.fill_vectors(*key))
+        except EmbedderError as error:
+            logger.warning("Everything is restored, but until it is embedded only its words find it. %s", error)
+
+    @contextmanager
+    def _writing(self, target: Place | BinaryIO, overwrite: bool) -> Iterator[IO[bytes] | gzip.GzipFile]:
+        if not isinstance(target, str | os.PathLike):
+            yield _binary(target, "write")
+            return
+        with drafted(target, self._engine.store.database.location, overwrite=overwrite) as draft:
+            zipped = os.fspath(target).lower().endswith(".gz")
+            with draft.open("wb") as file, gzip.GzipFile("", "wb", 6, file) if zipped else nullcontext(file) as stream:
+                yield stream
+
+
+def _reading(source: Place | BinaryIO) -> AbstractContextManager[IO[bytes]]:
+    if not isinstance(source, str | os.PathLike):
+        return nullcontext(_binary(source, "read"))
+    path = path_of(source)
+    try:
+        return path.open("rb")
+    except OSError as error:
+        kind = NotFoundError if isinstance(error, FileNotFoundError) else InputError
+        raise kind(f"Cannot read {path}: {error.strerror}. Name the file of an export.") from error
+
+
+def _binary(file: BinaryIO, action: str) -> BinaryIO:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, action):
+        raise InputError(f"An export needs a path or a file that is open in binary mode, not {shown(file)}.")
+    return file
+
+
+@contextmanager
+def _spool() -> Iterator[IO[bytes]]:
+    """A nameless file between the palace and the caller's, so that a slow disk or pipe never holds the palace."""
+    try:
+        with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as spool:
+            yield spool
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EFBIG):
+            raise
+        raise StorageError(f"The disk is full. Make room for the export, also in {tempfile.gettempdir()}.") from error
+
+
+def _unpickled(spool: IO[bytes]) -> Iterator[Batch]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)

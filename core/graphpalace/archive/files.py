@@ -1,0 +1,38 @@
+"""Write a file whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from graphpalace.errors import InputError, StorageError, shown
+from graphpalace.store.duck import sync
+
+
+def path_of(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or not (path := os.fspath(given)).strip() or "\0" in path:
+        raise InputError(f"{shown(given)} is not a file's path. Name a file.")
+    return Path(path).expanduser()
+
+
+@contextmanager
+def drafted(given: object, palace: str, *, overwrite: bool) -> Iterator[Path]:
+    """A private place to write, which becomes the given path if all goes well."""
+    path = Path(os.path.realpath(path_of(given)))
+    try:
+        if str(path) in (palace, f"{palace}.wal") or Path(f"{path}.wal").exists():
+            raise InputError(f"{path} belongs to a palace that is in use. Name another file.")
+        if path.exists() and not (overwrite and path.is_file()):
+            fix = "Name a new file, or ask to overwrite it." if path.is_file() else "Name a file."
+            raise InputError(f"{path} exists already. {fix}")
+        with tempfile.TemporaryDirectory(prefix=".graphpalace-", dir=path.parent) as folder:
+            yield (draft := Path(folder) / "draft")
+            draft.chmod(0o600)
+            sync(draft)
+            draft.replace(path)
+            sync(path.parent)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {path}: {error.strerror}. Check that its folder exists and has room."
+        ) from error

@@ -1,0 +1,181 @@
+"""Bring an export's rows into a tenant, inside a transaction."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from graphpalace.archive.reading import Batch
+from graphpalace.archive.shapes import SHAPES
+from graphpalace.graph import nodes
+from graphpalace.graph.proper_names import key_of
+from graphpalace.model import MEMORIES
+from graphpalace.store.rows import Record, Row
+from graphpalace.store.trails import query_hash
+from graphpalace.store.transfer import Cells, TenantTable
+from graphpalace.store.writer import Writer
+from graphpalace.writing.graves import Graves
+
+Mode = Literal["merge", "overlay", "replace"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Restored:
+    """What became of an export's records, counted by type."""
+
+    added: dict[str, int] = field(default_factory=dict, hash=False)
+    replaced: dict[str, int] = field(default_factory=dict, hash=False)
+    kept: dict[str, int] = field(default_factory=dict, hash=False)
+    """The palace had them, and its own stay."""
+    refused: dict[str, int] = field(default_factory=dict, hash=False)
+    """They were deleted from this palace, rest on something that was, or would close a loop."""
+    removed: dict[str, int] = field(default_factory=dict, hash=False)
+    """What a replace took out first."""
+
+
+class Restoration:
+    def __init__(self, writer: Writer, mode: Mode, now: int, outcomes: defaultdict[str, Counter[str]]) -> None:
+        self._writer, self._mode, self._now, self._outcomes = writer, mode, now, outcomes
+        self.collections: set[str] = set()
+        self._twins: dict[tuple[str, str], str] = {}
+        """For a message with no id of its own, the drawer that holds the same one here."""
+        self._refused_texts: set[str] = set()
+        self._refused_nodes: set[str] = set()
+        self._stored: dict[str, dict[Hashable, Cells]] = {}
+        self._conversations: dict[tuple[str, str], dict[int, tuple[str | None, str]]] = {}
+        self._superseded: set[tuple[str, str]] = set()
+        writer.renew()
+        if mode == "replace":
+            for kind in SHAPES.keys() - {"tombstone"}:
+                outcomes["removed"][kind] += TenantTable(writer, SHAPES[kind].table).count()
+            writer.clear()
+
+    def take(self, batch: Batch) -> None:
+        if batch.type != "drawer":
+            self._take_rows(batch.type, batch.rows)
+            return
+        for collection in dict.fromkeys(row["collection"] for row in batch.rows):
+            self._take_drawers(collection, [row["row"] for row in batch.rows if row["collection"] == collection])
+
+    def finish(self) -> None:
+        for collection, drawer_id in sorted(self._superseded):
+            self._mend_succession(collection, drawer_id)
+        self._writer.finish()
+
+    def _take_drawers(self, collection: str, rows: list[Row]) -> None:
+        self.collections.add(collection)
+        incoming = {row.record.id: row for row in rows}
+        stored = {record.id: record for record in self._writer.records(collection, "id", list(incoming))}
+        messages = {id: (id, record.fingerprint) for id, (record, _) in incoming.items() if record.conversation}
+        graves = Graves(self._writer, collection)
+        deleted = graves.of_messages(messages).keys() | _deleted_twins(graves, [record for record, _ in rows])
+        written = []
+        for id, (record, entry) in incoming.items():
+            if (old := stored.get(id)) and not old.expired(self._now):
+                placed = self._overlaid(collection, old, record)
+                outcome = "replaced" if placed else "kept"
+            elif id in deleted:
+                self._refused_texts.add(query_hash(record.content))
+                self._refused_nodes.add(nodes.drawer(id))
+                placed, outcome = None, "refused"
+            else:
+                placed = self._placed(collection, record._replace(seq=old.seq if old else 0))
+                outcome = "added" if placed else "kept"
+            self._outcomes[outcome]["drawer"] += 1
+            if placed:
+                written.append(Row(placed, entry))
+                if placed.superseded_by:
+                    self._superseded.add((collection, id))
+        self._writer.put(collection, written)
+
+    def _overlaid(self, collection: str, old: Record, record: Record) -> Record | None:
+        record = record._replace(first_seq=old.first_seq, seq=old.seq)
+        if record.conversation == old.conversation:
+            record = record._replace(ordinal=old.ordinal)
+        if self._mode != "overlay" or record == old:
+            return None
+        return record if record.conversation == old.conversation else self._placed(collection, record)
+
+    def _placed(self, collection: str, record: Record) -> Record | None:
+        """A message goes last if another has its place, and nowhere if that one is the same message."""
+        if record.conversation is None or record.ordinal is None:
+            return record
+        chat = (collection, record.conversation)
+        if chat not in self._conversations:
+            stored = self._writer.transcript(*chat) if self._mode != "replace" else []
+            self._conversations[chat] = {ordinal: (fingerprint, id) for ordinal, fingerprint, id in stored}
+        places, ordinal = self._conversations[chat], record.ordinal
+        if (holder := places.get(ordinal)) and holder[1] != record.id:
+            if holder[0] == record.fingerprint and record.message_id is None:
+                self._twins[collection, record.id] = holder[1]
+                return None
+            ordinal = max(places) + 1
+        places[ordinal] = (record.fingerprint, record.id)
+        return record._replace(ordinal=ordinal)
+
+    def _mend_succession(self, collection: str, drawer_id: str) -> None:
+        """A drawer is current again if its successor did not arrive, or if the line leads back to it."""
+        ((record, entry),) = self._writer.rows(collection, "id", [drawer_id])
+        successor = self._twins.get((collection, record.superseded_by or ""), record.superseded_by)
+        line, later = [drawer_id], successor
+        while later and later not in line and (found := self._writer.records(collection, "id", [later])):
+            line, later = [*line, later], found[0].superseded_by
+        if len(line) == 1 or later == drawer_id:
+            successor = None
+        if successor != record.superseded_by:
+            self._writer.put(collection, [Row(record._replace(superseded_by=successor), entry)])
+
+    def _take_rows(self, kind: str, rows: list[Cells]) -> None:
+        shape = SHAPES[kind]
+        table = TenantTable(self._writer, shape.table)
+        if kind not in self._stored:
+            self._stored[kind] = {shape.identify(row): row for row in table.rows(list(shape.fields))}
+        stored, new = self._stored[kind], {}
+        supported = self._supported(shape.drawer, rows) if shape.drawer else rows
+        self._outcomes["refused"][kind] += len(rows) - len(supported)
+        for row in supported:
+            old = stored.get(key := shape.identify(row))
+            if old and (self._mode != "overlay" or key in new or old.items() <= row.items()):
+                outcome = "kept"
+            elif self._is_refused(kind, row, stored):
+                outcome = "refused"
+            else:
+                outcome = "replaced" if old else "added"
+                if old:
+                    table.remove({column: old[column] for column in shape.key})
+                stored[key], new[key] = {name: row[name] for name in shape.fields}, row
+            self._outcomes[outcome][kind] += 1
+        table.add([row | shape.derived(row) for row in new.values()])
+
+    def _supported(self, column: str, rows: list[Cells]) -> list[Cells]:
+        """The rows that rest on no drawer, or on one that is here."""
+        wanted: defaultdict[str, set[str]] = defaultdict(set)
+        for row in rows:
+            if row[column] is not None:
+                collection = row.get("collection", MEMORIES)
+                row[column] = self._twins.get((collection, row[column]), row[column])
+                wanted[collection].add(row[column])
+        here = {(name, found.id) for name, ids in wanted.items() for found in self._writer.records(name, "id", [*ids])}
+        return [row for row in rows if row[column] is None or (row.get("collection", MEMORIES), row[column]) in here]
+
+    def _is_refused(self, kind: str, row: Cells, stored: dict[Hashable, Cells]) -> bool:
+        if kind == "alias":
+            key = key_of(row["entity"])
+            while key in stored and key != key_of(row["alias"]):
+                key = key_of(stored[key]["entity"])
+            return key == key_of(row["alias"])
+        if kind == "lesson":
+            return query_hash(row["query"]) in self._refused_texts
+        return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))
+
+
+def _deleted_twins(graves: Graves, records: Iterable[Record]) -> set[str]:
+    """A message with no id of its own has a random drawer, so it is known by its text and its place."""
+    unnamed = [record for record in records if record.conversation and record.message_id is None]
+    found = graves.of_texts(record.fingerprint or "" for record in unnamed)
+    buried = {(fingerprint, grave.conversation, grave.ordinal) for fingerprint, grave in found}
+    return {
+        record.id
+        for record in unnamed
+        if any((record.fingerprint, chat, record.ordinal) in buried for chat in graves.hashes(record.conversation))
+    }

@@ -1,0 +1,189 @@
+"""The records of an export: which table each comes from, and how each field is written and checked.
+
+docs/export.md describes the format. A released field never changes its name or meaning.
+"""
+
+import binascii
+import json
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
+
+from graphpalace import checks
+from graphpalace.errors import InputError, shown
+from graphpalace.graph.history import StatementType
+from graphpalace.graph.proper_names import key_of
+from graphpalace.hashes import digest
+from graphpalace.model import Kind
+from graphpalace.store.trails import query_hash
+from graphpalace.store.transfer import Cells
+from graphpalace.times import to_datetime, to_micros
+from graphpalace.trails import pheromones
+
+MARKER = "graphpalace_export"
+VERSION = 1
+
+# JSON would read these two halves back as one character.
+_SURROGATE_PAIR = re.compile(b"\xed[\xa0-\xaf].\xed[\xb0-\xbf]", re.DOTALL)
+
+
+class Field(NamedTuple):
+    load: Callable[[Any, str], Any]
+    dump: Callable[[Any], Any] = lambda value: value
+
+
+def _optional(field: Field) -> Field:
+    return Field(
+        lambda value, what: None if value is None else field.load(value, what),
+        lambda value: None if value is None else field.dump(value),
+    )
+
+
+def _one_of(choices: Any) -> Field:
+    return Field(lambda value, what: checks.choice(value, what, get_args(choices)))
+
+
+def _number(least: float, most: float, kind: type = float) -> Field:
+    def load(value: Any, what: str) -> Any:
+        if type(value) not in (int, kind) or not least <= value <= most:
+            raise InputError(f"{what} must be a number from {least} to {most}, not {shown(value)}.")
+        return kind(value)
+
+    return Field(load)
+
+
+def _load_binary(value: Any, what: str) -> bytes:
+    try:
+        return b64decode(value, validate=True)
+    except (binascii.Error, TypeError, ValueError):
+        raise InputError(f"{what} must be base64, not {shown(value)}.") from None
+
+
+def _load_text(value: Any, what: str) -> bytes:
+    return checks.text("".join(value) if _is_strings(value) else value, what, blank_ok=True)
+
+
+def _is_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(part, str) for part in value)
+
+
+def _dump_text(data: bytes) -> str | list[str]:
+    text = checks.decode(data)
+    return re.split("(?<=[\ud800-\udbff])", text) if _SURROGATE_PAIR.search(data) else text
+
+
+def _load_label(value: Any, what: str) -> str:
+    """A name that may be empty, or made of several."""
+    if not isinstance(value, str) or checks.UNSTORABLE.search(value):
+        raise InputError(f"{what} must be a string with no NUL, not {shown(value)}.")
+    return value
+
+
+def _load_key(value: Any, what: str) -> bytes:
+    if len(key := _load_binary(value, what)) != 16:
+        raise InputError(f"{what} must be 16 bytes in base64, not {shown(value)}.")
+    return key
+
+
+BINARY = Field(_load_binary, lambda data: b64encode(data).decode())
+_NAME, _LABEL, _FLAG, _FRACTION = map(Field, (checks.name, _load_label, checks.flag, checks.fraction))
+_TEXT = Field(_load_text, _dump_text)
+_TIME = Field(to_micros, lambda micros: to_datetime(micros).isoformat())
+_ORDINAL = _number(0, 2**30, int)
+
+
+@dataclass(frozen=True)
+class Shape:
+    table: str
+    key: tuple[str, ...]
+    """The columns that tell one row from another."""
+    fields: dict[str, Field]
+    drawer: str | None = None
+    """The column, if any, that names a drawer without which the row is nothing."""
+    derived: Callable[[Cells], Cells] = lambda row: {}
+    identity: Callable[[Cells], Hashable] | None = None
+    """What makes two rows the same, where they may spell their key differently."""
+
+    def identify(self, row: Cells) -> Hashable:
+        return self.identity(row) if self.identity else tuple(row[column] for column in self.key)
+
+
+def _lesson_keys(row: Cells) -> Cells:
+    query = query_hash(row["query"])
+    return {"query_hash": query, "id": digest(row["collection"], row["drawer"], query)}
+
+
+# Drawers come first, since other records refer to them.
+SHAPES = {
+    "drawer": Shape(
+        "drawers",
+        ("collection", "id"),
+        {
+            **dict.fromkeys(("collection", "id", "wing", "room"), _NAME),
+            "kind": _one_of(Kind),
+            "content": _TEXT,
+            **dict.fromkeys(("happened_at", "created_at", "updated_at"), _TIME),
+            "expires_at": _optional(_TIME),
+            "metadata": Field(lambda value, what: checks.metadata(value), json.loads),
+            **dict.fromkeys(("pinned", "room_inferred"), _FLAG),
+            "importance": _FRACTION,
+            **dict.fromkeys(
+                ("superseded_by", "conversation", "message_id", "role", "speaker", "fingerprint"), _optional(_NAME)
+            ),
+            "ordinal": _optional(_ORDINAL),
+        },
+    ),
+    "tombstone": Shape(
+        "tombstones",
+        ("drawer",),
+        {
+            "hash_key": Field(_load_key, BINARY.dump),
+            **dict.fromkeys(("conversation", "drawer", "fingerprint"), _NAME),
+            "ordinal": _ORDINAL,
+        },
+    ),
+    "place": Shape("places", ("wing", "room"), {"wing": _NAME, "room": _LABEL, "kind": _NAME, "description": _TEXT}),
+    "tunnel": Shape(
+        "tunnels",
+        _ENDS := ("source_wing", "source_room", "target_wing", "target_room"),
+        {**dict.fromkeys(_ENDS, _NAME), "joined": _FLAG, "label": _TEXT},
+        identity=lambda row: frozenset((row[f"{end}_wing"], row[f"{end}_room"]) for end in ("source", "target")),
+    ),
+    "fact": Shape(
+        "claims",
+        ("id",),
+        {
+            **dict.fromkeys(("id", "subject", "predicate", "object"), _NAME),
+            "confidence": _FRACTION,
+            **dict.fromkeys(("valid_from", "valid_to", "retracted_at"), _optional(_TIME)),
+            "exclusive": _optional(_FLAG),
+            "statement_type": _one_of(StatementType),
+            "source": _optional(_NAME),
+            "recorded_at": _TIME,
+        },
+        drawer="source",
+    ),
+    "mention": Shape("mentions", ("drawer", "name"), {"drawer": _NAME, "name": _NAME, "quoted": _FLAG}, "drawer"),
+    "alias": Shape("aliases", ("alias",), {"alias": _NAME, "entity": _NAME}, identity=lambda row: key_of(row["alias"])),
+    "lesson": Shape(
+        "lessons",
+        ("collection", "drawer", "query"),
+        {
+            **dict.fromkeys(("collection", "drawer"), _NAME),
+            "query": _TEXT,
+            "judged": _number(0, 2**32, int),
+            "weight": _number(-1, 1),
+            **dict.fromkeys(("asked_at", "given_at"), _TIME),
+        },
+        drawer="drawer",
+        derived=_lesson_keys,
+    ),
+    "mark": Shape(
+        "marks",
+        _PLACE := ("source", "target", "edge"),
+        {**dict.fromkeys(_PLACE, _LABEL), **dict.fromkeys(pheromones.NAMES, _number(0, 1000)), "marked_at": _TIME},
+        derived=lambda row: {"id": digest(row["source"], row["target"], row["edge"])},
+    ),
+}

@@ -1,0 +1,13 @@
+"""Hashes that name things in the store. They are part of the format."""
+
+import hashlib
+
+
+def digest(*parts: str | None) -> str:
+    """The same in every palace, so that two palaces agree on what is the same thing."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def keyed(key: bytes, *parts: str | None) -> str:
+    """A hash that means nothing without its key."""
+    return hashlib.blake2b(ascii(parts).encode(), key=key, digest_size=16).hexdigest()
