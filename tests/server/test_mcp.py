@@ -5,9 +5,9 @@ import threading
 import pytest
 from mcp import Client, MCPError
 
-from graphpalace import Message, Palace
+from graphpalace import Palace
 from graphpalace_plugins.server import mcp_server
-from graphpalace_plugins.tools import SERVER_TOOLS
+from graphpalace_plugins.tools import SERVER_TOOLS, Tool
 from tests.server.support import result_of
 from tests.support import WordEmbedder
 
@@ -42,13 +42,17 @@ async def test_only_what_needs_the_model_waits_for_it():
             assert loaded.wait(60)
             return super().embed(texts)
 
+    def embed(palace):
+        return {"width": len(palace.embeddings.query("ferry"))}
+
+    tools = [*SERVER_TOOLS, Tool(embed, writes=False)]
     with Palace(":memory:", embedder=Slow(), config={"embedding": {"wait_seconds": 0}}) as palace:
-        async with Client(mcp_server(palace), mode="legacy") as client:
+        async with Client(mcp_server(palace, tools=tools), mode="legacy") as client:
             assert loading.wait(60)  # though no tool has asked for it
-            adding = asyncio.create_task(result_of(client, "add_drawer", content="A note", wing="a", room="b"))
-            palace.add_messages([Message(role="user", content="My ferry leaves at 06:40")], wait=False)
+            waiting = asyncio.create_task(result_of(client, "embed"))
             assert (await client.list_tools()).tools
+            await result_of(client, "add_drawer", content="My ferry leaves at 06:40", wing="a", room="b")
             assert len((await result_of(client, "search", query="ferry"))["drawers"]) == 1
-            assert not adding.done()
+            assert not waiting.done()
             loaded.set()
-            assert palace.get((await adding)["drawer"]["id"]).content == "A note"
+            assert await waiting == {"width": 64}
