@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from graphpalace import InputError
 from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_lines, json_records
+from graphpalace_plugins.importers.repositories import repository_name
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.times import read_time
 
@@ -54,8 +55,9 @@ def branch(parents: Mapping[str, str | None], leaf: str | None) -> list[str]:
 
 
 def project(folder: object) -> str | None:
-    """The name of the folder that a coding agent ran in, on any system."""
-    return PureWindowsPath(as_text(folder)).name.strip() or None
+    """The repository that a coding agent ran in, or else the name of its folder."""
+    path = Path(as_text(folder))
+    return (path.is_absolute() and repository_name(path)) or PureWindowsPath(path).name.strip() or None
 
 
 def unwrapped(folder: Source) -> Source:

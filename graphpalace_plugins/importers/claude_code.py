@@ -38,7 +38,7 @@ def conversation_id(session: str) -> str:
 def read_transcript(source: Source) -> Iterator[Conversation]:
     """One file's messages, each with its line's uuid as its id. Read each conversation before taking the next."""
     for (session, wing), entries in groupby(_entries(source), key=lambda entry: entry[0]):
-        yield Conversation(conversation_id(session), (message for _, message in entries), wing=wing)
+        yield Conversation(conversation_id(session), (message for _, message in entries), wing=wing, live=True)
 
 
 def _entries(source: Source) -> Iterator[tuple[tuple[str, str | None], Message | Skip]]:

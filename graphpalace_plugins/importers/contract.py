@@ -22,6 +22,8 @@ class Conversation:
     title: str | None = None
     wing: str | None = None
     room: str | None = None
+    live: bool = False
+    """Whether it may have been captured as it happened, without ids. It is then matched by text and order too."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -116,12 +116,12 @@ class _Scanner:
             except ValueError:
                 raise self.invalid("a number is too long") from None
             else:
-                near_end = end > len(self._window) - _LONGEST_TOKEN
+                length, near_end = end - self._at, end > len(self._window) - _LONGEST_TOKEN
                 if not (isinstance(value, int | float) and near_end and self._grow()):  # a number may go on
                     break
-        if end - self._at > MAX_NESTING and _is_too_deep(value):
+        if length > MAX_NESTING and _is_too_deep(value):
             raise _too_deep(self._where())
-        self._at = end
+        self._at += length
         return value
 
     def items(self) -> Iterator[Any]:

@@ -1,19 +1,22 @@
 """Store the messages and notes that a palace lacks, a batch at a time."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import chain
 from typing import NamedTuple
 
-from graphpalace import Message, Note, Palace
+from graphpalace import Message, Note
 from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
+from graphpalace_plugins.importers.matching import captured, stored, taken
 
 _BATCH_RECORDS = 512
 _BATCH_CHARACTERS = 1_000_000
-_PAGE = 5000
+_ALIGNED_RECORDS = 20_000
+_ALIGNED_CHARACTERS = 20_000_000
 
 
 class _Chat(NamedTuple):
@@ -39,12 +42,11 @@ class Drawers:
         labels = {"imported_from": job.report.format}
         if title := clean.name(conversation.title):
             labels["title"] = title
-        for message in conversation.messages:
+        messages = iter(conversation.messages)
+        for message in self._align(name, messages) if conversation.live else messages:
             if isinstance(message, Skip):
                 job.skip(message)
                 continue
-            if not job.seen.meet("conversation", name):
-                self._learn(name)
             with job.cleaning(name) as found:
                 if new := self._unless_known(name, message):
                     metadata = labels | clean.metadata(message.metadata)
@@ -87,31 +89,61 @@ class Drawers:
         if self._records >= _BATCH_RECORDS or self._characters >= _BATCH_CHARACTERS:
             self.flush()
 
-    def _learn(self, conversation: str) -> None:
-        for offset in count(step=_PAGE):
-            page = self._job.palace.list(conversation=conversation, order="stored", limit=_PAGE, offset=offset)
-            for drawer in page:
-                self._job.seen.meet("message", conversation, drawer.message_id)
-            if len(page) < _PAGE:
-                return
+    def _align(self, conversation: str, messages: Iterator[Message | Skip]) -> Iterator[Message | Skip]:
+        """Match the start of a live chat, which is nearly always all of it, with what was captured without ids."""
+        job, characters = self._job, 0
+        start: list[Message] = []
+        for message in messages:
+            if isinstance(message, Skip):
+                yield message
+                continue
+            start.append(message)
+            if (
+                len(start) >= _ALIGNED_RECORDS
+                or (characters := characters + len(message.content)) > _ALIGNED_CHARACTERS
+            ):
+                break
+        transcript = []
+        for message in start:
+            with suppress(UnfitError):
+                transcript.append(self._cleaned(message))
+        kept = captured(job.palace, conversation, [message for message in transcript if message.id])
+        for message in chain(start, messages):
+            if isinstance(message, Skip) or message.id not in kept:
+                yield message
+            elif kept[message.id]:
+                job.know("messages")
+            else:
+                yield self._deleted(conversation)
+
+    def _deleted(self, conversation: str) -> Skip:
+        self.met_deleted = True
+        return Skip("deleted from this palace, or kept out of it", where=conversation)
+
+    def _cleaned(self, message: Message) -> Message:
+        clean = self._job.clean
+        role, speaker = clean.name(message.role) or "user", clean.name(message.speaker)
+        id, at = checked_id(message.id), checked_time(message.at)
+        return Message(role, clean.text(message.content), speaker=speaker, id=id, at=at)
 
     def _unless_known(self, conversation: str, message: Message) -> Message | None:
         """A known id is not sent again, since the palace would take other text under it as an edit."""
-        seen, clean, id = self._job.seen, self._job.clean, checked_id(message.id)
-        if id is not None and seen.count("message", conversation, id):
+        seen = self._job.seen
+        if not seen.meet("conversation", conversation):
+            for drawer in stored(self._job.palace, conversation):
+                seen.meet("message", conversation, drawer.message_id)
+        if message.id is not None and seen.count("message", conversation, message.id):
             return None
-        role, speaker = clean.name(message.role) or "user", clean.name(message.speaker)
-        content, at = clean.text(message.content), checked_time(message.at)
-        if id is None:
-            said = digest(role, speaker, at and at.isoformat(), "".join(content.split()))
-            id = f"{said}:{seen.meet('said', conversation, said)}"
-        if seen.meet("message", conversation, id):
-            return None
-        return Message(role, content, speaker=speaker, id=id, at=at)
+        if (message := self._cleaned(message)).id is None:
+            said = digest(message.role, message.speaker, str(message.at), "".join(message.content.split()))
+            message = replace(message, id=f"{said}:{seen.meet('said', conversation, said)}")
+        return None if seen.meet("message", conversation, message.id) else message
 
     def _store_messages(self, chats: dict[_Chat, list[tuple[Message, list[str]]]]) -> None:
         job = self._job
-        new = {chat: _not_deleted(job.palace, chat, [message for message, _ in sent]) for chat, sent in chats.items()}
+        new = {
+            chat: taken(job.palace, chat.conversation, [message for message, _ in sent]) for chat, sent in chats.items()
+        }
         if any(new.values()) and not job.report.dry_run:
             # The embedder is far quicker on many texts at once, and the palace keeps these vectors for the writes.
             job.palace.embeddings.documents(message.content for messages in new.values() for message in messages)
@@ -133,13 +165,12 @@ class Drawers:
                 elif message.id in wanted:  # another process was quicker
                     job.know("messages")
                 else:
-                    self.met_deleted = True
-                    job.skip(Skip("deleted from this palace, or kept out of it", where=chat.conversation))
+                    job.skip(self._deleted(chat.conversation))
 
     def _store_notes(self, notes: list[tuple[Note, list[str]]]) -> None:
         job = self._job
-        stored = {drawer.id for drawer in job.palace.get_many(note.id or "" for note, _ in notes)}
-        is_new = [not job.seen.meet("note", note.id) and note.id not in stored for note, _ in notes]
+        present = {drawer.id for drawer in job.palace.get_many(note.id or "" for note, _ in notes)}
+        is_new = [not job.seen.meet("note", note.id) and note.id not in present for note, _ in notes]
         if not job.report.dry_run:
             job.palace.add_many(note for (note, _), new in zip(notes, is_new, strict=True) if new)
         for (note, found), new in zip(notes, is_new, strict=True):
@@ -149,23 +180,3 @@ class Drawers:
                 self.new_rooms.add((note.wing, note.room))
             else:
                 job.know(kind)
-
-
-class _AllScreenedError(Exception):
-    pass
-
-
-def _not_deleted(palace: Palace, chat: _Chat, messages: list[Message]) -> list[Message]:
-    """The messages that the palace would take. Its screen sees just those, and stops the call before it writes."""
-    taken: list[Message] = []
-    last = Message("user", "A message with no id is always new.")
-
-    def screen(message: Message) -> Message:
-        if message is last:
-            raise _AllScreenedError
-        taken.append(message)
-        return last
-
-    with suppress(_AllScreenedError):
-        palace.add_messages([*messages, last], conversation=chat.conversation, screen=screen)
-    return taken

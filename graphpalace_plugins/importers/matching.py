@@ -1,0 +1,60 @@
+"""Ask a palace which messages it would take, without writing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+
+from graphpalace import Drawer, Message, Palace
+
+_PAGE = 5000
+
+
+class _AllScreenedError(Exception):
+    pass
+
+
+def stored(palace: Palace, conversation: str) -> Iterator[Drawer]:
+    for offset in count(step=_PAGE):
+        yield from (page := palace.list(conversation=conversation, order="stored", limit=_PAGE, offset=offset))
+        if len(page) < _PAGE:
+            return
+
+
+def taken(palace: Palace, conversation: str, messages: list[Message], *, transcript: bool = False) -> list[Message]:
+    """Those that are neither stored nor deleted. The screen sees just these, and stops the call before it writes."""
+    seen: list[Message] = []
+    last = Message("importer", "No conversation has this message, so it is screened, and last.")
+
+    def screen(message: Message) -> Message:
+        if message is last:
+            raise _AllScreenedError
+        seen.append(message)
+        return last
+
+    with suppress(_AllScreenedError):
+        palace.add_messages([*messages, last], conversation=conversation, transcript=transcript, screen=screen)
+    return seen
+
+
+def captured(palace: Palace, conversation: str, transcript: list[Message]) -> dict[str | None, bool]:
+    """The messages that the palace has met, with or without their ids, and whether it still has each."""
+    new = {message.id for message in taken(palace, conversation, transcript, transcript=True)}
+    ids, texts = set(), Counter[str]()
+    for drawer in stored(palace, conversation) if len(new) < len(transcript) else ():
+        ids.add(drawer.message_id)
+        texts[_squeezed(drawer.content)] += drawer.message_id is None
+    met = [message for message in transcript if message.id not in new and message.id not in ids]
+    edited = (texts - Counter(_squeezed(message.content) for message in met)).total()
+    kept = {}
+    for message in met:
+        if texts[text := _squeezed(message.content)] > 0:
+            texts[text] -= 1
+            kept[message.id] = True
+        else:
+            kept[message.id], edited = edited > 0, edited - 1
+    return kept
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
