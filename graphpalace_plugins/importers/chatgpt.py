@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, time_of
+from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, time_of, word
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
 
@@ -46,8 +46,12 @@ def _seconds(message: dict[str, Any]) -> float:
     return at.timestamp() if at else 0
 
 
+def _role(message: dict[str, Any]) -> str:
+    return word(as_dict(message.get("author")).get("role"))
+
+
 def _left_out(message: dict[str, Any]) -> Skip | None:
-    role, kind = as_dict(message.get("author")).get("role"), as_dict(message.get("content")).get("content_type")
+    role, kind = _role(message), word(as_dict(message.get("content")).get("content_type"))
     hidden = as_dict(message.get("metadata")).get("is_visually_hidden_from_conversation")
     if role == "system" or hidden or kind in _CONTEXT:
         return Skip("system or hidden message")
@@ -61,7 +65,7 @@ def _message(key: str, message: dict[str, Any], at: datetime | None) -> Message 
     parts = [as_text(part) or as_text(as_dict(part).get("text")) for part in as_list(content.get("parts"))]
     if not (text := _CITATION.sub("", joined(parts) or as_text(content.get("text")))).strip():
         return Skip("no text")
-    return Message(message["author"]["role"], text, id=id_of(message.get("id"), key), at=at)
+    return Message(_role(message), text, id=id_of(message.get("id"), key), at=at)
 
 
 IMPORTER = account_export("chatgpt", "mapping", _conversation)

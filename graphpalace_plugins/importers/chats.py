@@ -33,12 +33,17 @@ def id_of(*values: object) -> str | None:
     return next((str(value) for value in values if type(value) in (str, int) and str(value).strip()), None)
 
 
+def word(value: object) -> str:
+    """A role or a type, as it is compared."""
+    return as_text(value).strip().lower()
+
+
 def text_blocks(content: object) -> list[str]:
     """The texts in content that is a string or a list of typed blocks."""
     if isinstance(content, str):
         return [content]
     blocks = map(as_dict, as_list(content))
-    return [as_text(block.get("text")) for block in blocks if as_text(block.get("type")).lower().endswith("text")]
+    return [as_text(block.get("text")) for block in blocks if word(block.get("type")).endswith("text")]
 
 
 def joined(texts: list[str]) -> str:
@@ -92,11 +97,16 @@ def logs(source: Source) -> Iterator[Source]:
     return (file for file in source.files() if file is source or file.suffix == ".jsonl")
 
 
+def log_lines(log: Source) -> Iterator[Any]:
+    """Also when the lines have been gathered into an array."""
+    return json_records(log) if log.head.lstrip().startswith("[") else json_lines(log)
+
+
 def has_line(files: Iterable[Source], fits: Callable[[dict[str, Any]], bool]) -> bool:
     """Whether one of the first files has such a line near its start."""
     for log in islice(files, _FILES_TO_RECOGNISE):
         with suppress(InputError):
-            lines = json_lines(log) if log.head.lstrip().startswith("{") else ()
+            lines = log_lines(log) if log.head.lstrip().startswith(("[", "{")) else ()
             if any(fits(as_dict(line)) for line in islice(lines, _RECORDS_TO_RECOGNISE)):
                 return True
     return False

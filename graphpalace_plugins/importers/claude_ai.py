@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, text_blocks, time_of
+from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, text_blocks, time_of, word
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
 
@@ -21,7 +21,7 @@ def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
         at = time_of(chat.get("created_at"))
         for message in kept:
             at = time_of(message.get("created_at")) or at
-            if not (role := _ROLES.get(as_text(message.get("sender")).lower())):
+            if not (role := _ROLES.get(word(message.get("sender")))):
                 yield Skip("message with an unknown role", where=where)
             elif text := _text(message):
                 yield Message(role, text, id=id_of(message.get("uuid")), at=at)

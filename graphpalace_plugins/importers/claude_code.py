@@ -10,10 +10,20 @@ from typing import Any
 
 from graphpalace import Message
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.importers.chats import has_line, id_of, joined, logs, project, text_blocks, time_of
+from graphpalace_plugins.importers.chats import (
+    has_line,
+    id_of,
+    joined,
+    log_lines,
+    logs,
+    project,
+    text_blocks,
+    time_of,
+    word,
+)
 from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
 from graphpalace_plugins.importers.job import Seen
-from graphpalace_plugins.importers.reading import as_dict, as_text, json_lines
+from graphpalace_plugins.importers.reading import as_dict, as_text
 from graphpalace_plugins.importers.source import Source
 
 _INJECTED = re.compile(
@@ -44,7 +54,7 @@ def read_transcript(source: Source) -> Iterator[Conversation]:
 def _entries(source: Source) -> Iterator[tuple[tuple[str, str | None], Message | Skip]]:
     """A resumed session replays lines of the one before, and each goes to the session that it names."""
     session, wing = source.name.partition(".")[0], None
-    for line in json_lines(source):
+    for line in log_lines(source):
         entry = as_dict(line)
         session = id_of(entry.get("sessionId")) or session
         wing = wing or project(entry.get("cwd"))
@@ -52,7 +62,7 @@ def _entries(source: Source) -> Iterator[tuple[tuple[str, str | None], Message |
 
 
 def _message(entry: dict[str, Any]) -> Message | Skip:
-    role, content = entry.get("type"), as_dict(entry.get("message")).get("content")
+    role, content = word(entry.get("type")), as_dict(entry.get("message")).get("content")
     attachment = as_dict(entry.get("attachment"))
     if attachment.get("type") == "queued_command":
         role, content = "user", attachment.get("prompt")
@@ -99,7 +109,7 @@ def _read(source: Source) -> Iterator[Conversation | Skip]:
 
 
 def _last_time(log: Source) -> str:
-    return max((as_text(as_dict(line).get("timestamp")) for line in json_lines(log)), default="")
+    return max((as_text(as_dict(line).get("timestamp")) for line in log_lines(log)), default="")
 
 
 def _unless_replayed(message: Message | Skip, seen: Seen) -> Message | Skip:

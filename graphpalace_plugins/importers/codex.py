@@ -8,9 +8,9 @@ from itertools import chain
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import has_line, id_of, joined, logs, project, text_blocks, time_of
+from graphpalace_plugins.importers.chats import has_line, id_of, joined, log_lines, logs, project, text_blocks, time_of
 from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
-from graphpalace_plugins.importers.reading import as_dict, as_text, json_lines
+from graphpalace_plugins.importers.reading import as_dict, as_text
 from graphpalace_plugins.importers.source import Source
 
 _ROLES = {"user_message": "user", "agent_message": "assistant", "UserMessage": "user", "AgentMessage": "assistant"}
@@ -20,7 +20,7 @@ _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 
 def _read(source: Source) -> Iterator[Record]:
     for log in logs(source):
-        lines = json_lines(log)
+        lines = log_lines(log)
         first = next(lines, None)
         session = as_dict(as_dict(first).get("payload")) if as_dict(first).get("type") == "session_meta" else {}
         if "subagent" in as_dict(session.get("source")):

@@ -97,9 +97,9 @@ def _importer(source: Source, format: str | None, importers: list[Importer]) -> 
     if format is not None:
         raise InputError(f"There is no format {format!r}. There are: {names}.")
     # If the file is damaged, or past a limit, that is the cause to name.
-    if source.head.lstrip().startswith(("[", "{")):
-        list(islice(json_records(source), 1))
-    elif not source.is_folder:
+    if not source.is_folder:
+        if source.suffix in (".json", ".jsonl") or source.head.lstrip().startswith(("[", "{")):
+            list(islice(json_records(source), 1))
         with source.text() as text:
             if not text.read(1 << 16):
                 raise InputError(f"{source} is empty. Check the file, or export it again.")

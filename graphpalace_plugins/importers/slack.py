@@ -16,7 +16,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json", re.IGNORECASE)
 _NOTICE = re.compile(
     r"(?:channel|group)_\w+|(?:un)?pinned_item|bot_(?:add|remove)|message_(?:changed|deleted)|tombstone|reminder_add"
 )
-_MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|[\w+.-]+:)[^<>|\s]+)(?:\|([^<>]*))?>")
 
 
 def _recognises(source: Source) -> bool:
@@ -41,7 +41,7 @@ def _read(source: Source) -> Iterator[Record]:
         if days := _days(folder):
             id = ids.get(folder.name, folder.name)
             room = names.get(id) or folder.name
-            messages = (_message(as_dict(entry), names, str(day)) for day in days for entry in json_records(day))
+            messages = (message for day in days for message in _messages(day, names))
             yield Conversation(f"slack:{id}", messages, title=room, wing="slack", room=room)
 
 
@@ -54,6 +54,14 @@ def _name(user: dict[str, Any]) -> str:
     profile = as_dict(user.get("profile"))
     choices = (user.get("real_name"), profile.get("real_name"), user.get("display_name"), profile.get("display_name"))
     return id_of(*choices, user.get("name")) or ""
+
+
+def _messages(day: Source, names: dict[str, str]) -> Iterator[Message | Skip]:
+    entry = None
+    for entry in map(as_dict, json_records(day)):
+        yield _message(entry, names, str(day))
+    if entry is None:
+        yield Skip("empty file", where=str(day))
 
 
 def _message(entry: dict[str, Any], names: dict[str, str], where: str) -> Message | Skip:

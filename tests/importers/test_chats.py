@@ -119,6 +119,12 @@ def test_codex_in_each_shape_and_archived_too(palace, tmp_path, events):
     assert palace.count(wing="shop") == 2
 
 
+def test_a_log_may_be_gathered_into_an_array_and_a_role_written_another_way(palace, tmp_path):
+    import_path(palace, write(tmp_path / "codex.json", codex(OLD[0])))
+    import_path(palace, write(tmp_path / "claude.json", [claude_line(1, " Assistant", "8080")]))
+    assert said(palace) == [("user", "Which port?"), ("assistant", "8080")]
+
+
 def test_codex_in_an_unknown_shape_is_a_failure(palace, tmp_path):
     with pytest.raises(InputError, match="Nothing to import was recognised"):
         import_path(palace, write(tmp_path / "rollout.jsonl", codex({"type": "invented", "message": "hello"})))
