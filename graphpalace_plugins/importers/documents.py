@@ -13,17 +13,17 @@ from graphpalace_plugins.importers.chats import time_of, unwrapped
 from graphpalace_plugins.importers.contract import Importer, Skip
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import lines, note
+from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
 
-_MARKDOWN = (".md", ".markdown", ".mdx")
-_TEXT = (".txt", ".text", ".rst")
 _NOT_WRITTEN_HERE = {"node_modules", "site-packages", "__pycache__"}
 _LONG_SECTION, _LONGEST_SECTION = 8_000, 100_000
 _HEADING = re.compile(r"#{1,6}[ \t]")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_ONE_FENCE = re.compile(r"\A\s*```\w*\n([^`]*)```\s*\Z")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'-]+[ \t]*:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _DATE_FIELD = re.compile(r"^(?:date|created(?:_at)?)[ \t]*:[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
-_BINARY = re.compile(r"[\x00-\x06\x0e-\x19]|\A%PDF-")
+_BINARY = re.compile(r"[\x00-\x06\x0e-\x19]")
 _MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|\{\\rtf)", re.IGNORECASE)
 _JSON = re.compile(r"""^[ \t]*(?:(?:\[\s*)*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|(?:\[\s*)+"[^"\n]*"\s*,)""", re.MULTILINE)
 _TITLE_LINES = 3
@@ -42,7 +42,7 @@ def _read(source: Source) -> Iterator[Note | Skip]:
         path = PurePath(str(file)).relative_to(str(source))
         if _NOT_WRITTEN_HERE.intersection(path.parts):
             yield Skip("file of an installed package", where=str(file))
-        elif file.suffix not in (*_MARKDOWN, *_TEXT):
+        elif file.suffix not in (*MARKDOWN, *PLAIN_TEXT):
             yield Skip("file that is not Markdown or text", where=str(file))
         elif shape := _data_shape(file):
             yield Skip(f"file that holds {shape}, and not prose", where=str(file))
@@ -56,13 +56,13 @@ def _read(source: Source) -> Iterator[Note | Skip]:
 def _data_shape(file: Source) -> str | None:
     """What a file holds, if that is data and not writing."""
     head = file.head
-    if _BINARY.search(head):
+    if head.startswith("%PDF-") or len(_BINARY.findall(head)) > 1 + len(head) // 1000:
         return "binary data"
     if _MARKUP.match(head):
         return "XML, HTML or RTF"
-    if _is_json(head):
+    if _is_json(head if file.suffix in MARKDOWN else _ONE_FENCE.sub(r"\1", head)):
         return "JSON"
-    return "a table" if file.suffix not in _MARKDOWN and _is_table(head) else None
+    return "a table" if file.suffix not in MARKDOWN and _is_table(head) else None
 
 
 def _is_json(head: str) -> bool:
@@ -76,7 +76,7 @@ def _is_json(head: str) -> bool:
 
 
 def _is_table(head: str) -> bool:
-    """Prose puts a space after its commas, and has no two lines with the same number of them for long."""
+    """Prose puts a space after its commas, and its lines differ in how many they have."""
     sample = [line for line in head.splitlines()[:20] if line.strip()]
     for delimiter in ",;\t":
         if len(sample) > 2 and f"{delimiter} " not in sample[0] and delimiter in sample[0].strip().rstrip(delimiter):
@@ -93,7 +93,7 @@ def _document(file: Source, path: PurePath, wing: str | None, room: str | None) 
     if stated and not at:
         yield Skip("date in front matter that is unclear, so the file's own is used", where=str(file))
     at = at or time_of(*_DAY.findall(file.name)) or _modified(file)
-    sections = _sections(lines(file), front[0].count("\n") if front else 0, markdown=file.suffix in _MARKDOWN)
+    sections = _sections(lines(file), front[0].count("\n") if front else 0, markdown=file.suffix in MARKDOWN)
     number = 0
     for number, text in enumerate(filter(None, sections), 1):
         metadata = {"source_file": path.as_posix(), "section": number}
@@ -141,7 +141,7 @@ def _trimmed(section: list[str]) -> str:
 
 
 def _recognises(source: Source) -> bool:
-    return any(file.suffix in (*_MARKDOWN, *_TEXT) for file in source.files())
+    return any(file.suffix in (*MARKDOWN, *PLAIN_TEXT) for file in source.files())
 
 
 IMPORTER = Importer("documents", recognises=_recognises, read=_read, priority=-100)

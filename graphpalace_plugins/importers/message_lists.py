@@ -57,7 +57,7 @@ def importer(tenant: str) -> Importer:
 
 def _recognises(source: Source) -> bool:
     if not is_json(source):
-        return source.suffix not in (".md", ".markdown") and header_of(source, _is_message) is not None
+        return header_of(source, _is_message) is not None
     with suppress(InputError):
         return any(isinstance(entry, dict) for entry in islice(_entries(source), _RECORDS_TO_RECOGNISE))
     return bool(re.search(r'"role"\s*:', source.head, re.IGNORECASE))  # reading it will name the damage

@@ -14,12 +14,10 @@ from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import fact, found_in, fraction, name_of, note, present
 
-_VERSION = 1
+_VERSION = "1"
 _NAMED = ("wings", "rooms", "entities")
 _MEMORIES = ("drawers", "relationships", "agents")
-_TABLES = re.compile(
-    r'"data"\s*:\s*\{\s*"(?:wings|rooms|closets|drawers|entities|agents|relationships|parent_map)"\s*:\s*[{\[]'
-)
+_DATA = re.compile(r'"data"\s*:\s*\{\s*"(?:wings|rooms|closets|drawers|agents|schema_initialized|next_id)"\s*:')
 _DIARY_STAMP = re.compile(r"^\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\] ", re.MULTILINE)
 
 
@@ -29,14 +27,10 @@ def _file(source: Source) -> Source:
 
 
 def _recognises(source: Source) -> bool:
-    head = _file(source).head
-    return head.lstrip().startswith("{") and bool(_TABLES.search(head)) and _has_parents(_file(source))
-
-
-def _has_parents(file: Source) -> bool:
-    """The usual order of keys settles it at once. A file whose keys were sorted has to be searched."""
-    if '"exported_at"' in file.head:
-        return True
+    """The usual order of keys settles it at once. A file whose keys were reordered has to be searched."""
+    file = _file(source)
+    if not (file.head.lstrip().startswith("{") and _DATA.search(file.head)):
+        return False
     with suppress(InputError):
         return any(keys == ["exported_at"] for keys, _ in json_members(file, 3))
     return False
@@ -69,7 +63,7 @@ def _shelve(file: Source, lookup: Shelf, memories: Shelf) -> None:
             case ["data", table, id] if table in _MEMORIES:
                 record = {"id": id} | present(as_dict(value), *as_dict(value))
                 memories.put(None, record, bundle=table)
-    if version != _VERSION:
+    if str(version) != _VERSION:
         raise InputError(f"{file} is not version {_VERSION} of the original GraphPalace's JSON. Export it again.")
 
 

@@ -8,10 +8,11 @@ from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of
 from graphpalace_plugins.importers.contract import Importer, Record, Skip
 from graphpalace_plugins.importers.databases import Database, copied, folder_of, is_database
-from graphpalace_plugins.importers.reading import as_dict, as_text, first_record, json_lines
+from graphpalace_plugins.importers.reading import as_dict, as_text, first_record
 from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import found_in, fraction, identity, name_of, note, present, triples
+from graphpalace_plugins.importers.tables import records
 
 _CHUNK_ID = re.compile(r"(mem_\w+)_c(\d{1,9})")
 _COLUMNS = ("id", "content", "project", "topic", "source", "timestamp", "session_id", "importance")
@@ -47,7 +48,7 @@ def _read(source: Source) -> Iterator[Record]:
             yield from _memories(database, file)
             yield from triples(database)
     else:
-        for line in json_lines(file):
+        for line in records(file, ()):
             yield line if isinstance(line, Skip) else _note(as_dict(as_dict(line).get("metadata")) | as_dict(line))
     yield from identity(folder, "pi-mempalace")
 

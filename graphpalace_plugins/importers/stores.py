@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -25,9 +26,13 @@ _FOLDERS_TO_DESCEND = 4
 
 
 def fingerprint(text: str, *context: object) -> str:
-    """A name for a text in its context. Credentials play no part, so that nobody can test a guess against it."""
+    """A name for a text in its context, which lasts when an editor changes its spacing or how accents are coded.
+
+    Credentials play no part, so that nobody can test a guess against it.
+    """
     graphpalace_redact(event := Redaction(text=text))
-    return digest(event.text, json.dumps(context, default=str))
+    named = json.dumps([event.text.split(), *context], default=str, ensure_ascii=False)
+    return digest(unicodedata.normalize("NFC", named))
 
 
 def note(origin: str, key: object, text: str, **fields: Any) -> Note:
@@ -39,8 +44,10 @@ def name_of(value: object) -> str | None:
     return as_text(value).strip() or None
 
 
-def fraction(value: object) -> float | None:
-    return min(max(float(value), 0.0), 1.0) if isinstance(value, int | float) and abs(value) < 1e9 else None
+def fraction(value: Any) -> float | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        return None if math.isnan(number := float(value)) else min(max(number, 0.0), 1.0)
+    return None
 
 
 def present(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:

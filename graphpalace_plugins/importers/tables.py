@@ -16,8 +16,12 @@ from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import lines
 from graphpalace_plugins.importers.times import read_time
 
+MARKDOWN = (".md", ".markdown", ".mdx")
+PLAIN_TEXT = (".txt", ".text", ".rst")
+
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
+_OPENS_AN_OBJECT = re.compile(r"[\s\[]*\{")
 _NOT_IN_A_KEY = re.compile(r"[\W_]+")
 _SPREADSHEET_DAY = re.compile(r"\d{5}(?:[.,]\d+)?")
 _TOO_SMALL_FOR_A_TIME = re.compile(r"-?\d{1,7}(?:\.\d+)?")
@@ -36,7 +40,7 @@ def keyed(record: object) -> Row:
 
 
 def is_json(source: Source) -> bool:
-    return source.head.lstrip().startswith(("[", "{"))
+    return bool(_OPENS_AN_OBJECT.match(source.head))
 
 
 def records(source: Source, lists: Collection[str]) -> Iterator[Any]:
@@ -49,8 +53,11 @@ def records(source: Source, lists: Collection[str]) -> Iterator[Any]:
 
 def header_of(source: Source, fits: Callable[[set[str]], bool]) -> tuple[int, str] | None:
     """How many lines lie above the first header whose keys fit, and its delimiter."""
-    for above, line in enumerate(islice(io.StringIO(source.head), _LINES_ABOVE_HEADER)):
+    head = "" if source.suffix in MARKDOWN else source.head
+    for above, line in enumerate(islice(io.StringIO(head), _LINES_ABOVE_HEADER)):
         for delimiter in _DELIMITERS:
+            if source.suffix in PLAIN_TEXT and f"{delimiter} " in line:  # as in prose
+                continue
             with suppress(csv.Error):
                 if fits(set(map(key_of, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))))):
                     return above, delimiter
