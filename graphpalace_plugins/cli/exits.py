@@ -30,8 +30,8 @@ def exit_codes() -> Iterator[None]:
         if _was_interrupted(error):
             click.echo("\nInterrupted.", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None
-        if isinstance(error, click.ClickException):
-            error.message = printable(error.message)
+        if isinstance(error, click.UsageError) and (message := printable(explain(error))) != explain(error):
+            raise click.UsageError(message, error.ctx) from None
         if isinstance(error, click.ClickException | click.Abort):
             raise
         complain(f"Error: {explain(error)}")

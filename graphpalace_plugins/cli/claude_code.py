@@ -1,0 +1,131 @@
+"""Answer Claude Code's events.
+
+The transcript is the record, but it lags: a prompt is not in it yet when it is submitted, nor often a reply at Stop.
+Those are stored at once from the event, without ids, and are known in the transcript by their text and order.
+"""
+
+import json
+import logging
+import os
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Self
+
+from graphpalace import Drawer, InputError, Message, Palace
+from graphpalace.prompt import strip_blocks
+from graphpalace_plugins.cli.transcripts import read_chats
+from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
+from graphpalace_plugins.importers.claude_code import conversation_id
+from graphpalace_plugins.importers.repositories import repository_name
+
+logger = logging.getLogger("graphpalace.hook")
+
+EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+
+# Claude Code puts context of over 10,000 characters in a file. A budget's token is at most four characters.
+_MOST_TOKENS = 2400
+_MESSAGES_IN_VIEW = 20
+# The transcript words a command, or a prompt with Claude Code's own tags, in another way. Those wait for it.
+_REWORDED = re.compile(r"\A\s*(?:!|/[\w:-]+(?!\S))|</[a-z]+[-_][\w-]+>")
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    conversation: str
+    folder: Path
+    transcript: Path | None
+    said: str
+    """The prompt, or the reply."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"Standard input is not an event in JSON ({error}). See: hook --help") from error
+
+        def field(key: str, *, required: bool = False) -> str:
+            value = fields.get(key) if isinstance(fields, dict) else None
+            if (required and not value) or not isinstance(value, str | None):
+                raise InputError(f"The event needs a string as its {key}. See: hook --help")
+            return value or ""
+
+        if (name := field("hook_event_name", required=True)) not in EVENTS:
+            raise InputError(f"The event {name[:80]!r} is not served. Keep the hook to {', '.join(EVENTS)}.")
+        transcript = field("transcript_path")
+        return cls(
+            name,
+            conversation_id(field("session_id", required=True)),
+            Path(field("cwd")),
+            Path(transcript).expanduser() if transcript else None,
+            field("last_assistant_message" if name == "Stop" else "prompt"),
+        )
+
+    def wing(self) -> str:
+        """The repository, or else the folder that Claude Code was started in."""
+        project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or self.folder).absolute()
+        plain = "" if project == Path.home() else project.name.strip()
+        return repository_name(self.folder) or repository_name(project) or plain or "general"
+
+
+def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:
+    """Store what the event tells, and return the context to add to the chat."""
+    budget = min(palace.config.context.max_tokens, _MOST_TOKENS)
+    if event.name == "SessionStart":
+        return Session(palace, wing=wing, only_wing=True).context(max_tokens=budget)
+    session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, plugins=[_Awake()])
+    if event.name == "Stop":
+        _catch_up(event, session, wing)
+        return ""
+    latest = palace.list(conversation=event.conversation, limit=_MESSAGES_IN_VIEW)
+    if not _REWORDED.search(strip_blocks(event.said)):
+        _append(session, Message("user", event.said), latest)
+    return session.context(event.said, prompt=[drawer.content for drawer in latest], max_tokens=budget)
+
+
+class _Awake:
+    """The session has had its wake-up, and Claude Code keeps it in the chat."""
+
+    @hookimpl
+    def graphpalace_wake_up(self, event: WakeUp) -> str:
+        return ""
+
+
+def _append(session: Session, message: Message, latest: list[Drawer]) -> None:
+    """Add a message, unless it is the newest already, as when an event comes twice."""
+    said = _squeezed(session.redact(message.content))
+    if not any(drawer.role == message.role and _squeezed(drawer.content) == said for drawer in latest[:1]):
+        session.record_messages([message])
+
+
+def _catch_up(event: Event, session: Session, wing: str) -> None:
+    """Store all that the transcript has and the palace lacks, which also mends what an earlier hook missed."""
+    chats, reply = _read(event.transcript, session.palace), Message("assistant", event.said)
+    history = chats.pop(event.conversation, [])
+    if history:
+        session.record_history(history if _ends_with(history, event.said) else [*history, reply])
+    else:
+        _append(session, reply, session.palace.list(conversation=event.conversation, limit=1))
+    for name, messages in chats.items():  # what a resumed session replays
+        Session(session.palace, conversation=name, wing=wing).record_history(messages)
+
+
+def _read(transcript: Path | None, palace: Palace) -> dict[str, list[Message]]:
+    try:
+        return read_chats(transcript, palace) if transcript else {}
+    except InputError as error:
+        logger.warning("Only the reply is stored. %s", error)
+        return {}
+
+
+def _ends_with(history: list[Message], reply: str) -> bool:
+    """A reply may be spread over several lines of the transcript."""
+    texts = [message.content for message in takewhile(lambda message: message.role == "assistant", reversed(history))]
+    return _squeezed("".join(reversed(texts))).endswith(_squeezed(reply))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
