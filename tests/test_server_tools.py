@@ -249,7 +249,7 @@ def test_pages_leave_nothing_out(furnished, name):
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
-        ("search", {"query": "a", "k": 51}),
+        ("search", {"query": "a", "k": 101}),
         ("search", {"query": "a", "max_characters": 0}),
         ("list_drawers", {"limit": 101}),
         ("list_drawers", {"max_characters": 20_001}),

@@ -193,6 +193,7 @@ class Palace:
         transcript: bool | Literal["any"] = False,
         screen: Screen | None = None,
         wait: bool = True,
+        dry_run: bool = False,
         collection: str | None = None,
     ) -> list[Drawer]:
         """Append messages to a conversation, and return the drawers that are new or changed. Blank ones are skipped.
@@ -201,6 +202,7 @@ class Palace:
         "any" compares it with all the tenant's conversations.
         `screen` sees each new message once, and returns what to store, or None to keep it out for good.
         With `wait=False` the messages are durable on return and embedded afterwards, so the embedder cannot lose them.
+        `dry_run` writes nothing, and returns the drawers as they would reach the screen.
         """
         batch = MessageBatch(
             self._engine,
@@ -213,7 +215,8 @@ class Palace:
             screen,
             checks.flag(wait, "wait"),
         )
-        return [record.drawer(collection) for record in batch.add(messages)]
+        records = batch.preview(messages) if checks.flag(dry_run, "dry_run") else batch.add(messages)
+        return [record.drawer(collection) for record in records]
 
     def get(self, id: str, *, collection: str | None = None) -> Drawer | None:
         return next(iter(self.get_many([id], collection=collection)), None)

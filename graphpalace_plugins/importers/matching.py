@@ -2,16 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count
 
 from graphpalace import Drawer, Message, Palace
 
 _PAGE = 5000
-
-
-class _AllScreenedError(Exception):
-    pass
 
 
 def stored(palace: Palace, conversation: str) -> Iterator[Drawer]:
@@ -22,19 +17,10 @@ def stored(palace: Palace, conversation: str) -> Iterator[Drawer]:
 
 
 def taken(palace: Palace, conversation: str, messages: list[Message], *, transcript: bool = False) -> list[Message]:
-    """Those that are neither stored nor deleted. The screen sees just these, and stops the call before it writes."""
-    seen: list[Message] = []
-    last = Message("importer", "No conversation has this message, so it is screened, and last.")
-
-    def screen(message: Message) -> Message:
-        if message is last:
-            raise _AllScreenedError
-        seen.append(message)
-        return last
-
-    with suppress(_AllScreenedError):
-        palace.add_messages([*messages, last], conversation=conversation, transcript=transcript, screen=screen)
-    return seen
+    """Those that are neither stored nor deleted. Each must have an id."""
+    drawers = palace.add_messages(messages, conversation=conversation, transcript=transcript, dry_run=True)
+    by_id = {message.id: message for message in messages}
+    return [by_id[drawer.message_id] for drawer in drawers]
 
 
 def captured(palace: Palace, conversation: str, transcript: list[Message]) -> dict[str | None, bool]:

@@ -10,7 +10,7 @@ from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.tools.limits import Offset, json_safe, more, page, sendable, within
 from graphpalace_plugins.tools.tool import Tool
 
-_MOST_HITS = 50
+_MOST_HITS = 100
 _MOST_LISTED = 100
 _USUAL_CHARACTERS = 2000
 _PAGE_CHARACTERS = 20_000

@@ -203,3 +203,11 @@ def test_a_write_that_lands_during_screening_is_not_doubled(palace):
 
     palace.add_messages(chat("a b"), conversation="c", transcript=True, screen=screen)
     assert script(palace) == "a b"
+
+
+def test_a_dry_run_tells_what_would_be_stored_and_stores_nothing(palace):
+    chat = [Message("user", text, id=text) for text in ("kept", "deleted", "new")]
+    palace.delete(palace.add_messages(chat[:2], conversation="c")[1].id)
+    planned = palace.add_messages(chat, conversation="c", dry_run=True)
+    assert [(drawer.content, drawer.position) for drawer in planned] == [("new", 2)]
+    assert palace.count() == 1

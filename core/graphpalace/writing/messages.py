@@ -74,6 +74,13 @@ class MessageBatch:
             self.engine.backfill.request((self.tenant, self.collection))
         return written
 
+    def preview(self, messages: Iterable[Message]) -> list[Record]:
+        self._check(checks.many(messages, "The messages"))
+        with self.engine.store.read(self.tenant) as reader:
+            plan = self._plan(reader)
+        ordinals = plan.new | {place: old.ordinal for place, old in plan.edited.items()}
+        return [self._records[place]._replace(ordinal=ordinals[place]) for place in sorted(ordinals)]
+
     def _check(self, messages: list[Message]) -> None:
         latest: dict[str, tuple[Message, Record]] = {}
         for number, message in enumerate(messages, 1):
