@@ -33,7 +33,10 @@ CALLS = {
         {"content": "New", "wing": "shop", "room": "db"},
         {"source": "wiki", "kind": "document", "at": LATER, **EDITS},
     ),
-    "update_drawer": ({"drawer_id": "a", "importance": 0.1}, {"drawer_id": "b", "superseded_by": "b", **EDITS}),
+    "update_drawer": (
+        {"drawer_id": "a", "importance": 0.1},
+        {"drawer_id": "b", "superseded_by": "b", "current": True, "at": LATER, **EDITS},
+    ),
     "delete_drawer": ({"drawer_id": "a"}, {"drawer_id": "b"}),
     "feedback": ({"query": "Postgres", "useful": ["a"]}, {"query": "boiler", "useful": ["b"], "misleading": ["c"]}),
     "list_wings": ({}, PAGING),
@@ -50,14 +53,17 @@ CALLS = {
         {"confidence": 0.5, "valid_from": LATER, "valid_to": LATER, "statement_type": "inference", "exclusive": True}
         | {"source": "a", **OTHER_TRIPLE},
     ),
-    "kg_query": ({"entity": "Ana"}, {"entity": "Ben", "as_of": EARLIER, "predicate": "grows", "direction": "in"}),
+    "kg_query": (
+        {"entity": "Ana"},
+        {"entity": "Ben", "as_of": EARLIER, "predicate": "grows", "direction": "in", "offset": 1},
+    ),
     "kg_invalidate": (TRIPLE, {"ended": LATER, "was_wrong": True, **OTHER_TRIPLE}),
     "kg_timeline": ({"entity": "Ana"}, {"entity": "Ben"}),
     "kg_traverse": ({"start": "Ana"}, {"start": "Cy", "depth": 1, "predicate": "grows", "as_of": EARLIER}),
     "kg_contradictions": ({}, {"entity": "Ana"}),
     "kg_stats": ({}, {}),
     "diary_write": ({"agent_id": "bot", "entry": "Three"}, {"agent_id": "other", "entry": "Four"}),
-    "diary_read": ({"agent_id": "bot"}, {"agent_id": "other", "last_n": 1}),
+    "diary_read": ({"agent_id": "bot"}, {"agent_id": "other", "last_n": 1, "max_characters": 1}),
     "list_agents": ({}, {}),
     "navigate": ({"from_id": "a", "to_id": "b"}, {"from_id": "c", "to_id": "c", "context": "memory_recall"}),
     "graph_stats": ({}, {}),
@@ -84,6 +90,7 @@ def furnish(palace):
     palace.add("We chose Postgres", id="a", wing="shop", room="db", at="2025-01-01", metadata={"source": "wiki"})
     palace.add("Fix the boiler", id="b", wing="home", room="jobs", at="2025-04-01")
     palace.add("Postgres needs a vacuum", id="c", wing="lab", room="db", at="2025-05-01")
+    palace.update("a", superseded_by="c")
     palace.add_messages(
         [Message("user", "I keep Postgres at home", id="m")], conversation="chat", wing="lab", room="db"
     )
@@ -310,3 +317,10 @@ def test_a_drawer_is_stored_while_the_model_loads(path):
 def test_an_empty_wing_is_listed_as_it_was_declared(palace):
     wing = call(palace, "add_wing", name="ana", wing_type="person", description="My sister")["wing"]
     assert call(palace, "list_wings")["wings"] == [wing] and wing["description"] == "My sister"
+
+
+def test_a_text_from_a_second_source_leaves_the_first_as_it_is(palace):
+    licence = {"content": "Permission is granted", "wing": "code", "room": "legal"}
+    call(palace, "add_drawer", **licence, source="a/LICENSE", metadata={"year": 2025})
+    assert call(palace, "add_drawer", **licence, source="b/LICENSE")["already_stored_from_another_source"]
+    assert [drawer.metadata for drawer in palace.list()] == [{"year": 2025, "source": "a/LICENSE"}]

@@ -1,5 +1,6 @@
 """Commands that take a palace out, copy it and check it."""
 
+import logging
 import sys
 
 import click
@@ -20,6 +21,8 @@ def export(file: str, all_tenants: bool, no_vectors: bool, overwrite: bool, as_j
     """Write all that the tenant has to FILE, as JSON Lines. A name in .gz is gzipped, and - is standard output."""
     target = sys.stdout.buffer if file == "-" else file
     counts = open_palace().archive.export(target, vectors=not no_vectors, all_tenants=all_tenants, overwrite=overwrite)
+    if not counts:
+        logging.getLogger(__name__).warning("The export is empty. Check --palace and --tenant.")
     if file != "-":
         drawers = counts.get("drawer", 0)
         amounts = f"{counted(drawers, 'drawer')} and {counted(sum(counts.values()) - drawers, 'other record')}"

@@ -104,16 +104,20 @@ def add_drawer(
 ) -> dict[str, Any]:
     """Store a text in long-term memory. The same text in the same room is stored once."""
     redact = Session(palace).redact
+    content, wing, room = redact(content), redact(wing), redact(room)
+    metadata = _redacted(metadata if source is None else {**(metadata or {}), "source": source}, redact)
+    if source is not None and (others := _other_sources(palace, content, wing, room, redact(source))):
+        return {"drawer": _shown(others[0], 0, _USUAL_CHARACTERS), "already_stored_from_another_source": True}
     drawer = palace.add(
-        redact(content),
-        wing=redact(wing),
-        room=redact(room),
+        content,
+        wing=wing,
+        room=room,
         kind=kind,
         wait=False,  # a model that is still loading can outlast a client's patience
         at=at,
         pinned=pinned,
         importance=importance,
-        metadata=_redacted(metadata if source is None else {**(metadata or {}), "source": source}, redact),
+        metadata=metadata,
     )
     return {"drawer": _shown(drawer, 0, _USUAL_CHARACTERS)}
 
@@ -129,13 +133,17 @@ def update_drawer(
     importance: _Importance = None,
     metadata: Annotated[dict[str, Any] | None, "Fields to replace all its metadata, the source included."] = None,
     superseded_by: Annotated[str | None, "The id of a newer memory. This one stays, marked outdated."] = None,
+    current: Annotated[bool, "True to take that mark off again."] = False,
+    at: Annotated[str | None, "When it happened, in ISO 8601."] = None,
 ) -> dict[str, Any]:
     """Edit, move or pin a memory, or mark it outdated. Its id stays, and so does whatever is left out."""
     redact = Session(palace).redact
     written = {"content": content, "wing": wing, "room": room, "metadata": metadata}
     fields = {name: _redacted(value, redact) for name, value in written.items()}
-    fields |= {"pinned": pinned, "importance": importance, "superseded_by": superseded_by}
+    fields |= {"pinned": pinned, "importance": importance, "at": at, "superseded_by": superseded_by}
     changes = {name: value for name, value in fields.items() if value is not None}
+    if current and changes.setdefault("superseded_by", None):
+        raise InputError("A memory is either current or superseded. Pass one of the two.")
     if not changes:
         raise InputError(f"There is nothing to change. Pass one of {', '.join(fields)}.")
     _existing(palace, [drawer_id, superseded_by or drawer_id])
@@ -162,6 +170,13 @@ def feedback(
         raise InputError("The feedback names no memory. Pass ids in useful or misleading.")
     palace.feedback(Session(palace).redact(query), useful=useful, misleading=misleading)
     return {"useful": len(useful), "misleading": len(misleading)}
+
+
+def _other_sources(palace: Palace, content: str, wing: str, room: str, source: str) -> list[Drawer]:
+    """The drawer that has this text under another source, which adding it again would overwrite."""
+    hits = palace.search(content, wing=wing, room=room, mode="terms") if content.strip() else []
+    same = [hit.drawer for hit in hits if hit.drawer.content == content and hit.drawer.kind != "message"]
+    return [drawer for drawer in same if drawer.metadata.get("source", source) != source]
 
 
 def _existing(palace: Palace, ids: list[str]) -> list[Drawer]:

@@ -69,6 +69,10 @@ def test_every_table_and_column_comes_back_in_another_palace_and_tenant(full, ot
     assert other.for_tenant("ana").search("where does the choir meet") == full.search("where does the choir meet")
 
 
+def place(drawer):
+    return (drawer.wing, drawer.room) if drawer else ("no", "where")
+
+
 texts = st.text(st.characters() | st.sampled_from("\0\r\n\ud83d\ude00\u2028 a"), min_size=1).filter(str.strip)
 names = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=4).filter(str.strip)
 few = st.sampled_from(["a", "b", "c/ü"])
@@ -98,6 +102,9 @@ steps = st.one_of(
     st.builds(lambda a, b: lambda p, id: p.facts.retract(a, "likes", b), few, few),
     st.builds(lambda a, b: lambda p, id: p.entities.alias(a, b), few, few),
     st.builds(lambda agent, text: lambda p, id: p.diary.write(agent, text), names, texts),
+    st.builds(lambda a, text: lambda p, id: p.structure.add_room(a, "r", description=text), few, texts),
+    st.builds(lambda text: lambda p, id: p.tunnels.add(*place(p.get(id)), "general", "general", label=text), texts),
+    st.just(lambda p, id: p.add_messages([Message("user", "yes")] * 2, conversation="a")),
     st.just(lambda p, id: p.delete(id)),
 )
 
@@ -121,6 +128,8 @@ def test_the_round_trip_is_lossless(history, vectors):
         assert second.facts.timeline(retracted=True) == first.facts.timeline(retracted=True)
         if vectors:
             assert stored(second) == stored(first)
+        restore(second, exported(first), mode="replace")
+        assert not restore(second, exported(first)).added
         assert len({frozenset(exported(each, vectors=False).splitlines()) for each in (first, second)}) == 1
 
 
@@ -290,3 +299,50 @@ def test_files_are_private_and_overwritten_only_on_request(full, other, tmp_path
     assert other.archive.restore(file).added["drawer"] == 7
     other.archive.export(file, overwrite=True)
     assert list(tmp_path.iterdir()) == [file]
+
+
+def chat(*texts, ids=False):
+    return [Message("user", text, id=text if ids else None) for text in texts]
+
+
+def texts_in(palace):
+    return [text for _, text in said(palace, "c")]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("hi hello", "plan deploy? yes drop? yes"), ("q1 tea? yes", "q2 drop? yes")],
+)
+def test_a_merge_drops_no_message_for_looking_like_another(palace, other, ours, theirs):
+    palace.add_messages(chat(*ours.split()), conversation="c")
+    other.add_messages(chat(*theirs.split()), conversation="c")
+    restore(palace, exported(other))
+    assert texts_in(palace) == f"{ours} {theirs}".split()
+
+
+@pytest.mark.parametrize("ids", [False, True])
+@pytest.mark.parametrize("mode", ["merge", "overlay", "replace"])
+def test_a_deleted_message_stays_out_wherever_the_export_has_it(palace, other, mode, ids):
+    palace.delete(palace.add_messages(chat("secret", "four"), conversation="c")[0].id)
+    other.update(other.add_messages(chat("one", "two", "secret", "four", ids=ids), conversation="c")[3].id, pinned=True)
+    restore(palace, exported(other), mode=mode)
+    assert texts_in(palace) == ["one", "two", "four"]
+    assert any(drawer.pinned for drawer in palace.list()) == (mode != "merge")
+
+
+def test_a_message_is_not_taken_for_its_deleted_double(palace, other):
+    palace.delete(palace.add_messages(chat("yes"), conversation="c")[0].id)
+    restore(other, exported(palace))
+    palace.add_messages(chat("yes"), conversation="c")
+    restore(other, exported(palace))
+    restore(palace, exported(palace), mode="replace")
+    assert texts_in(other) == texts_in(palace) == ["yes"]
+
+
+def test_a_palace_survives_its_own_export_with_a_tombstone_from_elsewhere(palace, other):
+    second = palace.add_messages(chat("one", "two", ids=True), conversation="c")[1]
+    restore(other, exported(palace))
+    palace.delete(second.id)
+    restore(other, exported(palace))
+    restore(other, exported(other), mode="replace")
+    assert texts_in(other) == ["one", "two"]

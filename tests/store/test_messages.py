@@ -211,3 +211,13 @@ def test_a_dry_run_tells_what_would_be_stored_and_stores_nothing(palace):
     planned = palace.add_messages(chat, conversation="c", dry_run=True)
     assert [(drawer.content, drawer.position) for drawer in planned] == [("new", 2)]
     assert palace.count() == 1
+
+
+def test_the_same_words_on_another_day_are_not_a_fork_of_an_erased_chat(palace):
+    def session(name, at):
+        return [Message("user", text, id=f"{name}-{text}".ljust(36, "0"), at=at) for text in ("run the tests", "Done.")]
+
+    palace.add_messages(session("a", "2025-06-01T10:59"), conversation="a")
+    palace.erase_conversation("a")
+    assert palace.add_messages(session("b", "2025-06-01T11:01"), conversation="fork", transcript=True) == []
+    assert len(palace.add_messages(session("z", "2025-06-02T10:59"), conversation="z", transcript=True)) == 2

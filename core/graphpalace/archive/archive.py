@@ -16,9 +16,10 @@ from typing import IO, BinaryIO, get_args
 
 from graphpalace import checks
 from graphpalace.archive import checkup, exporting
+from graphpalace.archive.conversations import Outline
 from graphpalace.archive.files import drafted, path_of
 from graphpalace.archive.reading import Batch, Export
-from graphpalace.archive.restoring import Mode, Restoration, Restored
+from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
 from graphpalace.store import transfer
@@ -61,16 +62,17 @@ class Archive:
         """
         checks.choice(mode, "mode", get_args(Mode))
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
-        outcomes = defaultdict[str, Counter[str]](Counter)
+        outcomes, outlines = Outcomes(Counter), defaultdict[str, Outline](Outline)
         with _reading(source) as file, _spool() as spool:
             export = Export(file, self._engine.encoder)
             if export.all_tenants and tenant:
                 raise InputError("This export has every tenant of its palace. Ask to restore all tenants.")
             for batch in export.batches():
-                pickle.dump(batch._replace(tenant=tenant or batch.tenant), spool)
+                pickle.dump(batch := batch._replace(tenant=tenant or batch.tenant), spool)
+                outlines[batch.tenant].note(batch)
             with suppress(_DryRun):
                 with self._engine.store.database.write(tenant) as connection:
-                    filled = self._restore(connection, _unpickled(spool), mode, outcomes)
+                    filled = self._restore(connection, _unpickled(spool), outlines, mode, outcomes)
                     if checks.flag(dry_run, "dry_run"):
                         raise _DryRun
                 self._embed(filled)
@@ -80,7 +82,7 @@ class Archive:
         """Copy the whole palace, as it is at one moment, to a file that opens as a palace. Returns how many drawers."""
         source = self._engine.store.database
         with (
-            drafted(path, source.location, overwrite=checks.flag(overwrite, "overwrite")) as draft,
+            drafted(path, overwrite=checks.flag(overwrite, "overwrite")) as draft,
             closing(Store(draft, self._engine.config.storage).database) as target,
         ):
             with target.write(None) as copy, source.read() as original:
@@ -96,12 +98,18 @@ class Archive:
         return checkup.check(self._engine, repair=checks.flag(repair, "repair"))
 
     def _restore(
-        self, connection: Connection, batches: Iterator[Batch], mode: Mode, outcomes: defaultdict[str, Counter[str]]
+        self,
+        connection: Connection,
+        batches: Iterator[Batch],
+        outlines: dict[str, Outline],
+        mode: Mode,
+        outcomes: Outcomes,
     ) -> list[tuple[str, str]]:
         """Returns the tenants and collections that it has written to."""
         filled = []
         for tenant, own in groupby(batches, lambda batch: batch.tenant):
-            restoration = Restoration(self._engine.store.writer(connection, tenant), mode, self._engine.now(), outcomes)
+            writer = self._engine.store.writer(connection, tenant)
+            restoration = Restoration(writer, outlines[tenant], mode, self._engine.now(), outcomes)
             for batch in own:
                 if batch.rows:
                     restoration.take(batch)
@@ -122,7 +130,7 @@ class Archive:
         if not isinstance(target, str | os.PathLike):
             yield _binary(target, "write")
             return
-        with drafted(target, self._engine.store.database.location, overwrite=overwrite) as draft:
+        with drafted(target, overwrite=overwrite) as draft:
             zipped = os.fspath(target).lower().endswith(".gz")
             with draft.open("wb") as file, gzip.GzipFile("", "wb", 6, file) if zipped else nullcontext(file) as stream:
                 yield stream

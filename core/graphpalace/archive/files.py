@@ -11,18 +11,23 @@ from graphpalace.store.duck import sync
 
 
 def path_of(given: object) -> Path:
-    if not isinstance(given, str | os.PathLike) or not (path := os.fspath(given)).strip() or "\0" in path:
+    if (
+        not isinstance(given, str | os.PathLike)
+        or not (path := os.fspath(given)).strip()
+        or "\0" in path
+        or path == "-"
+    ):
         raise InputError(f"{shown(given)} is not a file's path. Name a file.")
     return Path(path).expanduser()
 
 
 @contextmanager
-def drafted(given: object, palace: str, *, overwrite: bool) -> Iterator[Path]:
+def drafted(given: object, *, overwrite: bool) -> Iterator[Path]:
     """A private place to write, which becomes the given path if all goes well."""
     path = Path(os.path.realpath(path_of(given)))
     try:
-        if str(path) in (palace, f"{palace}.wal") or Path(f"{path}.wal").exists():
-            raise InputError(f"{path} belongs to a palace that is in use. Name another file.")
+        if Path(f"{str(path).removesuffix('.wal')}.aux").exists() or Path(f"{path}.wal").exists():
+            raise InputError(f"{path} belongs to a palace that has been opened and may be in use. Name another file.")
         if path.exists() and not (overwrite and path.is_file()):
             fix = "Name a new file, or ask to overwrite it." if path.is_file() else "Name a file."
             raise InputError(f"{path} exists already. {fix}")

@@ -1,10 +1,11 @@
 """Bring an export's rows into a tenant, inside a transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from graphpalace.archive.conversations import Outline, Seating
 from graphpalace.archive.reading import Batch
 from graphpalace.archive.shapes import SHAPES
 from graphpalace.graph import nodes
@@ -14,9 +15,9 @@ from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
 from graphpalace.store.writer import Writer
-from graphpalace.writing.graves import Graves
 
 Mode = Literal["merge", "overlay", "replace"]
+Outcomes = defaultdict[str, Counter[str]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,15 +35,13 @@ class Restored:
 
 
 class Restoration:
-    def __init__(self, writer: Writer, mode: Mode, now: int, outcomes: defaultdict[str, Counter[str]]) -> None:
+    def __init__(self, writer: Writer, outline: Outline, mode: Mode, now: int, outcomes: Outcomes) -> None:
         self._writer, self._mode, self._now, self._outcomes = writer, mode, now, outcomes
         self.collections: set[str] = set()
-        self._twins: dict[tuple[str, str], str] = {}
-        """For a message with no id of its own, the drawer that holds the same one here."""
+        self._seating = Seating(writer, outline, replacing=mode == "replace")
         self._refused_texts: set[str] = set()
         self._refused_nodes: set[str] = set()
         self._stored: dict[str, dict[Hashable, Cells]] = {}
-        self._conversations: dict[tuple[str, str], dict[int, tuple[str | None, str]]] = {}
         self._superseded: set[tuple[str, str]] = set()
         writer.renew()
         if mode == "replace":
@@ -64,59 +63,35 @@ class Restoration:
 
     def _take_drawers(self, collection: str, rows: list[Row]) -> None:
         self.collections.add(collection)
-        incoming = {row.record.id: row for row in rows}
+        incoming = {self._id_here(collection, row.record.id): row for row in rows}
         stored = {record.id: record for record in self._writer.records(collection, "id", list(incoming))}
-        messages = {id: (id, record.fingerprint) for id, (record, _) in incoming.items() if record.conversation}
-        graves = Graves(self._writer, collection)
-        deleted = graves.of_messages(messages).keys() | _deleted_twins(graves, [record for record, _ in rows])
         written = []
         for id, (record, entry) in incoming.items():
-            if (old := stored.get(id)) and not old.expired(self._now):
-                placed = self._overlaid(collection, old, record)
-                outcome = "replaced" if placed else "kept"
-            elif id in deleted:
+            old, key = stored.get(id), (collection, record.id)
+            record = record._replace(id=id, ordinal=self._seating.ordinals.get(key, record.ordinal))
+            if key in self._seating.deleted:
                 self._refused_texts.add(query_hash(record.content))
                 self._refused_nodes.add(nodes.drawer(id))
-                placed, outcome = None, "refused"
+                outcome = "refused"
+            elif old is None or old.expired(self._now):
+                record, outcome = record._replace(seq=old.seq if old else 0), "added"
             else:
-                placed = self._placed(collection, record._replace(seq=old.seq if old else 0))
-                outcome = "added" if placed else "kept"
+                record = _in_place_of(old, record)
+                outcome = "replaced" if self._mode == "overlay" and record != old else "kept"
             self._outcomes[outcome]["drawer"] += 1
-            if placed:
-                written.append(Row(placed, entry))
-                if placed.superseded_by:
+            if outcome in ("added", "replaced"):
+                written.append(Row(record, entry))
+                if record.superseded_by:
                     self._superseded.add((collection, id))
         self._writer.put(collection, written)
 
-    def _overlaid(self, collection: str, old: Record, record: Record) -> Record | None:
-        record = record._replace(first_seq=old.first_seq, seq=old.seq)
-        if record.conversation == old.conversation:
-            record = record._replace(ordinal=old.ordinal)
-        if self._mode != "overlay" or record == old:
-            return None
-        return record if record.conversation == old.conversation else self._placed(collection, record)
-
-    def _placed(self, collection: str, record: Record) -> Record | None:
-        """A message goes last if another has its place, and nowhere if that one is the same message."""
-        if record.conversation is None or record.ordinal is None:
-            return record
-        chat = (collection, record.conversation)
-        if chat not in self._conversations:
-            stored = self._writer.transcript(*chat) if self._mode != "replace" else []
-            self._conversations[chat] = {ordinal: (fingerprint, id) for ordinal, fingerprint, id in stored}
-        places, ordinal = self._conversations[chat], record.ordinal
-        if (holder := places.get(ordinal)) and holder[1] != record.id:
-            if holder[0] == record.fingerprint and record.message_id is None:
-                self._twins[collection, record.id] = holder[1]
-                return None
-            ordinal = max(places) + 1
-        places[ordinal] = (record.fingerprint, record.id)
-        return record._replace(ordinal=ordinal)
+    def _id_here(self, collection: str, drawer_id: str) -> str:
+        return self._seating.twins.get((collection, drawer_id), drawer_id)
 
     def _mend_succession(self, collection: str, drawer_id: str) -> None:
         """A drawer is current again if its successor did not arrive, or if the line leads back to it."""
         ((record, entry),) = self._writer.rows(collection, "id", [drawer_id])
-        successor = self._twins.get((collection, record.superseded_by or ""), record.superseded_by)
+        successor = record.superseded_by and self._id_here(collection, record.superseded_by)
         line, later = [drawer_id], successor
         while later and later not in line and (found := self._writer.records(collection, "id", [later])):
             line, later = [*line, later], found[0].superseded_by
@@ -153,7 +128,7 @@ class Restoration:
         for row in rows:
             if row[column] is not None:
                 collection = row.get("collection", MEMORIES)
-                row[column] = self._twins.get((collection, row[column]), row[column])
+                row[column] = self._id_here(collection, row[column])
                 wanted[collection].add(row[column])
         here = {(name, found.id) for name, ids in wanted.items() for found in self._writer.records(name, "id", [*ids])}
         return [row for row in rows if row[column] is None or (row.get("collection", MEMORIES), row[column]) in here]
@@ -169,13 +144,7 @@ class Restoration:
         return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))
 
 
-def _deleted_twins(graves: Graves, records: Iterable[Record]) -> set[str]:
-    """A message with no id of its own has a random drawer, so it is known by its text and its place."""
-    unnamed = [record for record in records if record.conversation and record.message_id is None]
-    found = graves.of_texts(record.fingerprint or "" for record in unnamed)
-    buried = {(fingerprint, grave.conversation, grave.ordinal) for fingerprint, grave in found}
-    return {
-        record.id
-        for record in unnamed
-        if any((record.fingerprint, chat, record.ordinal) in buried for chat in graves.hashes(record.conversation))
-    }
+def _in_place_of(old: Record, new: Record) -> Record:
+    if old.conversation is not None and new.conversation == old.conversation:
+        new = new._replace(ordinal=old.ordinal, message_id=old.message_id)
+    return new._replace(first_seq=old.first_seq, seq=old.seq)

@@ -140,7 +140,7 @@ SHAPES = {
         ("drawer",),
         {
             "hash_key": Field(_load_key, BINARY.dump),
-            **dict.fromkeys(("conversation", "drawer", "fingerprint"), _NAME),
+            **dict.fromkeys(("conversation", "drawer", "fingerprint", "hour"), _NAME),
             "ordinal": _ORDINAL,
         },
     ),

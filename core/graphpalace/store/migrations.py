@@ -73,7 +73,8 @@ def _1_drawers(connection: Connection) -> None:
             conversation TEXT NOT NULL,
             ordinal INTEGER NOT NULL,
             drawer TEXT NOT NULL,
-            fingerprint TEXT NOT NULL
+            fingerprint TEXT NOT NULL,
+            hour TEXT NOT NULL                  -- of the fingerprint with the hour in which it was said
         )""")
 
 

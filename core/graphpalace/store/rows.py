@@ -81,6 +81,7 @@ class Tombstone(NamedTuple):
     ordinal: int
     drawer: str
     fingerprint: str
+    hour: str
 
 
 class Lesson(NamedTuple):

@@ -1,6 +1,6 @@
 """Tombstones: what is left of deleted messages, so that they stay out when their chat is sent again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,13 +11,19 @@ from graphpalace.store.rows import Record, Tombstone
 T = TypeVar("T")
 
 _UNIQUE_ID_LENGTH = 20
+_HOUR = 3_600_000_000
+
+
+def has_unique_id(record: Record) -> bool:
+    return len(record.message_id or "") >= _UNIQUE_ID_LENGTH
 
 
 class Graves:
     """The tombstones of one collection. Each carries its key, since an export brings some from another palace."""
 
-    def __init__(self, reader: Reader, collection: str) -> None:
-        self._reader, self._collection = reader, collection
+    def __init__(self, reader: Reader, collection: str, ignoring: Container[str] = ()) -> None:
+        """`ignoring` names tombstones, by their `drawer`, that are not to be found."""
+        self._reader, self._collection, self._ignoring = reader, collection, ignoring
 
     @cached_property
     def _keys(self) -> list[bytes]:
@@ -30,7 +36,7 @@ class Graves:
         with the same text.
         """
         assert record.ordinal is not None
-        any_text = any_text or len(record.message_id or "") >= _UNIQUE_ID_LENGTH
+        any_text = any_text or has_unique_id(record)
         key = bytes.fromhex(self._reader.hashed_tenant)
         return Tombstone(
             key,
@@ -38,19 +44,25 @@ class Graves:
             record.ordinal,
             keyed(key, self._collection, record.id, None if any_text else record.fingerprint),
             keyed(key, self._collection, record.fingerprint),
+            keyed(key, record.fingerprint, str(record.happened_at // _HOUR)),
         )
+
+    @staticmethod
+    def was_said_about(grave: Tombstone, fingerprint: str, time: int) -> bool:
+        hour = time // _HOUR
+        return any(grave.hour == keyed(grave.hash_key, fingerprint, str(near)) for near in (hour - 1, hour, hour + 1))
 
     def hashes(self, *parts: str | None) -> list[str]:
         """What a conversation's name or a fingerprint may look like on a tombstone."""
         return [keyed(key, self._collection, *parts) for key in self._keys]
 
     def of_conversation(self, conversation: str) -> list[Tombstone]:
-        return self._reader.tombstones("conversation", self.hashes(conversation))
+        return self._find("conversation", self.hashes(conversation))
 
     def of_texts(self, fingerprints: Iterable[str]) -> list[tuple[str, Tombstone]]:
         """The tombstones of messages that had one of the fingerprints, each with that fingerprint."""
         plain = {hashed: fingerprint for fingerprint in fingerprints for hashed in self.hashes(fingerprint)}
-        return [(plain[grave.fingerprint], grave) for grave in self._reader.tombstones("fingerprint", list(plain))]
+        return [(plain[grave.fingerprint], grave) for grave in self._find("fingerprint", list(plain))]
 
     def of_messages(self, messages: Mapping[T, tuple[str, str | None]]) -> dict[T, Tombstone]:
         """The tombstone of each message that has one, given its drawer's id and its fingerprint."""
@@ -59,4 +71,7 @@ class Graves:
             for label, (drawer_id, fingerprint) in messages.items()
             for hashed in (*self.hashes(drawer_id, None), *self.hashes(drawer_id, fingerprint))
         }
-        return {labels[grave.drawer]: grave for grave in self._reader.tombstones("drawer", list(labels))}
+        return {labels[grave.drawer]: grave for grave in self._find("drawer", list(labels))}
+
+    def _find(self, column: str, hashes: list[str]) -> list[Tombstone]:
+        return [grave for grave in self._reader.tombstones(column, hashes) if grave.drawer not in self._ignoring]

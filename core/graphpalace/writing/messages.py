@@ -17,7 +17,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
-from graphpalace.writing.graves import Graves
+from graphpalace.writing.graves import Graves, has_unique_id
 from graphpalace.writing.ledger import Ledger, Plan, Sent
 
 logger = logging.getLogger(__name__)
@@ -122,8 +122,8 @@ class MessageBatch:
         )
 
     def _plan(self, reader: Reader) -> Plan:
-        sent = [Sent(record.id, record.fingerprint or "", record.message_id is not None) for record in self._records]
-        ledger = Ledger(reader, self.collection, self._chat)
+        sent = list(map(_sent, self._messages, self._records))
+        ledger = Ledger(reader, self.collection, self._chat, Graves(reader, self.collection))
         if not self.transcript:
             return ledger.append(sent)
         return ledger.merge(sent) if self.conversation and self.transcript != "any" else ledger.unheard(sent)
@@ -189,3 +189,8 @@ class MessageBatch:
         elif filed:
             self.engine.filing.follow(writer)
         return [row.record for row in written]
+
+
+def _sent(message: Message, record: Record) -> Sent:
+    said_at = record.happened_at if message.at is not None and has_unique_id(record) else None
+    return Sent(record.id, record.fingerprint or "", record.message_id is not None, said_at=said_at)
