@@ -15,9 +15,10 @@ from typing import Self
 
 from graphpalace import Drawer, InputError, Message, Palace
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.cli.transcripts import read_chats
 from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
-from graphpalace_plugins.importers.claude_code import conversation_id
+from graphpalace_plugins.importers import Conversation, Source
+from graphpalace_plugins.importers.claude_code import conversation_id, read_chats
+from graphpalace_plugins.importers.matching import squeezed
 from graphpalace_plugins.importers.repositories import repository_name
 
 logger = logging.getLogger("graphpalace.hook")
@@ -96,8 +97,8 @@ class _Awake:
 
 def _append(session: Session, message: Message, latest: list[Drawer]) -> None:
     """Add a message, unless it is the newest already, as when an event comes twice."""
-    said = _squeezed(session.redact(message.content))
-    if not any(drawer.role == message.role and _squeezed(drawer.content) == said for drawer in latest[:1]):
+    said = squeezed(session.redact(message.content))
+    if not any(drawer.role == message.role and squeezed(drawer.content) == said for drawer in latest[:1]):
         session.record_messages([message])
 
 
@@ -106,7 +107,7 @@ def _catch_up(event: Event, session: Session, wing: str) -> None:
     chats, reply = _read(event.transcript, session.palace), Message("assistant", event.said)
     history = chats.pop(event.conversation, [])
     if history:
-        session.record_history(history if _ends_with(history, event.said) else [*history, reply])
+        session.record_history(_with_reply(history, reply))
     else:
         _append(session, reply, session.palace.list(conversation=event.conversation, limit=1))
     for name, messages in chats.items():  # what a resumed session replays
@@ -114,18 +115,22 @@ def _catch_up(event: Event, session: Session, wing: str) -> None:
 
 
 def _read(transcript: Path | None, palace: Palace) -> dict[str, list[Message]]:
+    chats: dict[str, list[Message]] = {}
     try:
-        return read_chats(transcript, palace) if transcript else {}
+        for chat in read_chats(palace, Source(transcript)) if transcript else ():
+            if isinstance(chat, Conversation):
+                chats.setdefault(chat.id, []).extend(line for line in chat.messages if isinstance(line, Message))
     except InputError as error:
         logger.warning("Only the reply is stored. %s", error)
         return {}
+    return chats
 
 
-def _ends_with(history: list[Message], reply: str) -> bool:
-    """A reply may be spread over several lines of the transcript."""
-    texts = [message.content for message in takewhile(lambda message: message.role == "assistant", reversed(history))]
-    return _squeezed("".join(reversed(texts))).endswith(_squeezed(reply))
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
+def _with_reply(history: list[Message], reply: Message) -> list[Message]:
+    """A reply may be spread over several lines, and the transcript may have all, the first few or none of them."""
+    lines = takewhile(lambda message: message.role == "assistant", reversed(history))
+    tail, said, written = "", squeezed(reply.content), 0
+    for count, line in enumerate(lines, 1):
+        if said.startswith(tail := squeezed(line.content) + tail):
+            written = count
+    return history if tail.endswith(said) else [*history[: len(history) - written], reply]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphpalace import InputError, NotFoundError, Palace
+from graphpalace import InputError, NotFoundError, Palace, PalaceError
 from graphpalace_plugins.cli.common import Target, complete_path, json_option, open_palace
 from graphpalace_plugins.cli.output import counted, one_line, report
 
@@ -72,12 +72,15 @@ def _palace_or_stand_in() -> tuple[Palace, bool]:
 def _import(path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool) -> "ImportReport":
     from tqdm import tqdm
 
+    from graphpalace_plugins.importers import Skip
     from graphpalace_plugins.importers.importing import chosen, import_path
 
     palace, exists = _palace_or_stand_in()
     if not (exists or dry_run):
-        with chosen(palace, path, format, wing, encoding):  # what is refused makes no palace
-            palace = open_palace(create=True)
+        with chosen(palace, path, format, wing, encoding) as (source, importer, _):
+            # What is refused before its first record makes no palace.
+            if any(not isinstance(record, Skip) for record in importer.read(source)):
+                palace = open_palace(create=True)
     with tqdm(desc="Importing", unit=" records", disable=None, leave=False, miniters=1) as bar:
 
         def show(so_far: "ImportReport") -> None:
@@ -98,7 +101,7 @@ def _restore(path: Path, mode: Any, all_tenants: bool, dry_run: bool, yes: bool)
         try:
             click.confirm(f"Delete all that {whose} has, and put the export in its place?", abort=True, err=True)
         except click.Abort as error:
-            raise InputError("Nothing was replaced. To replace without being asked, pass --yes.") from error
+            raise PalaceError("Nothing was replaced. To replace without being asked, pass --yes.") from error
     return asdict(palace.archive.restore(path, mode=mode, all_tenants=all_tenants, dry_run=dry_run))
 
 

@@ -1,17 +1,20 @@
-"""The plugin that offers the built-in importers. Each of these modules has an `IMPORTER`."""
+"""The plugin that offers the built-in importers. A module that needs no palace has an `IMPORTER`."""
 
 from importlib import import_module
 
 from graphpalace_plugins.hooks import Importing, hookimpl
-from graphpalace_plugins.importers import mem0, message_lists
+from graphpalace_plugins.importers import claude_code, codex, mem0, message_lists
 from graphpalace_plugins.importers.contract import Importer
 
-_CHATS = ("chatgpt", "claude_ai", "claude_code", "codex", "slack")
+_CHATS = ("chatgpt", "claude_ai", "slack")
 _STORES = ("mempalace", "pi_mempalace", "original", "documents")
 
 
 @hookimpl
 def graphpalace_importers(event: Importing) -> list[Importer]:
-    importers = [import_module(f"{__package__}.{module}").IMPORTER for module in (*_CHATS, *_STORES)]
-    # These files can hold several people's memories, so their readers need to know whose palace it is.
-    return [*importers, mem0.importer(event.palace.tenant), message_lists.importer(event.palace.tenant)]
+    chats, stores = (
+        [import_module(f"{__package__}.{module}").IMPORTER for module in modules] for modules in (_CHATS, _STORES)
+    )
+    palace = event.palace  # whose it is, and what it has, decide where these put a record
+    agents = [claude_code.importer(palace), codex.importer(palace)]
+    return [*chats, *agents, *stores, mem0.importer(palace.tenant), message_lists.importer(palace)]

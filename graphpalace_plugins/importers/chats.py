@@ -85,7 +85,11 @@ def account_export(name: str, key: str, read: Callable[[dict[str, Any], str], Co
         return False
 
     def read_all(source: Source) -> Iterator[Record]:
-        for file in _shards(source):
+        shards = _shards(source)
+        for skip in unread(source, shards, "other file of the export"):
+            is_copy = PureWindowsPath(skip.where or "").name.lower().startswith("conversations")
+            yield Skip("other conversations file, to import by its own path", where=skip.where) if is_copy else skip
+        for file in shards:
             for number, chat in enumerate(_chats(file), 1):
                 yield read(as_dict(chat), f"{file}, conversation {number}")
 
@@ -95,6 +99,12 @@ def account_export(name: str, key: str, read: Callable[[dict[str, Any], str], Co
 def logs(source: Source) -> Iterator[Source]:
     """The file itself, or the JSON Lines files below a folder."""
     return (file for file in source.files() if file is source or file.suffix == ".jsonl")
+
+
+def unread(source: Source, read: Iterable[Source], reason: str) -> Iterator[Skip]:
+    """A skip for each file in a source that is not among those that are read."""
+    names = set(map(str, read))
+    return (Skip(reason, where=str(file)) for file in source.files() if str(file) not in names)
 
 
 def log_lines(log: Source) -> Iterator[Any]:

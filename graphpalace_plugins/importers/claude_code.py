@@ -1,14 +1,14 @@
-"""Claude Code's transcripts. The hook reads them through `read_transcript` too, so the two never double a message."""
+"""Claude Code's transcripts. The hook reads them through `read_chats` too, so the two never double a message."""
 
 import re
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-from graphpalace import Message
+from graphpalace import Message, Palace
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.importers.chats import (
     has_line,
@@ -22,8 +22,9 @@ from graphpalace_plugins.importers.chats import (
     word,
 )
 from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
-from graphpalace_plugins.importers.job import Seen
-from graphpalace_plugins.importers.reading import as_dict, as_text
+from graphpalace_plugins.importers.matching import met
+from graphpalace_plugins.importers.reading import as_dict
+from graphpalace_plugins.importers.replays import read_logs
 from graphpalace_plugins.importers.source import Source
 
 _INJECTED = re.compile(
@@ -33,6 +34,7 @@ _INJECTED = re.compile(
 )
 _ARGUMENTS = re.compile(r"</?command-args>")
 _INTERRUPTED = re.compile(r"\[Request interrupted by user[\w ]*\]")
+_MOST_LINES_IN_A_REPLY = 20
 _FLAGS = {
     "isSidechain": "subagent's message",
     "isMeta": "text that the agent injected",
@@ -45,7 +47,7 @@ def conversation_id(session: str) -> str:
     return f"claude-code:{session}"
 
 
-def read_transcript(source: Source) -> Iterator[Conversation]:
+def _transcript(source: Source) -> Iterator[Conversation]:
     """One file's messages, each with its line's uuid as its id. Read each conversation before taking the next."""
     for (session, wing), entries in groupby(_entries(source), key=lambda entry: entry[0]):
         yield Conversation(conversation_id(session), (message for _, message in entries), wing=wing, live=True)
@@ -89,33 +91,46 @@ def _is_entry(line: dict[str, Any]) -> bool:
     return {"sessionId", "uuid", "type"} <= line.keys()
 
 
-def _transcripts(source: Source) -> Iterator[Source]:
+def _root(source: Source) -> Source:
     is_home = source.name == ".claude" or source.child("history.jsonl")
-    return logs((is_home and source.child("projects")) or source)
+    return (is_home and source.child("projects")) or source
 
 
-def _read(source: Source) -> Iterator[Conversation | Skip]:
-    """A resumed session may replay older lines under its own name. They stay with the session that ended first."""
-    if not source.is_folder:
-        yield from read_transcript(source)
-        return
-    with closing(Seen()) as seen:
-        for log in sorted(_transcripts(source), key=_last_time):
-            if "subagents" in PurePath(str(log)).relative_to(str(source)).parts:
-                yield Skip("subagent's transcript", where=str(log))
-                continue
-            for chat in read_transcript(log):
-                yield replace(chat, messages=(_unless_replayed(message, seen) for message in chat.messages))
+def read_chats(palace: Palace, source: Source) -> Iterator[Conversation | Skip]:
+    """A transcript or a folder of them, with each message in the one conversation that is to keep it."""
+    root = _root(source)
+
+    def read(log: Source) -> Iterable[Conversation]:
+        if root.is_folder and "subagents" in PurePath(str(log)).relative_to(str(root)).parts:
+            return [Conversation(log.name, [Skip("subagent's transcript", where=str(log))])]
+        return _transcript(log)
+
+    for chat in read_logs(root, read, palace):
+        yield chat if isinstance(chat, Skip) else replace(chat, messages=_rejoined(chat.messages, palace))
 
 
-def _last_time(log: Source) -> str:
-    return max((as_text(as_dict(line).get("timestamp")) for line in log_lines(log)), default="")
+def _rejoined(messages: Iterable[Message | Skip], palace: Palace) -> Iterator[Message | Skip]:
+    """A reply that the hook stored whole may be spread over the last few of adjacent lines."""
+    for is_reply, run in groupby(messages, key=lambda line: isinstance(line, Message) and line.role == "assistant"):
+        if not is_reply:
+            yield from run
+            continue
+        lines = [line for line in run if isinstance(line, Message)]
+        starts = range(len(lines) - 1)[-_MOST_LINES_IN_A_REPLY:]
+        wholes = [_whole(lines[start:]) for start in starts]
+        if wholes and (known := met(palace, None, wholes)):
+            lines[starts[min(known)] :] = [wholes[min(known)]]
+        yield from lines
 
 
-def _unless_replayed(message: Message | Skip, seen: Seen) -> Message | Skip:
-    if isinstance(message, Message) and message.id and seen.meet(message.id, message.content):
-        return Skip("message that a resumed session replays")
-    return message
+def _whole(lines: list[Message]) -> Message:
+    last = lines[-1]
+    return replace(last, content=joined([line.content for line in lines]), id=last.id and f"{last.id}:whole")
 
 
-IMPORTER = Importer("claude-code", recognises=lambda source: has_line(_transcripts(source), _is_entry), read=_read)
+def importer(palace: Palace) -> Importer:
+    return Importer(
+        "claude-code",
+        recognises=lambda source: has_line(logs(_root(source)), _is_entry),
+        read=partial(read_chats, palace),
+    )

@@ -11,6 +11,7 @@ from typing import Any
 from graphpalace import InputError
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.hooks import Redaction
+from graphpalace_plugins.hooks.redaction import graphpalace_redact
 from graphpalace_plugins.importers.times import read_time
 
 LONGEST_NAME = 1024
@@ -74,6 +75,12 @@ class Cleaner:
         if value is None or isinstance(value, int | float):
             return None if isinstance(value, float) and not math.isfinite(value) else value
         return self.labelled(label, value.isoformat() if isinstance(value, date) else str(value))
+
+
+def redacted(text: str) -> str:
+    """Without credentials, by the built-in rules alone. It is for comparing and naming, not for storing."""
+    graphpalace_redact(event := Redaction(text=text))
+    return event.text
 
 
 def storable(name: str | None) -> str | None:

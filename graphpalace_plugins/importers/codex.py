@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from graphpalace import Message
+from graphpalace import Message, Palace
 from graphpalace_plugins.importers.chats import has_line, id_of, joined, log_lines, logs, project, text_blocks, time_of
-from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_text
+from graphpalace_plugins.importers.replays import read_logs
 from graphpalace_plugins.importers.source import Source
 
 _ROLES = {"user_message": "user", "agent_message": "assistant", "UserMessage": "user", "AgentMessage": "assistant"}
@@ -18,20 +19,19 @@ _LINES = ("session_meta", "event_msg", "response_item", "turn_context")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 
 
-def _read(source: Source) -> Iterator[Record]:
-    for log in logs(source):
-        lines = log_lines(log)
-        first = next(lines, None)
-        session = as_dict(as_dict(first).get("payload")) if as_dict(first).get("type") == "session_meta" else {}
-        if "subagent" in as_dict(session.get("source")):
-            yield Skip("subagent's transcript", where=str(log))
-            continue
-        name = id_of(session.get("id"), *_UUID.findall(log.name), log.name)
-        messages = _messages(chain([first] if first else [], lines), str(log))
-        yield Conversation(f"codex:{name}", messages, wing=project(session.get("cwd")))
+def _rollout(log: Source) -> Iterator[Conversation]:
+    lines = log_lines(log)
+    first = next(lines, None)
+    session = as_dict(as_dict(first).get("payload")) if as_dict(first).get("type") == "session_meta" else {}
+    name = f"codex:{id_of(session.get('id'), *_UUID.findall(log.name), log.name)}"
+    if "subagent" in as_dict(session.get("source")):
+        yield Conversation(name, [Skip("subagent's transcript", where=str(log))])
+    else:
+        messages = _messages(chain([first] if first else [], lines), name, str(log))
+        yield Conversation(name, messages, wing=project(session.get("cwd")))
 
 
-def _messages(lines: Iterator[Any], where: str) -> Iterator[Message | Skip]:
+def _messages(lines: Iterator[Any], session: str, where: str) -> Iterator[Message | Skip]:
     last: tuple[str, str, str] | None = None
     stamp, repeats = None, Counter[str]()
     for line in lines:
@@ -45,7 +45,7 @@ def _messages(lines: Iterator[Any], where: str) -> Iterator[Message | Skip]:
         if line.get("timestamp") != stamp:
             stamp, repeats = line.get("timestamp"), Counter()
         # Events have no id of their own. The checksum is too short to give away a credential in the text.
-        name = f"{stamp}:{role}:{zlib.crc32(ascii(text).encode()) & 0xFFFF:04x}"
+        name = f"{stamp or session}:{role}:{zlib.crc32(ascii(text).encode()) & 0xFFFF:04x}"
         repeats[name] += 1
         last = said
         yield Message(role, text, id=f"{name}:{repeats[name]}", at=time_of(stamp))
@@ -63,8 +63,9 @@ def _said(line: dict[str, Any]) -> tuple[str, str, str] | None:
     return role, joined(text_blocks(event.get("message") or event.get("content") or event.get("text"))), shape
 
 
-IMPORTER = Importer(
-    "codex",
-    recognises=lambda source: has_line(logs(source), lambda line: line.get("type") in _LINES and "payload" in line),
-    read=_read,
-)
+def _recognises(source: Source) -> bool:
+    return has_line(logs(source), lambda line: line.get("type") in _LINES and "payload" in line)
+
+
+def importer(palace: Palace) -> Importer:
+    return Importer("codex", recognises=_recognises, read=lambda source: read_logs(source, _rollout, palace))

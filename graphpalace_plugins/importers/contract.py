@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
+from typing import Literal
 
 from graphpalace import Message, Note
 from graphpalace_plugins.importers.source import Source
+
+StatementType = Literal["fact", "observation", "inference", "hypothesis"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class FactRecord:
     valid_to: datetime | None = None
     confidence: float = 1.0
     source: str | None = None
+    statement_type: StatementType = "fact"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,19 +4,22 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
 
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of, unwrapped
 from graphpalace_plugins.importers.contract import Importer, Skip
+from graphpalace_plugins.importers.job import Seen
 from graphpalace_plugins.importers.source import Source
-from graphpalace_plugins.importers.stores import lines, note
+from graphpalace_plugins.importers.stores import fingerprint, lines, note, uncopied
 from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
 
 _NOT_WRITTEN_HERE = {"node_modules", "site-packages", "__pycache__"}
 _LONG_SECTION, _LONGEST_SECTION = 8_000, 100_000
+_LONGEST_KEY = 20_000
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 _HEADING = re.compile(r"#{1,6}[ \t]")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _ONE_FENCE = re.compile(r"\A\s*```\w*\n([^`]*)```\s*\Z")
@@ -30,11 +33,16 @@ _TITLE_LINES = 3
 
 
 def _read(source: Source) -> Iterator[Note | Skip]:
+    with closing(Seen()) as seen:
+        yield from _documents(source, seen)
+
+
+def _documents(source: Source, seen: Seen) -> Iterator[Note | Skip]:
     if not source.is_folder:
         folder = source.path.resolve().parent.name if source.path else ""
         if shape := _data_shape(source):
             raise InputError(f"{source} holds {shape} of no known shape, and not prose. See the list of formats.")
-        yield from _document(source, PurePath(folder, source.name), None, None)
+        yield from _document(source, PurePath(folder, source.name), None, None, seen)
         return
     source = unwrapped(source) if source.path is None else source
     wing = source.name.removesuffix(".zip")
@@ -48,7 +56,7 @@ def _read(source: Source) -> Iterator[Note | Skip]:
             yield Skip(f"file that holds {shape}, and not prose", where=str(file))
         else:
             try:
-                yield from _document(file, wing / path, wing, path.parts[0] if len(path.parts) > 1 else None)
+                yield from _document(file, wing / path, wing, path.parts[0] if len(path.parts) > 1 else None, seen)
             except InputError as error:
                 yield Skip("file that cannot be read", where=str(error))
 
@@ -86,7 +94,7 @@ def _is_table(head: str) -> bool:
     return False
 
 
-def _document(file: Source, path: PurePath, wing: str | None, room: str | None) -> Iterator[Note | Skip]:
+def _document(file: Source, path: PurePath, wing: str | None, room: str | None, seen: Seen) -> Iterator[Note | Skip]:
     front = _FRONT_MATTER.match(file.head)
     stated = _DATE_FIELD.search(front[1]) if front else None
     at = time_of(stated[1].strip(" \t\"'")) if stated else None
@@ -94,11 +102,13 @@ def _document(file: Source, path: PurePath, wing: str | None, room: str | None) 
         yield Skip("date in front matter that is unclear, so the file's own is used", where=str(file))
     at = at or time_of(*_DAY.findall(file.name)) or _modified(file)
     sections = _sections(lines(file), front[0].count("\n") if front else 0, markdown=file.suffix in MARKDOWN)
+    # The end of the path is the same whether the file, its folder or one above was imported.
+    place = [uncopied(path.parent.name), path.name]
     number = 0
     for number, text in enumerate(filter(None, sections), 1):
         metadata = {"source_file": path.as_posix(), "section": number}
-        # The end of the path is the same whether the file, its folder or one above was imported.
-        yield note("file", path.parts[-2:], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
+        repeats = seen.meet(fingerprint(text, place))
+        yield note("file", [*place, repeats], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
     if not number:
         yield Skip("empty file", where=str(file))
 
@@ -110,17 +120,22 @@ def _modified(file: Source) -> datetime | None:
 
 
 def _sections(text: Iterable[str], front_lines: int, *, markdown: bool) -> Iterator[str]:
-    """Cut before each heading that follows some text, and at a blank line once a section is long."""
+    """Cut before each heading that follows some text, and at a blank line once a section is long.
+
+    A private key is never cut, since redaction would not know its second half.
+    """
     section: list[str] = []
-    size, has_body, fence = 0, False, ""
+    size, has_body, fence, key_left = 0, False, "", 0
     for number, line in enumerate(_short(text)):
         is_heading = markdown and not fence and bool(_HEADING.match(line))
         is_pause = size > _LONG_SECTION and not fence and not line.strip()
-        if (is_heading and has_body) or is_pause or size >= _LONGEST_SECTION:
+        if key_left <= 0 and ((is_heading and has_body) or is_pause or size >= _LONGEST_SECTION):
             yield _trimmed(section)
             section, size, has_body = [], 0, False
         section.append(line)
-        size += len(line)
+        size, key_left = size + len(line), key_left - len(line)
+        if edges := _KEY_EDGE.findall(line):
+            key_left = _LONGEST_KEY if edges[-1] == "BEGIN" else 0
         has_body |= number >= front_lines and not is_heading and bool(line.strip())
         if markdown and (mark := _FENCE.match(line)):
             fence = mark[1] if not fence else "" if line.strip() == mark[1] and mark[1].startswith(fence) else fence

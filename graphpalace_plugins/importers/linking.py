@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import get_args
 
 from graphpalace import Fact
 from graphpalace_plugins.importers.cleaning import (
@@ -15,7 +16,7 @@ from graphpalace_plugins.importers.cleaning import (
     checked_time,
     storable,
 )
-from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, TunnelRecord
+from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, StatementType, TunnelRecord
 from graphpalace_plugins.importers.job import Job
 from graphpalace_plugins.importers.storing import Drawers
 
@@ -42,8 +43,12 @@ class Links:
             if start and end and start >= end:
                 raise UnfitError("fact that ends before it starts")
             checked_fraction(fact.confidence, "confidence")
+            if fact.statement_type not in get_args(StatementType):
+                raise UnfitError("fact of an unknown statement type")
             source, triple = checked_id(fact.source), _triple(subject, predicate, object)
-            if any(_meets(old, start, end) for old in self._facts.get(triple, ())) or job.seen.meet(triple, start):
+            is_guess = fact.statement_type == "hypothesis"  # a stored guess does not stand for a fact
+            olds = (old for old in self._facts.get(triple, ()) if is_guess or old.statement_type != "hypothesis")
+            if any(_meets(old, start, end) for old in olds) or job.seen.meet(triple, start, is_guess):
                 job.know("facts")
                 return
             if not job.report.dry_run:
@@ -57,6 +62,7 @@ class Links:
                     valid_to=end,
                     confidence=float(fact.confidence),
                     source=source,
+                    statement_type=fact.statement_type,
                 )
             job.add("facts", found)
 

@@ -7,13 +7,14 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from graphpalace import InputError, Message
+from graphpalace import InputError, Message, Palace
 from graphpalace_plugins.importers.chats import id_of, joined, text_blocks
 from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.matching import met
 from graphpalace_plugins.importers.reading import as_dict
 from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
-from graphpalace_plugins.importers.stores import fingerprint, name_of, present
+from graphpalace_plugins.importers.stores import fingerprint, name_of, present, uncopied
 from graphpalace_plugins.importers.tables import (
     Row,
     cell_time,
@@ -25,6 +26,7 @@ from graphpalace_plugins.importers.tables import (
     keyed,
     records,
 )
+from graphpalace_plugins.importers.times import minute_of
 from graphpalace_plugins.importers.users import Users
 
 _TEXT = ("content", "text", "message", "body", "messagetext", "utterance", "value")
@@ -38,11 +40,13 @@ _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "gpt", "bot", "model"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function"), "tool"),
+    **dict.fromkeys(("tool", "toolcall", "tooluse", "toolresult", "tooloutput", "reasoning", "thinking"), "tool"),
+    **dict.fromkeys(("function", "functioncall", "functioncalloutput", "functionresult"), "tool"),
 }
-_COPY = re.compile(r"(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)+$")
 _SUFFIXES = re.compile(r"\.\w+(?:\.gz|\.zst)?$")
-_CLOCK = re.compile(r"\d\d?:\d\d")
+_CLOCK = re.compile(r"\d\d?(?::\d\d|\s*[ap]\.?m\b)", re.IGNORECASE)
+_DOTTED_CLOCK = re.compile(r"\A\d\d?(?:\.\d\d){1,2}(?![\d.])")
+_MESSAGES_TO_COMPARE = 1000
 _RECORDS_TO_RECOGNISE = 20
 _SHORTEST_UNIQUE_ID = 16
 
@@ -51,8 +55,8 @@ def _is_message(keys: Collection[str]) -> bool:
     return any(key in keys for key in _TEXT) and any(key in keys for key in ("role", *_SPEAKER))
 
 
-def importer(tenant: str) -> Importer:
-    return Importer("messages", recognises=_recognises, read=partial(_read, tenant), priority=-10)
+def importer(palace: Palace) -> Importer:
+    return Importer("messages", recognises=_recognises, read=partial(_read, palace), priority=-10)
 
 
 def _recognises(source: Source) -> bool:
@@ -63,21 +67,39 @@ def _recognises(source: Source) -> bool:
     return bool(re.search(r'"role"\s*:', source.head, re.IGNORECASE))  # reading it will name the damage
 
 
-def _read(tenant: str, source: Source) -> Iterator[Record]:
+def _read(palace: Palace, source: Source) -> Iterator[Record]:
     """The whole file is checked first, so that a bad date or quote stores nothing."""
-    with Shelf() as shelf:
+    with Shelf() as shelf, Shelf() as ids:
         for entry in _entries(source):
             if isinstance(entry, Skip):
                 yield entry
             else:
                 shelf.put(None, entry, bundle=[entry[key] for key in ("conversation", "title", "wing", "room")])
-        owners = (entry["user"] for entry in shelf.values() if entry["role"] == "user" and not entry["speaker"])
-        users = Users(source, tenant, owners, "If it is a group chat, rename user_id to speaker.")
+        owners = (entry["user"] for entry in shelf.values() if entry["is_owner"])
+        users = Users(source, palace.tenant, owners, "If it is a group chat, rename user_id to speaker.")
         order = day_first((entry["where"], entry["time"]) for entry in shelf.values())
-        file = _COPY.sub("", _SUFFIXES.sub("", source.name).casefold())
+        file = uncopied(_SUFFIXES.sub("", source.name).casefold())
+        unnamed = (entry for entry in shelf.values() if not (entry["conversation"] or users.refusal(entry["user"], "")))
+        default = _conversation_for(file, list(islice(unnamed, _MESSAGES_TO_COMPARE)), palace)
         for (name, title, wing, room), entries in shelf.bundles():
-            messages = (users.refusal(entry["user"], entry["where"]) or _message(entry, order) for entry in entries)
-            yield Conversation(f"list:{name or file}", messages, title=title, wing=wing, room=room)
+            messages = (
+                users.refusal(entry["user"], entry["where"]) or _message(entry, order, ids) for entry in entries
+            )
+            yield Conversation(f"list:{name}" if name else default, messages, title=title, wing=wing, room=room)
+
+
+def _conversation_for(file: str, start: list[Row], palace: Palace) -> str:
+    """With no times or ids, only its text tells a chat from another whose file had the same name."""
+    plain = f"list:{file}"
+    if not start or any(entry["time"] or entry["id"] for entry in start):
+        return plain
+    said = [Message(entry["role"], entry["text"], speaker=entry["speaker"]) for entry in start]
+    apart = f"{plain}:{fingerprint(said[0].content)[:8]}"
+    shared = {name: met(palace, name, said) for name in (plain, apart)}
+    best = max(shared, key=lambda name: len(shared[name]))
+    if 0 in shared[best] or len(shared[best]) > 1:
+        return best
+    return apart if palace.count(conversation=plain) else plain
 
 
 def _entries(source: Source) -> Iterator[Row | Skip]:
@@ -100,7 +122,8 @@ def _unpacked(record: object, where: str, around: Row, *, is_whole_file: bool = 
         yield record if isinstance(record, Skip) else _entry(as_dict(record), around, where)
         return
     name = id_of(*map(fields.get, (*_CONVERSATION, *_ID, "title"))) or (None if is_whole_file else _opening(inner))
-    around = around | present(fields | {"conversation": name}, "conversation", "title", "wing", "room", "userid")
+    fields = fields | {"conversation": name, "userid": _user(fields)}
+    around = around | present(fields, "conversation", "title", "wing", "room", "userid")
     for number, item in enumerate(inner, 1):
         yield from _unpacked(item, f"{where}, item {number}", around)
 
@@ -120,9 +143,10 @@ def _entry(record: Row, around: Row, where: str) -> Row | Skip:
     given = around | {key: value for key, value in fields.items() if value is not None and str(value).strip()}
     who = next((given[key] for key in (*_SPEAKER, "name") if key in given), None)
     speaker = (id_of(who, *map(as_dict(who).get, ("name", "username", "role", "id"))) or "").strip() or None
-    role = (name_of(given.get("role")) or "").casefold()
+    role = key_of(name_of(given.get("role")) or "")
     if speaker and not role and speaker.casefold() in _ROLES:
         role, speaker = speaker.casefold(), None
+    is_group_chat = bool(speaker and not role)
     if role and role not in _ROLES:
         role, speaker = "user", speaker or name_of(given["role"])
     if (role := _ROLES.get(role, "user")) in ("system", "tool"):
@@ -133,7 +157,8 @@ def _entry(record: Row, around: Row, where: str) -> Row | Skip:
     extra = as_dict(fields.get("metadata"))
     return {
         "where": where,
-        "user": name_of(id_of(given.get("userid"))),
+        "user": _user(fields) or _user(around),
+        "is_owner": role == "user" and not is_group_chat,
         "role": role,
         "speaker": speaker,
         "text": text,
@@ -143,6 +168,10 @@ def _entry(record: Row, around: Row, where: str) -> Row | Skip:
         "metadata": present(extra, *extra) | present(record, *others),
         **{key: name_of(given.get(key)) for key in ("title", "wing", "room")},
     }
+
+
+def _user(fields: Row) -> str | None:
+    return name_of(id_of(fields.get("userid"), keyed(fields.get("metadata")).get("userid")))
 
 
 def _text(content: object) -> str:
@@ -155,13 +184,18 @@ def _text(content: object) -> str:
 
 def _time(fields: Row) -> object:
     key = next((key for key in _TIME if key in fields), None)
-    if key == "date" and _CLOCK.match(clock := str(fields.get("time", "")).strip()):
-        return f"{fields[key]} {clock}"
+    if key == "date" and "time" in fields:
+        clock = _DOTTED_CLOCK.sub(lambda found: found[0].replace(".", ":"), str(fields["time"]).strip())
+        return f"{fields[key]} {clock}" if _CLOCK.match(clock) else fields["time"]
     return fields[key] if key else None
 
 
-def _message(entry: Row, day_first: bool | None) -> Message:
+def _message(entry: Row, day_first: bool | None, ids: Shelf) -> Message:
     at, id = cell_time(entry["time"], day_first), entry["id"]
-    if id and len(id) < _SHORTEST_UNIQUE_ID:  # another file of the same name has a message 1 too
-        id = f"{id}:{fingerprint(entry['text'], entry['role'], entry['speaker'], at)[:8]}"
+    if id:
+        said = fingerprint(entry["text"], entry["role"], entry["speaker"], minute_of(at))[:8]
+        ids.put(key := [entry["conversation"], id], first := ids.get(key) or said)
+        # Another file of the same name has a message 1 too, and a question may share its id with its answer.
+        if len(id) < _SHORTEST_UNIQUE_ID or said != first:
+            id = f"{id}:{said}"
     return Message(entry["role"], entry["text"], speaker=entry["speaker"], id=id, at=at, metadata=entry["metadata"])

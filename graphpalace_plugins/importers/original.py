@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from graphpalace import InputError, Note
-from graphpalace_plugins.importers.chats import time_of
+from graphpalace_plugins.importers.chats import time_of, word
 from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, Importer, Record, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_text
 from graphpalace_plugins.importers.sections import json_members
@@ -90,11 +91,11 @@ def _drawer(drawer: dict[str, Any], lookup: Shelf) -> Note | Skip:
 def _relationship(triple: dict[str, Any], lookup: Shelf) -> FactRecord | Skip:
     if triple.get("predicate") == "REFERENCES":
         return Skip("link from a drawer to an entity, which the palace finds again")
-    if triple.get("statement_type", "fact") in ("hypothesis", "Hypothesis"):
-        return Skip("hypothesis, which would pass for a fact", where=str(triple["id"]))
     names = {end: lookup.get(["entities", triple.get(end)]) or triple.get(end) for end in ("subject", "object")}
     ends = [end for end in (triple.get("valid_to"), triple.get("invalidated_at")) if end]
-    return fact(triple | names | {"valid_to": min(ends, key=lambda end: str(time_of(end)), default=None)})
+    record = fact(triple | names | {"valid_to": min(ends, key=lambda end: str(time_of(end)), default=None)})
+    kind: Any = word(triple.get("statement_type")) or "fact"
+    return record if isinstance(record, Skip) else replace(record, statement_type=kind)
 
 
 def _diary(agent: dict[str, Any]) -> Iterator[DiaryRecord]:

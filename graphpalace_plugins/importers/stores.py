@@ -10,8 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from graphpalace import InputError, Note
-from graphpalace_plugins.hooks import Redaction
-from graphpalace_plugins.hooks.redaction import graphpalace_redact
+from graphpalace_plugins.importers.cleaning import redacted
 from graphpalace_plugins.importers.contract import FactRecord, Skip
 from graphpalace_plugins.importers.databases import Database
 from graphpalace_plugins.importers.job import digest
@@ -22,6 +21,7 @@ from graphpalace_plugins.importers.times import read_time
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d))?")
+_COPY = re.compile(r"(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)+$")
 _FOLDERS_TO_DESCEND = 4
 
 
@@ -30,14 +30,18 @@ def fingerprint(text: str, *context: object) -> str:
 
     Credentials play no part, so that nobody can test a guess against it.
     """
-    graphpalace_redact(event := Redaction(text=text))
-    named = json.dumps([event.text.split(), *context], default=str, ensure_ascii=False)
+    named = json.dumps([redacted(text).split(), *context], default=str, ensure_ascii=False)
     return digest(unicodedata.normalize("NFC", named))
 
 
 def note(origin: str, key: object, text: str, **fields: Any) -> Note:
     """Its id comes from its text too. Sources reuse their keys, and an edited record must not replace a stored one."""
     return Note(text, id=f"{origin}:{fingerprint(text, key)}", **fields)
+
+
+def uncopied(name: str) -> str:
+    """A file's or folder's name without the "(1)" or "copy" that a second download gives it."""
+    return _COPY.sub("", name)
 
 
 def name_of(value: object) -> str | None:

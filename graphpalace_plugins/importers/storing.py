@@ -11,7 +11,8 @@ from graphpalace import Message, Note
 from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
-from graphpalace_plugins.importers.matching import captured, stored, taken
+from graphpalace_plugins.importers.matching import captured, squeezed, stored, taken
+from graphpalace_plugins.importers.times import minute_of
 
 _BATCH_RECORDS = 512
 _BATCH_CHARACTERS = 1_000_000
@@ -135,7 +136,7 @@ class Drawers:
         if message.id is not None and seen.count("message", conversation, message.id):
             return None
         if (message := self._cleaned(message)).id is None:
-            said = digest(message.role, message.speaker, str(message.at), "".join(message.content.split()))
+            said = digest(message.role, message.speaker, minute_of(checked_time(message.at)), squeezed(message.content))
             message = replace(message, id=f"{said}:{seen.meet('said', conversation, said)}")
         return None if seen.meet("message", conversation, message.id) else message
 

@@ -40,6 +40,11 @@ def read_time(value: object, *, day_first: bool | None = None) -> datetime | Non
     raise InputError(f"{text[:_LONGEST]!r} is not a time. Write it like 2025-03-01 or 2025-03-01T09:30:00+01:00.")
 
 
+def minute_of(moment: datetime | None) -> str:
+    """A time as it goes into an id. A spreadsheet that saves a file again drops the seconds."""
+    return str(moment and moment.replace(second=0, microsecond=0))
+
+
 def _readings(text: str, day_first: bool | None) -> set[datetime]:
     if _YEAR_FIRST.match(text):
         day_first = False

@@ -11,6 +11,7 @@ from filelock import FileLock
 from graphpalace import Palace
 from graphpalace_plugins.cli import main
 from graphpalace_plugins.cli.claude_code import Event, answer
+from graphpalace_plugins.importers import import_path
 from tests.support import bytes_on_disk, said
 
 
@@ -123,6 +124,34 @@ def test_a_resumed_session_doubles_nothing_and_revives_nothing(palace, tmp_path,
     resumed.turn("Go on", "Going.")
     first.turn("And here too", "Here too.")
     assert (said(palace, "claude-code:s1"), said(palace, "claude-code:s2")) == (first.spoken[1:], resumed.spoken)
+
+
+def test_an_import_agrees_with_the_hook_about_a_fork(palace, tmp_path):
+    first, fork = (Claude(tmp_path / "logs", name, straight_to(palace)) for name in ("s2", "s1"))
+    first.turn("One", "First.")
+    fork.transcript.write_text(first.transcript.read_text().replace('"s2"', '"s1"'))
+    fork.turn("Two", "Second.")
+    first.turn("Three", "Third.")
+    assert not import_path(palace, tmp_path / "logs").added
+    assert (said(palace, "claude-code:s2"), said(palace, "claude-code:s1")) == (first.spoken, fork.spoken)
+
+
+@pytest.mark.parametrize(("written", "deleted"), [(0, False), (1, False), (0, True)])
+def test_a_reply_over_several_lines_is_stored_once(palace, tmp_path, written, deleted):
+    claude, parts = Claude(tmp_path, send=straight_to(palace)), ["Part one", "Part two"]
+    claude.prompt("Go")
+    for text in ("Let me look", *parts[:written]):
+        claude.say("assistant", text)
+    claude.flush()
+    claude.send(claude.event("Stop", last_assistant_message="\n".join(parts)))
+    if deleted:
+        palace.delete(palace.list(order="stored")[-1].id)
+    for text in parts[written:]:
+        claude.say("assistant", text)
+    claude.turn("Next", "Done.")
+    import_path(palace, claude.transcript)
+    reply = [] if deleted else ["Part one\nPart two"]
+    assert [text for _, text in said(palace)] == ["Go", "Let me look", *reply, "Next", "Done."]
 
 
 def test_with_no_transcript_the_events_are_enough(palace, tmp_path):

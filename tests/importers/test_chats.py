@@ -74,7 +74,7 @@ def test_claude_code_keeps_only_what_was_said(palace, tmp_path):
     write(folder / "a2.jsonl", [lines[-1] | {"sessionId": "a2"}, claude_line(9, "user", "Thanks", "a2")])
     report = import_path(palace, tmp_path / ".claude")
     assert [text for _, text in said(palace)] == ["Fix the cart", "and the tests", "Done.", "Thanks"]
-    assert report.skipped.total() == 7
+    assert (report.skipped.total(), report.already_there.total()) == (6, 1)
     assert palace.count(wing="shop", conversation="claude-code:s1") == 3
 
 
@@ -160,3 +160,40 @@ def damaged(value):
 def test_no_field_of_a_wrong_type_stops_an_import(palace, tmp_path, format, record):
     (file := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, [record, *damaged(record)])))
     assert import_path(palace, file, format=format).added["messages"] == palace.count() > 0
+
+
+@pytest.mark.parametrize("parent_is_gone", [False, True])
+def test_a_fork_doubles_and_revives_nothing_whatever_becomes_of_its_parent(palace, tmp_path, parent_is_gone):
+    shared = [claude_line(n, "user", text) for n, text in enumerate(["clinic", "typo", "noted"])]
+    parent = write(tmp_path / "logs" / "s1.jsonl", shared)
+    write(parent.with_stem("s2"), [line | {"sessionId": "s2"} for line in [*shared, claude_line(3, "user", "more")]])
+    import_path(palace, parent.parent)
+    clinic, typo, *_ = palace.list(order="stored")
+    palace.delete(clinic.id)
+    palace.update(typo.id, content="mended")
+    write(parent, [*shared, claude_line(9, "user", "back")])
+    if parent_is_gone:
+        parent.unlink()
+    assert import_path(palace, parent.parent).added.total() == (0 if parent_is_gone else 1)
+    assert said(palace, "claude-code:s2") == [("user", "more")]
+
+
+def test_a_codex_fork_is_not_doubled(palace, tmp_path):
+    fork = codex(*OLD)
+    fork[0]["payload"]["id"] = "c2"
+    import_path(palace, write(tmp_path / "monday" / "rollout.jsonl", codex(OLD[0])))
+    import_path(palace, write(tmp_path / "friday" / "rollout.jsonl", fork))
+    assert said(palace) == [("user", "Which port?"), ("assistant", "8080")]
+
+
+def test_files_that_are_damaged_or_not_read_are_reported(palace, tmp_path):
+    logs = write(tmp_path / "logs" / "s1.jsonl", [claude_line(1, "user", "Hi")]).parent
+    (logs / "cut.jsonl").write_text("[1,")
+    (logs / "notes.md").write_text("Hello")
+    report = import_path(palace, logs)
+    assert report.added == {"messages": 1}
+    assert report.skipped == {"file that cannot be read": 1, "file that is not a transcript": 1}
+    for name in ("conversations", "conversations (1)"):
+        write(tmp_path / "export" / f"{name}.json", [chatgpt(name, "Hi")])
+    [where] = import_path(palace, tmp_path / "export").examples.values()
+    assert where.endswith("conversations (1).json")

@@ -172,8 +172,14 @@ def test_the_command_imports_and_then_replaces_only_when_told(cli, tmp_path):  #
         palace.archive.export(export := tmp_path / "all.jsonl")
         palace.add("later")
         export.write_bytes(gzip.compress(export.read_bytes()))
-        assert "--yes" in cli("import", export, "--mode", "replace", code=2)
+        assert "--yes" in cli("import", export, "--mode", "replace", code=1)
         assert json.dumps(cli("import", export, "--mode", "replace", "--dry-run", "--json")["removed"]) != "{}"
         assert palace.count() == 2
         cli("import", export, "--mode", "replace", "--yes")
         assert palace.count() == palace.count(wing="old") == 1
+
+
+def test_a_list_that_is_refused_for_a_date_makes_no_palace(cli, tmp_path):  # noqa: F811
+    (file := tmp_path / "chat.csv").write_text("role,text,date\nsystem,Be brief,\nuser,Hi,02/03/2025\n")
+    assert "day or the month" in cli("import", file, code=2)
+    cli("status", code=3)

@@ -181,3 +181,62 @@ def test_data_in_a_text_file_is_not_stored_as_prose(palace, tmp_path, content):
 def test_prose_that_looks_a_little_like_data_is_kept(palace, tmp_path, content):
     import_path(palace, saved(tmp_path / "notes.txt", content))
     assert texts(palace) == [content]
+
+
+@pytest.mark.parametrize("owner", [lambda id: {"user_id": id, "name": id}, lambda id: {"metadata": {"user_id": id}}])
+def test_a_tenant_takes_only_its_own_user(palace, tmp_path, owner):
+    file = saved(tmp_path / "chat.json", [{"role": "user", "text": f"I am {id}"} | owner(id) for id in ("ana", "bo")])
+    import_path(ana := palace.for_tenant("ana"), file)
+    assert texts(ana) == ["I am ana"]
+
+
+def test_speakers_with_no_role_are_a_group_chat(palace, tmp_path):
+    import_path(palace, saved(tmp_path / "chat.csv", "user_id,speaker,text\n1,Ana,Hi\n2,Bo,Ho\n"))
+    assert texts(palace) == ["Hi", "Ho"]
+
+
+def test_a_private_key_is_not_cut_before_it_is_redacted(palace, tmp_path):
+    key = (
+        "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nMadeUpBody0123456789\n-----END RSA PRIVATE KEY-----"
+    )
+    import_path(palace, saved(tmp_path / "key.txt", f"{'word ' * 1700}\n{key}\n\nAfter"))
+    first, second = texts(palace)
+    assert "MadeUpBody" not in first and second == "After"
+
+
+def test_a_question_and_its_answer_may_share_an_id(palace, tmp_path):
+    file = saved(tmp_path / "chat.csv", f"id,role,text\n{'7' * 32},user,Why?\n{'7' * 32},assistant,Because\n")
+    assert [import_path(palace, file).added.total() for _ in range(2)] == [2, 0]
+
+
+def test_two_chats_with_one_file_name_stay_apart(palace, tmp_path):
+    files = [saved(tmp_path / topic / "chat.json", said(topic, f"{topic}?", "yes")) for topic in ("Oslo", "Dentist")]
+    assert [import_path(palace, file).added.total() for file in files * 2] == [3, 3, 0, 0]
+    assert len({drawer.conversation for drawer in palace.list()}) == 2
+
+
+def test_repeated_sections_are_kept_and_a_copied_folder_is_not(palace, tmp_path):
+    for year in ("2024", "2025"):
+        saved(tmp_path / "notes" / year / "todo" / "index.md", "# Same\nText")
+    saved(tmp_path / "notes" / "week.md", "# Mon\nRain\n# Status\nDone\n# Tue\nSun\n# Status\nDone")
+    assert import_path(palace, tmp_path / "notes").added == {"documents": 6}
+    assert import_path(palace, shutil.copytree(tmp_path / "notes", tmp_path / "notes (1)")).added == {}
+
+
+@pytest.mark.parametrize("id", ["", "1"])
+def test_a_list_saved_again_without_seconds_adds_nothing(palace, tmp_path, id):
+    rows = f"id,time,speaker,text\n{id},2025-03-01 09:30:12,Ana,Clinic\n{id},2025-03-01 09:31:12,Bo,Hi\n"
+    import_path(palace, saved(tmp_path / "chat.csv", rows))
+    palace.delete(palace.list(order="stored")[0].id)
+    assert import_path(palace, saved(tmp_path / "chat.csv", rows.replace(":12", ""))).added == {}
+
+
+@pytest.mark.parametrize(("cell", "time"), [("9 AM", "09:00"), ("9pm", "21:00"), ("9.30", "09:30"), ("", "00:00")])
+def test_a_time_beside_a_date(palace, tmp_path, cell, time):
+    import_path(palace, saved(tmp_path / "chat.csv", f"date,time,speaker,text\n2025-03-01,{cell},Ana,Hi\n"))
+    assert palace.list()[0].at == datetime.fromisoformat(f"2025-03-01T{time}Z")
+
+
+def test_tool_results_and_reasoning_are_not_speech(palace, tmp_path):
+    import_path(palace, saved(tmp_path / "chat.csv", "role,text\nuser,Hi\ntool_result,42\nreasoning,Hm\n"))
+    assert texts(palace) == ["Hi"]

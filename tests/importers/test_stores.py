@@ -200,10 +200,11 @@ def test_the_original_graphpalace(palace, tmp_path, encoding, sort_keys):
     export = original(*(f"Café {n}" for n in range(40)), relationships=relationships, diary=diary)
     saved(tmp_path / "db" / "palace.json", json.dumps(export, sort_keys=sort_keys, ensure_ascii=False), encoding)
     report = import_path(palace, tmp_path / "db")
-    assert (report.added, report.skipped.total()) == ({"notes": 40, "facts": 1, "diary entries": 2}, 2)
+    assert (report.added, report.skipped.total()) == ({"notes": 40, "facts": 2, "diary entries": 2}, 1)
     assert "Café 7" in texts(palace)
     assert {(drawer.wing, drawer.room, drawer.importance) for drawer in palace.list()} == {("shop", "database", 0.75)}
-    [fact] = palace.facts.timeline()
+    fact, guess = sorted(palace.facts.timeline(), key=lambda fact: fact.predicate)
+    assert (fact.statement_type, guess.statement_type) == ("fact", "hypothesis")
     assert (fact.subject, fact.object, fact.confidence, fact.valid_to.year) == ("Ana", "Oslo", 0.5, 2025)
     assert [entry.content for entry in palace.diary.read("scout")] == ["Looked\nround", "Rested"]
     assert import_path(palace, tmp_path / "db").added == {}

@@ -1,0 +1,111 @@
+"""A forked session's log repeats its parent's lines. Give each line to one conversation, by asking the palace."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, groupby, islice
+
+from graphpalace import InputError, Message, Palace
+from graphpalace_plugins.importers.chats import logs, unread
+from graphpalace_plugins.importers.contract import Conversation, Skip
+from graphpalace_plugins.importers.matching import met, stored
+from graphpalace_plugins.importers.shelf import Shelf
+from graphpalace_plugins.importers.source import Source
+
+Read = Callable[[Source], Iterable[Conversation]]
+
+_LINES_TO_COMPARE = 1000
+_DRAWERS_TO_SEARCH = 200
+
+
+def read_logs(source: Source, read: Read, palace: Palace) -> Iterator[Conversation | Skip]:
+    """The chats of a log or a folder of logs. Read each before taking the next."""
+    files = list(logs(source)) if source.is_folder else [*_forks_beside(source, read), source]
+    yield from unread(source, files, "file that is not a transcript")
+    with Shelf() as shelf:
+        index, readable = _Index(shelf, palace), []
+        for log in files:
+            try:
+                index.add(log, read(log))
+                readable.append(log)
+            except InputError as error:
+                if log is source:
+                    raise
+                yield Skip("file that cannot be read", where=str(error))
+        for log in sorted(readable, key=index.end_of) if source.is_folder else [source]:
+            relatives = index.stored_relatives(log)
+            for chat in read(log):
+                for keeper, lines in groupby(index.kept(chat, relatives), key=lambda line: line[0]):
+                    yield replace(chat, id=keeper, messages=(message for _, message in lines))
+
+
+class _Index:
+    """Which sessions have each line."""
+
+    def __init__(self, shelf: Shelf, palace: Palace) -> None:
+        self._shelf, self._palace = shelf, palace
+
+    def add(self, log: Source, chats: Iterable[Conversation]) -> None:
+        lines = [(name, message.id, message.at) for name, message in _lines(chats) if message.id]
+        times = [str(at) for _, _, at in lines if at] or [""]
+        self._shelf.put(["span", str(log)], [min(times), max(times)])
+        self._shelf.put(["lines", str(log)], [line[:2] for line in lines])
+        for name, id, _ in lines:
+            self._shelf.put(["claims", id], {name: max(times)} | (self._shelf.get(["claims", id]) or {}))
+
+    def end_of(self, log: Source) -> str:
+        return str(self._shelf.get(["span", str(log)])[1])
+
+    def stored_relatives(self, log: Source) -> dict[str, set[str]]:
+        """The ids that other conversations in the palace share with a log, since their own logs may be gone."""
+        if not (start := self._shelf.get(["span", str(log)])[0]):
+            return {}
+        names, ids = zip(*self._shelf.get(["lines", str(log)]), strict=True)
+        places, kind = {id: place for place, id in enumerate(ids)}, names[0].partition(":")[0] + ":"
+        near = self._palace.list(since=start, order="oldest", limit=_DRAWERS_TO_SEARCH)
+        found = {drawer.conversation or "" for drawer in near if drawer.message_id in places}.difference(names)
+        # A fork repeats all that came before a line, so those that were deleted are shared too.
+        return {
+            name: set(ids[: 1 + max(places.get(drawer.message_id, -1) for drawer in stored(self._palace, name))])
+            for name in sorted(found)
+            if name.startswith(kind)
+        }
+
+    def kept(self, chat: Conversation, relatives: dict[str, set[str]]) -> Iterator[tuple[str, Message | Skip]]:
+        """Shared lines go to the conversation that has met most of them, or else to the session that ended first."""
+        for claims, run in groupby(self._claimed(chat, relatives), key=lambda line: line[0]):
+            keeper = claims[0]
+            start = list(islice(run, _LINES_TO_COMPARE)) if claims[1:] else []
+            if said := [message for _, message in start if isinstance(message, Message)]:
+                counts = [len(met(self._palace, name, said)) for name in claims]
+                keeper = claims[counts.index(max(counts))]
+            yield from ((keeper, message) for _, message in chain(start, run))
+
+    def _claimed(
+        self, chat: Conversation, relatives: dict[str, set[str]]
+    ) -> Iterator[tuple[list[str], Message | Skip]]:
+        claims = [chat.id]
+        for message in chat.messages:
+            if isinstance(message, Message):
+                ends = self._shelf.get(["claims", message.id]) or {chat.id: ""}
+                claims = [name for name, ids in relatives.items() if message.id in ids and name not in ends]
+                claims += sorted(ends, key=lambda name: (ends[name], name))
+            yield claims, message
+
+
+def _lines(chats: Iterable[Conversation]) -> Iterator[tuple[str, Message]]:
+    return ((chat.id, message) for chat in chats for message in chat.messages if isinstance(message, Message))
+
+
+def _forks_beside(log: Source, read: Read) -> list[Source]:
+    """The other logs in its folder that start as it does."""
+
+    def first_id(file: Source) -> str | None:
+        with suppress(InputError):
+            return next((message.id for _, message in _lines(read(file))), None)
+        return None
+
+    if not (log.path and (first := first_id(log))):
+        return []
+    others = (Source(path) for path in sorted(log.path.parent.glob("*.jsonl")) if path != log.path and path.is_file())
+    return [other for other in others if first_id(other) == first]
