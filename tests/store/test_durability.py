@@ -154,7 +154,7 @@ def test_the_default_model_works_in_a_forked_child(path):
 
 
 @posix
-@pytest.mark.parametrize("step", ["_sync", "shutil.rmtree"])
+@pytest.mark.parametrize("step", ["sync", "shutil.rmtree"])
 def test_a_kill_during_a_purge_loses_nothing(path, step):
     code = f"""
         from graphpalace.store import duck
