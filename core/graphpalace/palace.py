@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from graphpalace.graph.navigation import Route
     from graphpalace.graph.tunnels import Tunnels
     from graphpalace.rooms.structure import Structure
+    from graphpalace.swarm.swarm import Swarm
     from graphpalace.trails.trails import Trails
 
 
@@ -121,6 +122,12 @@ class Palace:
         from graphpalace.rooms.structure import Structure
 
         return Structure(self._engine, self._tenant)
+
+    @property
+    def swarm(self) -> "Swarm":
+        from graphpalace.swarm.swarm import Swarm
+
+        return Swarm(self._engine, self._tenant)
 
     @property
     def archive(self) -> "Archive":

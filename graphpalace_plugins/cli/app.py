@@ -19,6 +19,7 @@ _SECTIONS = {
     "Connect an agent": ("hook", "serve"),
     "Browse and edit": ("browsing", "stats", "editing", "filing", "structure"),
     "Bring in, take out and repair": ("importing", "archive"),
+    "See and tidy": ("explore", "findings", "dream"),
     "Facts, links and trails": ("facts", "diary", "links", "graph"),
 }
 

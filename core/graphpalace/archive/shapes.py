@@ -91,6 +91,7 @@ BINARY = Field(_load_binary, lambda data: b64encode(data).decode())
 _NAME, _LABEL, _FLAG, _FRACTION = map(Field, (checks.name, _load_label, checks.flag, checks.fraction))
 _TEXT = Field(_load_text, _dump_text)
 _TIME = Field(to_micros, lambda micros: to_datetime(micros).isoformat())
+_JSON = Field(lambda value, what: checks.metadata(value), json.loads)
 _ORDINAL = _number(0, 2**30, int)
 
 
@@ -126,7 +127,7 @@ SHAPES = {
             "content": _TEXT,
             **dict.fromkeys(("happened_at", "created_at", "updated_at"), _TIME),
             "expires_at": _optional(_TIME),
-            "metadata": Field(lambda value, what: checks.metadata(value), json.loads),
+            "metadata": _JSON,
             **dict.fromkeys(("pinned", "room_inferred"), _FLAG),
             "importance": _FRACTION,
             **dict.fromkeys(
@@ -145,6 +146,11 @@ SHAPES = {
         },
     ),
     "place": Shape("places", ("wing", "room"), {"wing": _NAME, "room": _LABEL, "kind": _NAME, "description": _TEXT}),
+    "redirect": Shape(
+        "redirects",
+        ("wing", "room"),
+        {**dict.fromkeys(("wing", "room", "target_wing", "target_room"), _NAME), "made_at": _TIME, "moved": _JSON},
+    ),
     "tunnel": Shape(
         "tunnels",
         _ENDS := ("source_wing", "source_room", "target_wing", "target_room"),

@@ -171,7 +171,21 @@ def _4_structure(connection: Connection) -> None:
         )""")
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph, _4_structure]
+def _5_tidying(connection: Connection) -> None:
+    connection.execute("""
+        CREATE TABLE redirects (                -- a room that was renamed or merged into another
+            tenant TEXT NOT NULL,
+            wing TEXT NOT NULL,
+            room TEXT NOT NULL,
+            target_wing TEXT NOT NULL,
+            target_room TEXT NOT NULL,
+            made_at BIGINT NOT NULL,
+            moved TEXT NOT NULL,                -- JSON: what went to the target, so that it can be taken back
+            seq BIGINT NOT NULL
+        )""")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph, _4_structure, _5_tidying]
 
 
 def migrate(database: Database) -> int:

@@ -1,0 +1,1 @@
+"""Agents that inspect a palace, and what they propose."""

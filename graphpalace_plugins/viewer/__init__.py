@@ -1,0 +1,1 @@
+"""See a palace as a 3D graph."""
