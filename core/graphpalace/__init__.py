@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from graphpalace.graph.diary import DiaryEntry
     from graphpalace.graph.entities import Entity
     from graphpalace.graph.facts import Contradiction, Fact
+    from graphpalace.graph.findings import Findings, WeakLink
     from graphpalace.graph.graph import GraphStats
     from graphpalace.graph.navigation import Route, Step
+    from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
     from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
@@ -40,6 +42,7 @@ __all__ = [
     "EmbedderMismatchError",
     "Entity",
     "Fact",
+    "Findings",
     "GraphStats",
     "Hit",
     "InputError",
@@ -56,9 +59,11 @@ __all__ = [
     "Status",
     "Step",
     "StorageError",
+    "Theme",
     "Trail",
     "TrailStatus",
     "Tunnel",
+    "WeakLink",
     "Wing",
 ]
 
@@ -66,6 +71,7 @@ _ON_FIRST_USE = (
     "graph.diary",
     "graph.entities",
     "graph.facts",
+    "graph.findings",
     "graph.graph",
     "graph.navigation",
     "graph.tunnels",

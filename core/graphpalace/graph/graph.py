@@ -1,4 +1,4 @@
-"""`palace.graph`: count the graph, and query a copy of it."""
+"""`palace.graph`: count the graph, say what stands out in it, and query a copy of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.graph import costs, layout, nodes
 from graphpalace.graph.arrays import EDGE_KINDS, ROOT, Layout
+from graphpalace.graph.findings import Findings, find
 from graphpalace.store import graph_query
 
 _LONGEST_TIMEOUT = 86_400
@@ -38,6 +39,11 @@ class Graph:
             edges={kind: len(graph.edges_of_kind(kind)) for kind in EDGE_KINDS},
             wings_without_tunnels=tuple(sorted(map(graph.name, np.setdiff1d(graph.nodes_of_kind("wing"), reached)))),
         )
+
+    def findings(self, *, limit: int = 20, themes: int = 8) -> Findings:
+        """The isolated wings, at most `limit` weak links and as many conflicts, and at most `themes` main themes."""
+        limit, themes = checks.whole_number(limit, "limit", least=0), checks.whole_number(themes, "themes", least=0)
+        return find(self._engine, self._tenant, limit, themes)
 
     def query(
         self,
