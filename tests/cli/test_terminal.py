@@ -18,7 +18,7 @@ from tests.support import WordEmbedder
 CODES = "\x1b\x07\x9b\r\x08\u202e"
 NASTY = "Ferry\x1b[2J\x07\x9b\r\x08\u202e[red]"
 # These download, wait for a client, or read no palace.
-LEFT_OUT = {"serve", "install-pgq", "demo"}
+LEFT_OUT = {"serve", "explore", "install-pgq", "demo"}
 
 
 def command_lines(value, group=main, words=()):
