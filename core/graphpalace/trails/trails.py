@@ -100,6 +100,15 @@ class Trails:
         edge = graph.edge(_node(graph, source, "source"), _node(graph, target, "target"), label)
         return _trail(graph, edge, self._levels([place := graph.place(edge)]).get(place))
 
+    def rooms(self) -> dict[tuple[str, str], Spot]:
+        """The pheromones on every room that holds a drawer, by its wing and its name."""
+        graph = self._layout()
+        on_nodes, _ = self._marked(graph)
+        return {
+            (graph.name(graph.parents[room]), graph.name(room)): _spot(graph.ids[room], on_nodes.get(room))
+            for room in graph.nodes_of_kind("room").tolist()
+        }
+
     def status(self) -> TrailStatus:
         on_nodes, on_edges = self._marked(self._layout())
         with self._engine.store.read(self._tenant) as reader:
