@@ -183,6 +183,24 @@ def _5_tidying(connection: Connection) -> None:
             moved TEXT NOT NULL,                -- JSON: what went to the target, so that it can be taken back
             seq BIGINT NOT NULL
         )""")
+    connection.execute("""
+        CREATE TABLE proposals (
+            tenant TEXT NOT NULL,
+            id TEXT NOT NULL,                   -- a hash of the kind and the two ends
+            kind TEXT NOT NULL,
+            first_wing TEXT NOT NULL,           -- empty unless the ends are rooms
+            first_name TEXT NOT NULL,           -- a room's name, or the id of a drawer or a fact
+            second_wing TEXT NOT NULL,
+            second_name TEXT NOT NULL,
+            score DOUBLE PRECISION NOT NULL,
+            drawers TEXT NOT NULL,              -- JSON: the id of each drawer that it rests on, with a checksum
+            numbers TEXT NOT NULL,              -- JSON: what was measured
+            found_at BIGINT NOT NULL,
+            status TEXT NOT NULL,
+            kept TEXT,                          -- which end stayed, if it was applied
+            decided_at BIGINT,
+            seq BIGINT NOT NULL
+        )""")
 
 
 MIGRATIONS: list[Callable[[Connection], None]] = [_1_drawers, _2_trails, _3_graph, _4_structure, _5_tidying]

@@ -1,0 +1,91 @@
+"""One tenant's proposals: what the swarm found, and what the user made of it. They hold no text of a drawer."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from graphpalace.hashes import digest
+from graphpalace.store.database import among
+from graphpalace.store.reader import Reader
+from graphpalace.store.writer import Writer
+
+Kind = Literal["tunnel", "merge", "duplicate", "conflict"]
+Status = Literal["pending", "applied", "dismissed"]
+Side = Literal["first", "second"]
+End = tuple[str, str]
+"""A wing and a room, or an empty string and the id of a drawer or a fact."""
+
+OF_ROOMS = ("tunnel", "merge")
+
+
+def id_of(kind: str, ends: Iterable[End]) -> str:
+    """The same for either order of the ends."""
+    return digest(kind, *(name for end in sorted(ends) for name in end))[:16]
+
+
+class Stored(NamedTuple):
+    id: str
+    kind: Kind
+    first_wing: str
+    first_name: str
+    second_wing: str
+    second_name: str
+    score: float
+    drawers: str
+    numbers: str
+    found_at: int
+    status: Status = "pending"
+    kept: Side | None = None
+    decided_at: int | None = None
+
+    @property
+    def ends(self) -> tuple[End, End]:
+        return (self.first_wing, self.first_name), (self.second_wing, self.second_name)
+
+    @property
+    def checksums(self) -> dict[str, int]:
+        """Of the text of each drawer that it rests on, as it was found."""
+        checksums: dict[str, int] = json.loads(self.drawers)
+        return checksums
+
+    def between(self, first: End, second: End) -> "Stored":
+        return Stored(id_of(self.kind, (first, second)), self.kind, *first, *second, *self[6:])
+
+    def decided(self, status: Status, kept: Side | None, now: int) -> "Stored":
+        """A decision lets go of the evidence, so that it stands when that is deleted."""
+        drawers = self.drawers if self.kind == "duplicate" else "{}"
+        return self._replace(status=status, kept=kept, decided_at=now, drawers=drawers, numbers="{}")
+
+
+def every(reader: Reader) -> list[Stored]:
+    return _select(reader, "TRUE", [])
+
+
+def _select(reader: Reader, condition: str, parameters: list[Any]) -> list[Stored]:
+    sql = f"SELECT {', '.join(Stored._fields)} FROM proposals WHERE tenant = ? AND {condition} ORDER BY seq"
+    return list(map(Stored._make, reader.connection.execute(sql, [reader.tenant, *parameters])))
+
+
+def put(writer: Writer, rows: Sequence[Stored]) -> None:
+    """Write the rows, in place of any that have their ids."""
+    if rows:
+        remove(writer, [row.id for row in rows])
+        values = [(writer.tenant, *row, writer.next_seq()) for row in rows]
+        writer.connection.insert("proposals", ("tenant", *Stored._fields, "seq"), values)
+
+
+def remove(writer: Writer, ids: Sequence[str]) -> None:
+    if ids:
+        writer.next_seq()
+        sql, parameters = among("id", ids)
+        writer.connection.execute(f"DELETE FROM proposals WHERE tenant = ? AND {sql}", [writer.tenant, *parameters])
+
+
+def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
+    gone = set(ids)
+    remove(writer, [row.id for row in _select(writer, "drawers <> ?", ["{}"]) if not gone.isdisjoint(row.checksums)])
+
+
+def redirects(reader: Reader) -> dict[End, End]:
+    sql = "SELECT wing, room, target_wing, target_room FROM redirects WHERE tenant = ?"
+    return {row[:2]: row[2:] for row in reader.connection.execute(sql, [reader.tenant])}
