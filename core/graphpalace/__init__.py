@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from graphpalace.graph.navigation import Route, Step
     from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
+    from graphpalace.rooms.structure import Redirect
+    from graphpalace.swarm.showing import Proposal, ProposalSide
     from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
 __all__ = [
@@ -52,6 +54,9 @@ __all__ = [
     "Note",
     "Palace",
     "PalaceError",
+    "Proposal",
+    "ProposalSide",
+    "Redirect",
     "Restored",
     "Room",
     "Route",
@@ -75,9 +80,11 @@ _ON_FIRST_USE = (
     "graph.graph",
     "graph.navigation",
     "graph.tunnels",
+    "rooms.structure",
     "trails.trails",
     "archive.checkup",
     "archive.restoring",
+    "swarm.showing",
 )
 
 
