@@ -47,6 +47,13 @@ CALLS = {
         {"wing_id": "w", "name": "r", "hall_type": "facts"},
         {"wing_id": "v", "name": "s", "hall_type": "advice", "description": "d"},
     ),
+    "rename_room": ({"wing": "shop", "room": "db", "name": "data"}, {"wing": "lab", "room": "none", "name": "sql"}),
+    "merge_rooms": (
+        {"wing": "shop", "room": "db", "target_wing": "lab", "target_room": "db"},
+        {"wing": "none", "room": "none", "target_wing": "none", "target_room": "none"},
+    ),
+    "undo_merge": ({"wing": "attic", "room": "old"}, {"wing": "none", "room": "older"}),
+    "list_redirects": ({}, PAGING),
     "check_duplicate": ({"content": "We chose Postgres"}, {"content": "Fix the boiler", "threshold": 0}),
     "kg_add": (
         {**TRIPLE, "object": "Coffee"},
@@ -67,6 +74,7 @@ CALLS = {
     "list_agents": ({}, {}),
     "navigate": ({"from_id": "a", "to_id": "b"}, {"from_id": "c", "to_id": "c", "context": "memory_recall"}),
     "graph_stats": ({}, {}),
+    "graph_findings": ({}, {"limit": 1}),
     "graph_query": ({"sql": "SELECT id FROM nodes ORDER BY id"}, {"sql": "SELECT 1"}),
     "pheromone_status": ({}, {"node_id": "a", "edge": ["wing:shop", "room:shop/db"]}),
     "pheromone_deposit": ({"path": ["wing:home"]}, {"path": ["wing:lab"], "reward_type": "exploration"}),
@@ -79,7 +87,7 @@ CALLS = {
     "delete_tunnel": (ENDS, OTHER_ENDS),
     "export": ({}, {"format": "json"}),
 }
-NAMES_WHAT_IS_THERE = {"kg_invalidate", "create_tunnel", "delete_tunnel"}
+NAMES_WHAT_IS_THERE = {"rename_room", "merge_rooms", "undo_merge", "kg_invalidate", "create_tunnel", "delete_tunnel"}
 
 
 def call(palace, tool, /, **arguments):
@@ -102,6 +110,9 @@ def furnish(palace):
     for entry in ("One", "Two"):
         palace.diary.write("bot", entry)
     palace.tunnels.add(**ENDS)
+    for name in ("old", "older"):
+        palace.structure.add_room("attic", name)
+        palace.structure.merge_rooms("attic", name, "home", "jobs")
     palace.trails.deposit(["palace", "wing:shop", "room:shop/db"])
     return palace
 

@@ -1,12 +1,12 @@
 """The tools that an agent can call, defined once for every framework and server."""
 
-from graphpalace_plugins.tools import archive, drawers, filing, graph, links, orientation, structure
+from graphpalace_plugins.tools import archive, drawers, filing, findings, graph, links, orientation, structure
 from graphpalace_plugins.tools.diary import DIARY_TOOLS
 from graphpalace_plugins.tools.facts import FACT_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
 from graphpalace_plugins.tools.tool import Tool
 
-GRAPH_TOOLS = (*graph.TOOLS, *links.TOOLS, *filing.TOOLS)
+GRAPH_TOOLS = (*graph.TOOLS, *findings.TOOLS, *links.TOOLS, *filing.TOOLS)
 ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS)
 
 SERVER_TOOLS = (

@@ -63,7 +63,7 @@ def test_stored_text_is_escaped_by_every_command(tmp_path, monkeypatch):
     assert quoted >= {
         *("search", "status", "stats", "wings", "rooms", "closets", "list", "show", "conversation", "taxonomy"),
         *("duplicates", "facts query", "facts timeline", "diary read", "diary agents", "entities show"),
-        *("tunnels list", "tunnels halls", "graph query", "navigate", "trails cold"),
+        *("tunnels list", "tunnels halls", "graph query", "navigate", "trails cold", "findings"),
     }
 
 
