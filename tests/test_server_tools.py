@@ -47,9 +47,9 @@ CALLS = {
         {"wing_id": "w", "name": "r", "hall_type": "facts"},
         {"wing_id": "v", "name": "s", "hall_type": "advice", "description": "d"},
     ),
-    "rename_room": ({"wing": "shop", "room": "db", "name": "data"}, {"wing": "lab", "room": "none", "name": "sql"}),
+    "rename_room": ({"wing": "lab", "room": "db", "name": "data"}, {"wing": "shop", "room": "none", "name": "sql"}),
     "merge_rooms": (
-        {"wing": "shop", "room": "db", "target_wing": "lab", "target_room": "db"},
+        {"wing": "shop", "room": "db", "target_wing": "home", "target_room": "jobs"},
         {"wing": "none", "room": "none", "target_wing": "none", "target_room": "none"},
     ),
     "undo_merge": ({"wing": "attic", "room": "old"}, {"wing": "none", "room": "older"}),

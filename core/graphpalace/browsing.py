@@ -12,6 +12,7 @@ from graphpalace.search import passages
 from graphpalace.search.search import search_by_vector
 from graphpalace.selection import Selection
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import followed
 from graphpalace.store.rows import Record
 from graphpalace.store.structure import WHOLE_WING, Declaration, declarations
 
@@ -66,7 +67,7 @@ def _totals(rooms: list[Room]) -> list[Wing]:
 
 def closets(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Closet]:
     with engine.store.read(tenant) as reader:
-        records = reader.select(collection, selection)
+        records = reader.select(collection, followed(reader, collection, selection))
     members: dict[tuple[str, str, str], list[Record]] = {}
     for record in sorted(records, key=lambda record: record.ordinal or 0):
         name = closet_name(record.kind, record.id, record.conversation, record.ordinal)

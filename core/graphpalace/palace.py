@@ -31,6 +31,7 @@ from graphpalace.prompt import TokenCounter
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
 from graphpalace.store.reader import ORDERS
+from graphpalace.store.redirects import followed
 from graphpalace.store.store import locate
 from graphpalace.times import Clock, system_clock, to_datetime, to_micros
 from graphpalace.trails import feedback
@@ -361,9 +362,10 @@ class Palace:
         where: Where | None = None,
         collection: str | None = None,
     ) -> int:
+        collection = _collection(collection)
         selection = select(self._engine.now(), wing, room, conversation, since, until, where)
         with self._engine.store.read(self._tenant) as reader:
-            return reader.count(_collection(collection), selection)
+            return reader.count(collection, followed(reader, collection, selection))
 
     def wings(self, *, collection: str | None = None) -> list[Wing]:
         return browsing.wings(self._engine, self._tenant, _collection(collection))
@@ -435,6 +437,7 @@ class Palace:
         limit = None if limit is None else checks.whole_number(limit, "limit", least=0)
         offset = checks.whole_number(offset, "offset", least=0)
         with self._engine.store.read(self._tenant) as reader:
+            selection = followed(reader, collection, selection)
             records = reader.select(collection, selection, checks.choice(order, "order", ORDERS), limit, offset)
         return [record.drawer(collection) for record in records]
 

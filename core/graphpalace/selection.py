@@ -19,6 +19,8 @@ class Selection:
     since: int | None = None
     until: int | None = None
     where: filters.Filter | None = None
+    also: tuple[tuple[str, str], ...] = ()
+    """Wings and rooms that pass for `room`, since its name leads there."""
 
 
 def select(

@@ -1,8 +1,9 @@
 """Tools over wings and rooms. Their docstrings and annotations are what the model reads."""
 
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
-from graphpalace import Palace, Room, Wing
+from graphpalace import Palace, Redirect, Room, Wing
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
@@ -13,6 +14,8 @@ HallType = Literal["facts", "events", "discoveries", "preferences", "advice"]
 _MOST_PLACES = 200
 
 _Limit = Annotated[int, f"How many to return, from 1 to {_MOST_PLACES}."]
+_Wing = Annotated[str, "The wing that the room is in."]
+_Room = Annotated[str, "The room."]
 _Description = Annotated[str | None, "A sentence on what belongs there."]
 
 
@@ -62,6 +65,40 @@ def add_room(
     return {"room": _room(room)}
 
 
+def rename_room(
+    palace: Palace, *, wing: _Wing, room: _Room, name: Annotated[str, "Its new name, which must be free."]
+) -> dict[str, Any]:
+    """Rename a room. Its old name goes on working."""
+    return {"redirect": _redirect(palace.structure.rename_room(wing, room, Session(palace).redact(name)))}
+
+
+def merge_rooms(
+    palace: Palace,
+    *,
+    wing: _Wing,
+    room: _Room,
+    target_wing: Annotated[str, "The wing of the room that stays."],
+    target_room: Annotated[str, "The room that stays."],
+) -> dict[str, Any]:
+    """Move a room's memories and tunnels into another room on the same topic. It can be undone."""
+    return {"redirect": _redirect(palace.structure.merge_rooms(wing, room, target_wing, target_room))}
+
+
+def undo_merge(palace: Palace, *, wing: _Wing, room: Annotated[str, "The room's old name."]) -> dict[str, Any]:
+    """Bring back a room that was merged or renamed."""
+    return {"moved_back": palace.structure.undo_merge(wing, room)}
+
+
+def list_redirects(palace: Palace, *, limit: _Limit = 100, offset: Offset = 0) -> dict[str, Any]:
+    """List the rooms that were merged or renamed, oldest first, and where their names lead."""
+    wanted, found = page(limit, offset, _MOST_PLACES), palace.structure.redirects()
+    return {"total": len(found), "redirects": list(map(_redirect, found[wanted])), **more(wanted.stop, len(found))}
+
+
+def _redirect(redirect: Redirect) -> dict[str, Any]:
+    return asdict(redirect) | {"at": redirect.at.isoformat(timespec="seconds")}
+
+
 def _wing(wing: Wing) -> dict[str, Any]:
     return {"name": wing.name, "rooms": wing.rooms, "drawers": wing.drawers, **_declared(wing, "wing_type")}
 
@@ -79,4 +116,8 @@ TOOLS = (
     Tool(list_rooms, writes=False),
     Tool(add_wing, writes=True),
     Tool(add_room, writes=True),
+    Tool(rename_room, writes=True),
+    Tool(merge_rooms, writes=True),
+    Tool(undo_merge, writes=True),
+    Tool(list_redirects, writes=False),
 )

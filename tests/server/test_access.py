@@ -38,6 +38,9 @@ def ana(palace):
     ana.diary.write("scout", f"Saw {PRIVATE}")
     ana.diary.write(PRIVATE, "An entry")
     ana.tunnels.add(*TUNNEL.values(), label=PRIVATE)
+    for room in ("boxes", "trunks", "old"):
+        ana.structure.add_room("attic", room)
+    ana.structure.rename_room("attic", "old", f"{PRIVATE} things")
     ana.feedback(f"ferry {PRIVATE}", useful=["first"])
     palace.for_tenant("ben").add("Ben missed the ferry", wing="shop", room="stock")
     palace.for_tenant("cai").add("Cai has a canoe")
@@ -56,6 +59,9 @@ def arguments(palace, ana):
         "feedback": {"query": "garden", "useful": ["second"]},
         "add_wing": {"name": "shop", "wing_type": "project"},
         "add_room": {"wing_id": "shop", "name": "stock", "hall_type": "facts"},
+        "rename_room": {"wing": "attic", "room": "boxes", "name": "crates"},
+        "merge_rooms": {"wing": "attic", "room": "trunks", "target_wing": "home", "target_room": "garden"},
+        "undo_merge": {"wing": "attic", "room": "old"},
         "check_duplicate": {"content": "Ana takes the ferry to Oslo", "threshold": 0.1},
         "kg_add": FACT | {"object": "Bergen"},
         "kg_invalidate": FACT,

@@ -54,6 +54,7 @@ def full(palace):
     palace.entities.alias("Lib", "Library")
     palace.tunnels.add("music", "choir", "town", "library", label="venue")
     palace.structure.add_wing("garden", description="Nothing here yet")
+    palace.structure.rename_room("music", "choir", "singing")
     palace.feedback("where does the choir meet", useful=["new"])
     palace.diary.write("scout", "Looked at the hall")
     palace.set_identity("Ana")

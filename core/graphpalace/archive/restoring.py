@@ -1,5 +1,6 @@
 """Bring an export's rows into a tenant, inside a transaction."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from graphpalace.archive.shapes import SHAPES
 from graphpalace.graph import nodes
 from graphpalace.graph.proper_names import key_of
 from graphpalace.model import MEMORIES
+from graphpalace.rooms import merging
+from graphpalace.store import facts, proposals
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
@@ -59,6 +62,7 @@ class Restoration:
     def finish(self) -> None:
         for collection, drawer_id in sorted(self._superseded):
             self._mend_succession(collection, drawer_id)
+        merging.settle(self._writer)
         self._writer.finish()
 
     def _take_drawers(self, collection: str, rows: list[Row]) -> None:
@@ -107,10 +111,12 @@ class Restoration:
             self._stored[kind] = {shape.identify(row): row for row in table.rows(list(shape.fields))}
         stored, new = self._stored[kind], {}
         supported = self._supported(shape.drawer, rows) if shape.drawer else rows
+        if kind == "proposal":
+            supported = self._supported_proposals(rows)
         self._outcomes["refused"][kind] += len(rows) - len(supported)
         for row in supported:
             old = stored.get(key := shape.identify(row))
-            if old and (self._mode != "overlay" or key in new or old.items() <= row.items()):
+            if old and (not self._outranks(kind, row, old) or key in new or old.items() <= row.items()):
                 outcome = "kept"
             elif self._is_refused(kind, row, stored):
                 outcome = "refused"
@@ -133,12 +139,39 @@ class Restoration:
         here = {(name, found.id) for name, ids in wanted.items() for found in self._writer.records(name, "id", [*ids])}
         return [row for row in rows if row[column] is None or (row.get("collection", MEMORIES), row[column]) in here]
 
+    def _supported_proposals(self, rows: list[Cells]) -> list[Cells]:
+        """The proposals whose drawers and facts are here, under the ids that they have here."""
+        needs = []
+        for row in rows:
+            drawers = {self._id_here(MEMORIES, id): checksum for id, checksum in json.loads(row["drawers"]).items()}
+            row["drawers"] = proposals.as_json(drawers)
+            if row["kind"] == "duplicate":
+                row |= {column: self._id_here(MEMORIES, row[column]) for column in ("first_name", "second_name")}
+            needs.append({*drawers, *(() if row["first_wing"] else (row["first_name"], row["second_name"]))})
+        ids = list(set().union(*needs))
+        here = {record.id for record in self._writer.records(MEMORIES, "id", ids)}
+        here |= {claim.id for claim in facts.with_ids(self._writer, ids)}
+        return [row for row, needed in zip(rows, needs, strict=True) if needed <= here]
+
+    def _outranks(self, kind: str, new: Cells, old: Cells) -> bool:
+        """In every mode, a decision wins over a proposal that is pending."""
+        if kind == "proposal" and (new["status"] == "pending") != (old["status"] == "pending"):
+            return bool(old["status"] == "pending")
+        return self._mode == "overlay"
+
     def _is_refused(self, kind: str, row: Cells, stored: dict[Hashable, Cells]) -> bool:
         if kind == "alias":
             key = key_of(row["entity"])
             while key in stored and key != key_of(row["alias"]):
                 key = key_of(stored[key]["entity"])
             return key == key_of(row["alias"])
+        if kind == "redirect":
+            room = row["target_wing"], row["target_room"]
+            while room in stored and room != (row["wing"], row["room"]):
+                room = stored[room]["target_wing"], stored[room]["target_room"]
+            return room == (row["wing"], row["room"])
+        if kind == "move":
+            return (row["wing"], row["room"]) not in self._stored.get("redirect", ())
         if kind == "lesson":
             return query_hash(row["query"]) in self._refused_texts
         return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))

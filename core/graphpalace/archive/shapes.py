@@ -17,6 +17,7 @@ from graphpalace.graph.history import StatementType
 from graphpalace.graph.proper_names import key_of
 from graphpalace.hashes import digest
 from graphpalace.model import Kind
+from graphpalace.store import proposals
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells
 from graphpalace.times import to_datetime, to_micros
@@ -52,6 +53,17 @@ def _number(least: float, most: float, kind: type = float) -> Field:
         return kind(value)
 
     return Field(load)
+
+
+def _named(number: Field) -> Field:
+    """An object of numbers, stored as JSON."""
+
+    def load(value: Any, what: str) -> str:
+        if not isinstance(value, dict):
+            raise InputError(f"{what} must be an object of numbers, not {shown(value)}.")
+        return proposals.as_json({checks.name(name, what): number.load(each, what) for name, each in value.items()})
+
+    return Field(load, json.loads)
 
 
 def _load_binary(value: Any, what: str) -> bytes:
@@ -116,6 +128,10 @@ def _lesson_keys(row: Cells) -> Cells:
     return {"query_hash": query, "id": digest(row["collection"], row["drawer"], query)}
 
 
+def _proposal_id(row: Cells) -> str:
+    return proposals.id_of(row["kind"], ((row[f"{side}_wing"], row[f"{side}_name"]) for side in ("first", "second")))
+
+
 # Drawers come first, since other records refer to them.
 SHAPES = {
     "drawer": Shape(
@@ -149,7 +165,10 @@ SHAPES = {
     "redirect": Shape(
         "redirects",
         ("wing", "room"),
-        {**dict.fromkeys(("wing", "room", "target_wing", "target_room"), _NAME), "made_at": _TIME, "moved": _JSON},
+        {**dict.fromkeys(("wing", "room", "target_wing", "target_room"), _NAME), "made_at": _TIME, "inferred": _FLAG},
+    ),
+    "move": Shape(
+        "moves", _MOVE := ("wing", "room", "drawer"), {**dict.fromkeys(_MOVE, _NAME), "inferred": _FLAG}, "drawer"
     ),
     "tunnel": Shape(
         "tunnels",
@@ -191,5 +210,22 @@ SHAPES = {
         _PLACE := ("source", "target", "edge"),
         {**dict.fromkeys(_PLACE, _LABEL), **dict.fromkeys(pheromones.NAMES, _number(0, 1000)), "marked_at": _TIME},
         derived=lambda row: {"id": digest(row["source"], row["target"], row["edge"])},
+    ),
+    "proposal": Shape(
+        "proposals",
+        ("kind", "first_wing", "first_name", "second_wing", "second_name"),
+        {
+            "kind": _one_of(proposals.Kind),
+            **{"first_wing": _LABEL, "first_name": _NAME, "second_wing": _LABEL, "second_name": _NAME},
+            "score": _FRACTION,
+            "drawers": _named(_number(0, 2**32, int)),
+            "numbers": _named(_number(-1e18, 1e18)),
+            "found_at": _TIME,
+            "status": _one_of(proposals.Status),
+            "kept": _optional(_one_of(proposals.Side)),
+            "decided_at": _optional(_TIME),
+        },
+        derived=lambda row: {"id": _proposal_id(row)},
+        identity=_proposal_id,
     ),
 }

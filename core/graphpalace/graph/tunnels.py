@@ -20,6 +20,7 @@ from graphpalace.selection import select
 from graphpalace.store import links as tables
 from graphpalace.store.links import Verdict
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Redirects
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,7 +56,7 @@ class Tunnels:
 
     def add(self, source_wing: str, source_room: str, target_wing: str, target_room: str, *, label: str = "") -> Tunnel:
         """Join two rooms, in place of any link that they have. Within one wing it makes a hall."""
-        source, target = _places(source_wing, source_room, target_wing, target_room)
+        source, target = self._places(source_wing, source_room, target_wing, target_room)
         verdict = Verdict(*source, *target, True, checks.text(label, "label", blank_ok=True))
         with self._engine.write(self._tenant) as writer:
             rooms = _rooms(self._engine, writer)
@@ -70,7 +71,7 @@ class Tunnels:
 
     def remove(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> bool:
         """Part two rooms until `add` joins them again, and say whether they were joined."""
-        source, target = _places(source_wing, source_room, target_wing, target_room)
+        source, target = self._places(source_wing, source_room, target_wing, target_room)
         if all(_ends(link) != {source, target} for link in self._links()):
             return False
         with self._engine.write(self._tenant) as writer:
@@ -85,18 +86,26 @@ class Tunnels:
     def _matching(self, kind: str, wing: str | None, room: str | None, far_wing: str | None) -> builtins.list[Tunnel]:
         wing, room = checks.optional_name(wing, "wing"), checks.optional_name(room, "room")
 
+        if wing is not None and room is not None:
+            ((wing, room),) = self._resolved((wing, room))
+
         def leads(near: Place, far: Place) -> bool:
             return wing in (None, near[0]) and room in (None, near[1]) and far_wing in (None, far[0])
 
         return [link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(_ends(link))))]
 
+    def _places(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> tuple[Place, Place]:
+        source, target = self._resolved(
+            (checks.name(source_wing, "source_wing"), checks.name(source_room, "source_room")),
+            (checks.name(target_wing, "target_wing"), checks.name(target_room, "target_room")),
+        )
+        if source == target:
+            raise InputError(f"Both ends are the room {shown(source[1])} of {shown(source[0])}. Name two rooms.")
+        return source, target
 
-def _places(source_wing: str, source_room: str, target_wing: str, target_room: str) -> tuple[Place, Place]:
-    source = checks.name(source_wing, "source_wing"), checks.name(source_room, "source_room")
-    target = checks.name(target_wing, "target_wing"), checks.name(target_room, "target_room")
-    if source == target:
-        raise InputError(f"Both ends are the room {shown(source_room)} of {shown(source_wing)}. Name two rooms.")
-    return source, target
+    def _resolved(self, *rooms: Place) -> builtins.list[Place]:
+        with self._engine.store.read(self._tenant) as reader:
+            return list(map(Redirects(reader).resolve, rooms))
 
 
 def _ends(link: Tunnel | Verdict) -> frozenset[Place]:
@@ -164,8 +173,8 @@ def _derive(scope: Scope, directory: Directory, verdicts: list[Verdict], unrelat
     rooms = Rooms(directory)
     own = [
         _tunnel(verdict[0:2], verdict[2:4], "user", 1.0, checks.decode(verdict.label))
-        for verdict in verdicts
-        if verdict.joined and rooms.numbers.keys() >= _ends(verdict)
+        for ends, verdict in {_ends(verdict): verdict for verdict in verdicts if verdict.joined}.items()
+        if len(ends) == 2 and rooms.numbers.keys() >= ends
     ]
     if len(rooms.places) < 2:
         return own

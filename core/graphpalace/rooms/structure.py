@@ -1,16 +1,36 @@
-"""`palace.structure`: declare wings and rooms, with what they are for. A drawer needs no declared place."""
+"""`palace.structure`: declare, rename and merge rooms. A drawer needs no declared place."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import get_args
 
 from graphpalace import browsing, checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.model import MEMORIES, Room, RoomKind, Wing, WingKind
+from graphpalace.rooms import merging
 from graphpalace.selection import Selection
+from graphpalace.store import redirects
 from graphpalace.store import structure as table
+from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Address, Origin, Redirects
 from graphpalace.store.structure import WHOLE_WING, Declaration
+from graphpalace.times import to_datetime
 
 _MOST_CHARACTERS = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Redirect:
+    """A room that was renamed or merged. Its old name leads to the target."""
+
+    wing: str
+    room: str
+    target_wing: str
+    target_room: str
+    drawers: int
+    """How many of its drawers were moved, and are still in the palace."""
+    at: datetime
 
 
 class Structure:
@@ -33,7 +53,8 @@ class Structure:
         """Declare a room, in any wing. A new one holds "facts" unless `kind` says otherwise."""
         if kind is not None:
             checks.choice(kind, "kind", get_args(RoomKind))
-        self._declare(checks.name(wing, "wing"), checks.name(name, "room"), kind, description, usual_kind="facts")
+        wing, name = self.resolve(wing, name)
+        self._declare(wing, name, kind, description, usual_kind="facts")
         for room in browsing.rooms(self._engine, self._tenant, MEMORIES, Selection(self._engine.now(), wing)):
             if room.name == name:
                 return room
@@ -44,8 +65,61 @@ class Structure:
         place = checks.name(wing, "wing"), checks.optional_name(room, "room") or WHOLE_WING
         with self._engine.write(self._tenant) as writer:
             if declared := place in table.declarations(writer):
-                table.undeclare(writer, *place)
+                for name in Redirects(writer).names_of(place):
+                    table.undeclare(writer, *name)
         return declared
+
+    def rename_room(self, wing: str, room: str, name: str, *, new_wing: str | None = None) -> Redirect:
+        """Give a room a name that is free. The old name goes on leading to it."""
+        return self._redirect(_address(wing, room), _address(wing if new_wing is None else new_wing, name), new=True)
+
+    def merge_rooms(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> Redirect:
+        """Move one room's drawers, tunnels and trails to another, where its name then leads."""
+        return self._redirect(_address(source_wing, source_room), _address(target_wing, target_room), new=False)
+
+    def undo_merge(self, wing: str, room: str) -> int:
+        """Bring back a room that was merged or renamed, and return how many drawers went back to it."""
+        with self._engine.write(self._tenant) as writer:
+            self._engine.filing.forget(self._tenant)
+            return merging.move_back(writer, _redirected(writer, _address(wing, room)))
+
+    def remove_redirect(self, wing: str, room: str) -> None:
+        """Free the old name of a room. The drawers stay where they are, and the merge can no longer be undone."""
+        with self._engine.write(self._tenant) as writer:
+            merging.make_final(writer, _redirected(writer, _address(wing, room)))
+
+    def redirects(self) -> list[Redirect]:
+        """Oldest first."""
+        with self._engine.store.read(self._tenant) as reader:
+            return _listed(reader)
+
+    def resolve(self, wing: str, room: str) -> tuple[str, str]:
+        """The wing and room that a name leads to."""
+        with self._engine.store.read(self._tenant) as reader:
+            return Redirects(reader).resolve(_address(wing, room))
+
+    def _redirect(self, source: Address, given: Address, *, new: bool) -> Redirect:
+        now = self._engine.now()
+        with self._engine.write(self._tenant) as writer:
+            known, rooms = Redirects(writer), merging.existing(writer, now)
+            target = known.resolve(given)
+            if source in known.targets:
+                raise InputError(f"{_named(source)} already leads to {_named(known.resolve(source))}. Use that name.")
+            if target == source:
+                fix = "Name two rooms." if given == source else f"To go back, undo the merge of {_named(given)}."
+                raise InputError(f"{_named(source)} would lead to itself, in a loop. {fix}")
+            for room in [source] if new else [source, target]:
+                if room not in rooms:
+                    raise NotFoundError(f"There is no room {_named(room)}. Take its name from the taxonomy.")
+            if new and (target in rooms or target != given):
+                raise InputError(f"The name {_named(given)} is taken. Choose another, or merge the two rooms.")
+            declared = source in table.declarations(writer)
+            merging.move(writer, source, target, named=new)
+            merging.copy_trails(writer, source, target, now, self._engine.cycle)
+            inferred = not declared and all(redirects.moves(writer, source).values())
+            redirects.put(writer, source, target, Origin(now, inferred))
+            self._engine.filing.forget(self._tenant)
+            return next(made for made in _listed(writer) if (made.wing, made.room) == source)
 
     def _declare(self, wing: str, room: str, kind: str | None, description: str | None, *, usual_kind: str) -> None:
         text = None if description is None else checks.text(description, "description", blank_ok=True)
@@ -64,3 +138,33 @@ class Structure:
 
 def _removed(name: str) -> NotFoundError:
     return NotFoundError(f"The declaration of {shown(name)} was removed as it was made. Declare it again.")
+
+
+def _address(wing: str, room: str) -> Address:
+    return checks.name(wing, "wing"), checks.name(room, "room")
+
+
+def _named(room: Address) -> str:
+    return shown("/".join(room))
+
+
+def _redirected(reader: Reader, room: Address) -> Address:
+    if room not in Redirects(reader).targets:
+        raise NotFoundError(f"{_named(room)} was not merged or renamed. Give a room's old name, from the redirects.")
+    return room
+
+
+def _listed(reader: Reader) -> list[Redirect]:
+    known, counts = Redirects(reader), redirects.count_moves(reader)
+    found = (
+        Redirect(
+            wing=source[0],
+            room=source[1],
+            target_wing=target[0],
+            target_room=target[1],
+            drawers=counts.get(source, 0),
+            at=to_datetime(known.origins[source].made_at),
+        )
+        for source, target in known.targets.items()
+    )
+    return sorted(found, key=lambda redirect: redirect.at)

@@ -14,6 +14,7 @@ from graphpalace.search.postings import Postings
 from graphpalace.search.terms import unpack
 from graphpalace.search.vectors import VectorTable
 from graphpalace.selection import Selection
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row, Version
 from graphpalace.trails.lessons import Lessons
 
@@ -50,6 +51,8 @@ class Scope:
         self.postings = Postings()
         self.vectors: VectorTable | None = None
         self.lessons = Lessons(version.generation)
+        self.redirects: Redirects | None = None
+        """Read when a search first names a room."""
 
         self.live_passages = 0
         self.live_length = 0.0
@@ -198,13 +201,14 @@ class Scope:
     def allowed(self, selection: Selection) -> Mask:
         """The drawers that pass the caller's filters."""
         mask: Mask = self.alive.values.copy()
-        for names, name in (
-            (self.wing, selection.wing),
-            (self.room, selection.room),
-            (self.conversation, selection.conversation),
-        ):
+        for names, name in ((self.wing, selection.wing), (self.conversation, selection.conversation)):
             if name is not None:
                 mask &= names.equals(name)
+        if selection.room is not None:
+            in_room = self.room.equals(selection.room)
+            for wing, room in selection.also:
+                in_room = in_room | self.wing.equals(wing) & self.room.equals(room)
+            mask &= in_room
         if selection.since is not None:
             mask &= self.at.values >= selection.since
         if selection.until is not None:

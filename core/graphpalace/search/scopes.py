@@ -10,6 +10,8 @@ from weakref import WeakKeyDictionary
 from graphpalace.forks import ForkAware
 from graphpalace.search.nearest import VectorIndex
 from graphpalace.search.scope import Scope
+from graphpalace.selection import Selection
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.trails.lessons import Lessons
@@ -50,6 +52,13 @@ class Scopes(ForkAware):
                 self._account(key, slot, scope.nbytes + self.vector_index(scope).nbytes)
             yield scope
 
+    def followed(self, scope: Scope, selection: Selection) -> Selection:
+        """The selection, with its room as it is now called."""
+        if selection.room is not None and scope.redirects is None:
+            with self._store.read(scope.tenant) as reader:
+                scope.redirects = Redirects(reader, scope.collection)
+        return scope.redirects.follow(selection) if scope.redirects else selection
+
     def vector_index(self, scope: Scope) -> VectorIndex:
         with self._lock:
             if scope not in self._indexes:
@@ -79,6 +88,7 @@ class Scopes(ForkAware):
                 for rows in reader.written(collection, scope.version.seq, version.seq):
                     scope.add(rows)
                 _catch_up_lessons(scope, TrailTables(reader))
+                scope.redirects = scope.redirects and Redirects(reader, collection)
         scope.version, scope.stamp = version, stamp
         return scope
 

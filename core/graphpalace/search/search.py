@@ -27,6 +27,7 @@ def search(
     with engine.scopes.current(tenant, collection) as scope:
         if not scope.row_of:
             return []
+        engine.scopes.followed(scope, selection)  # from here on, the scope keeps its redirects in step with its drawers
         query = Query(now, text) if mode == "vectors" else read(text, now, scope)
     generation = 0
     if mode != "terms":
@@ -37,7 +38,8 @@ def search(
             return []
         if scope.version.generation != generation:
             query.vector = None
-        allowed, nearest = scope.allowed(selection), engine.scopes.vector_index(scope).nearest
+        allowed = scope.allowed(engine.scopes.followed(scope, selection))
+        nearest = engine.scopes.vector_index(scope).nearest
         if mode == "vectors" and query.vector is not None:
             ranked = ranking.by_vector(scope, allowed, query.vector, nearest, k)
         else:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.writer import Writer
 
 
@@ -47,7 +48,18 @@ def aliases(reader: Reader) -> list[Alias]:
 
 
 def verdicts(reader: Reader) -> list[Verdict]:
-    return _select(reader, Verdict)
+    """With the rooms as they are now called. After a merge, several may join the same two rooms, or one to itself."""
+    stored, resolve = _select(reader, Verdict), Redirects(reader).resolve
+    return [Verdict._make((*resolve(row[:2]), *resolve(row[2:4]), *row[4:])) for row in stored]
+
+
+def repoint(writer: Writer, old: Address, new: Address) -> None:
+    touched = [row for row in _select(writer, Verdict) if old in (row[:2], row[2:4])]
+    remove(writer, touched)
+    ends = ([new if end == old else end for end in (row[:2], row[2:4])] for row in touched)
+    rows = [Verdict._make((*first, *second, *row[4:])) for (first, second), row in zip(ends, touched, strict=True)]
+    taken = [{row[:2], row[2:4]} for row in _select(writer, Verdict)]
+    put(writer, [row for row in rows if row[:2] != row[2:4] and {row[:2], row[2:4]} not in taken])
 
 
 def mentions(reader: Reader, after: int = 0) -> list[Mention]:

@@ -180,8 +180,16 @@ def _5_tidying(connection: Connection) -> None:
             target_wing TEXT NOT NULL,
             target_room TEXT NOT NULL,
             made_at BIGINT NOT NULL,
-            moved TEXT NOT NULL,                -- JSON: what went to the target, so that it can be taken back
+            inferred BOOLEAN NOT NULL,          -- the palace had named the room, from its messages' words
             seq BIGINT NOT NULL
+        )""")
+    connection.execute("""
+        CREATE TABLE moves (                    -- the drawers that a redirected room had, so that they can go back
+            tenant TEXT NOT NULL,
+            wing TEXT NOT NULL,
+            room TEXT NOT NULL,
+            drawer TEXT NOT NULL,
+            inferred BOOLEAN NOT NULL
         )""")
     connection.execute("""
         CREATE TABLE proposals (

@@ -1,7 +1,7 @@
 """Read one tenant's rows. No query here can leave out the tenant."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, islice, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any, TypeVar
 
 from graphpalace.filters import Page
@@ -176,10 +176,12 @@ def _condition(selection: Selection) -> Condition:
     tests = {
         "(expires_at IS NULL OR expires_at > ?)": selection.clock,
         "wing = ?": selection.wing,
-        "room = ?": selection.room,
         "conversation = ?": selection.conversation,
         "happened_at >= ?": selection.since,
         "happened_at < ?": selection.until,
     }
     given = {sql: value for sql, value in tests.items() if value is not None}
-    return " AND ".join(given), list(given.values())
+    if selection.room is None:
+        return " AND ".join(given), list(given.values())
+    rooms = "(room = ?" + " OR (wing = ? AND room = ?)" * len(selection.also) + ")"
+    return " AND ".join([*given, rooms]), [*given.values(), selection.room, *chain(*selection.also)]

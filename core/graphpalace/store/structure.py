@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.writer import Writer
 
 WHOLE_WING = ""
@@ -14,9 +15,15 @@ class Declaration(NamedTuple):
     description: bytes
 
 
-def declarations(reader: Reader) -> dict[tuple[str, str], Declaration]:
-    """By wing and room."""
-    sql = "SELECT wing, room, kind, description FROM places WHERE tenant = ?"
+def declarations(reader: Reader) -> dict[Address, Declaration]:
+    """By wing and room. A room with none of its own has that of a room that was merged into it."""
+    stored, redirects = _stored(reader), Redirects(reader)
+    inherited = {redirects.resolve(place): stored[place] for place in stored if place in redirects.targets}
+    return inherited | {place: stored[place] for place in stored if place not in redirects.targets}
+
+
+def _stored(reader: Reader) -> dict[Address, Declaration]:
+    sql = "SELECT wing, room, kind, description FROM places WHERE tenant = ? ORDER BY seq"
     return {(wing, room): Declaration(*rest) for wing, room, *rest in reader.connection.execute(sql, [reader.tenant])}
 
 
@@ -30,3 +37,10 @@ def undeclare(writer: Writer, wing: str, room: str) -> None:
     writer.next_seq()
     sql = "DELETE FROM places WHERE tenant = ? AND wing = ? AND room = ?"
     writer.connection.execute(sql, [writer.tenant, wing, room])
+
+
+def repoint(writer: Writer, old: Address, new: Address) -> None:
+    stored = _stored(writer)
+    if old in stored and new not in stored:
+        declare(writer, *new, stored[old])
+    undeclare(writer, *old)

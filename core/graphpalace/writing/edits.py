@@ -9,6 +9,7 @@ from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.model import MEMORIES
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.times import optional_micros, to_micros
 
@@ -43,7 +44,7 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
             new_entry = with_vectors([Row(record, word_entry(record))], engine.encoder.verified())[0].entry
     with engine.write(tenant) as writer:
         old, entry = _row(writer, collection, drawer_id, now)
-        record = old._replace(**changes)
+        record = Redirects(writer, collection).placed(old._replace(**changes))
         if record == old:
             return old
         if changes.get("superseded_by"):

@@ -4,7 +4,8 @@ from graphpalace.engine import Engine
 from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
 from graphpalace.rooms.filing import rename_outlived_rooms
-from graphpalace.store import facts, links
+from graphpalace.rooms.merging import forget_outlived_names
+from graphpalace.store import facts, links, proposals, redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
@@ -22,6 +23,7 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
 
 def purge(engine: Engine) -> None:
     from graphpalace.graph.tunnels import forget_lost_rooms
+    from graphpalace.swarm.purging import purging_proposals
     from graphpalace.trails.trails import forget_lost_places
 
     now = engine.now()
@@ -29,8 +31,9 @@ def purge(engine: Engine) -> None:
         with engine.write(tenant) as writer:
             _remove(writer, collection, writer.expired(collection, now), any_text=True)
     for tenant in engine.store.tenants():
-        with engine.write(tenant) as writer:
+        with engine.write(tenant) as writer, purging_proposals(writer, now):
             rename_outlived_rooms(writer)
+            forget_outlived_names(writer, now)
             engine.filing.forget(tenant)
         forget_lost_rooms(engine, tenant)
         forget_lost_places(engine, tenant)
@@ -48,6 +51,8 @@ def _remove(writer: Writer, collection: str, records: list[Record], *, any_text:
     if collection == MEMORIES:
         facts.forget_drawers(writer, [record.id for record in records])
         links.forget_drawers(writer, [record.id for record in records])
+        redirects.forget_drawers(writer, [record.id for record in records])
+        proposals.forget_drawers(writer, [record.id for record in records])
     in_graph = [nodes.drawer(record.id) for record in records] if collection == MEMORIES else []
     TrailTables(writer).forget(collection, records, in_graph)
 

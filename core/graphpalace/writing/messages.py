@@ -14,6 +14,7 @@ from graphpalace.model import GENERAL, MEMORIES, Message
 from graphpalace.rooms.filing import FilingError
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
@@ -168,6 +169,8 @@ class MessageBatch:
         if filed:
             places = sorted(rows)
             rows = dict(zip(places, self.engine.filing.file(writer, [rows[place] for place in places]), strict=True))
+        redirects = Redirects(writer, self.collection)
+        rows = {place: Row(redirects.placed(record), entry) for place, (record, entry) in rows.items()}
         touched = [*plan.moved, *(old.id for old in plan.edited.values())]
         others = {
             record.id: Row(record._replace(ordinal=plan.moved.get(record.id, record.ordinal)), entry)

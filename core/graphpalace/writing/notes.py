@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from graphpalace import checks
@@ -11,6 +12,7 @@ from graphpalace.errors import InputError, shown
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import optional_micros, to_micros
@@ -91,19 +93,30 @@ def _fingerprint(content: bytes, wing: str, room: str) -> str:
     return hashlib.sha256(f"{wing}\0{room}\0".encode() + content).hexdigest()[:32]
 
 
+def _fingerprints(record: Record, redirects: Redirects) -> list[str]:
+    """The same text is the same note under any name that its room has had."""
+    if record.fingerprint is None:
+        return []
+    names = redirects.names_of((record.wing, record.room)) if redirects.targets else ()
+    return [record.fingerprint, *(_fingerprint(record.content, *name) for name in names)]
+
+
 def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[str | None, Record]:
     wanted = [record.fingerprint for record, _ in rows if record.fingerprint]
     return {record.fingerprint: record for record in reader.records(collection, "fingerprint", wanted)}
 
 
 def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note) -> list[Record]:
-    stored = writer.namesakes(collection, [record.id for record, _ in rows])
+    redirects = Redirects(writer, collection)
+    fingerprints = [_fingerprints(record, redirects) for record, _ in rows]
+    stored = writer.namesakes(collection, list({*(record.id for record, _ in rows), *chain(*fingerprints)}))
     by_id = {record.id: record for record in stored}
     by_fingerprint = {record.fingerprint: record for record in stored if record.fingerprint}
     changed: dict[str, Row] = {}
     results = []
-    for (record, entry), note in zip(rows, given, strict=True):
-        if record.fingerprint and (twin := by_fingerprint.get(record.fingerprint)):
+    for (record, entry), note, its_own in zip(rows, given, fingerprints, strict=True):
+        record = redirects.placed(record)
+        if twin := next(filter(None, map(by_fingerprint.get, its_own)), None):
             record = _repeated(twin, record, note, shared)
             if record != twin:
                 entry = (changed.get(twin.id) or writer.rows(collection, "seq", [twin.seq])[0]).entry

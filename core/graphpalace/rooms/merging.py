@@ -1,0 +1,105 @@
+"""Move a room's drawers to another and back, inside a transaction. Rows keep their vectors.
+
+Tunnels and declarations stay as they were stored, and are read through the redirects, so undoing a merge need not
+touch them.
+"""
+
+from collections.abc import Iterator
+
+from graphpalace.checks import decode
+from graphpalace.graph import nodes
+from graphpalace.model import MEMORIES
+from graphpalace.rooms.words import is_drawn_from
+from graphpalace.selection import Selection
+from graphpalace.store import links, redirects, structure
+from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Address, Redirects
+from graphpalace.store.rows import Place, Row
+from graphpalace.store.trails import TrailTables
+from graphpalace.store.writer import Writer
+from graphpalace.trails import marks
+
+_ROWS_PER_STEP = 2048
+
+
+def existing(reader: Reader, now: int) -> set[Address]:
+    return {(wing, room) for wing, room, _ in reader.rooms(MEMORIES, Selection(now))} | {
+        *structure.declarations(reader)
+    }
+
+
+def move(writer: Writer, source: Address, target: Address, *, named: bool) -> None:
+    """With `named`, the target is a name that the user chose, so it is theirs."""
+    noted = redirects.moves(writer, source)
+    for rows in _rows_in(writer, source):
+        redirects.note_moves(writer, source, [record for record, _ in rows if record.id not in noted])
+        writer.put(MEMORIES, [_moved(row, target, row.record.room_inferred and not named) for row in rows])
+
+
+def move_back(writer: Writer, source: Address) -> int:
+    """A drawer that has been put somewhere else since stays there."""
+    moves, count = redirects.moves(writer, source), 0
+    for rows in _rows_in(writer, Redirects(writer).resolve(source)):
+        returning = [_moved(row, source, moves[row.record.id]) for row in rows if row.record.id in moves]
+        writer.put(MEMORIES, returning)
+        count += len(returning)
+    redirects.remove(writer, source)
+    return count
+
+
+def copy_trails(writer: Writer, source: Address, target: Address, now: int, cycle: float) -> None:
+    old_room, old_closet = nodes.room(*source), nodes.closet(*source, "")
+
+    def renamed(node: str) -> str:
+        if node.startswith(old_closet):
+            return nodes.closet(*target, node.removeprefix(old_closet))
+        return nodes.room(*target) if node == old_room else node
+
+    def moved(place: Place) -> Place:
+        start = nodes.wing(target[0]) if place[1:] == (old_room, "has_room") else renamed(place.source)
+        return Place(start, renamed(place.target), place.edge)
+
+    tables = TrailTables(writer)
+    theirs = [mark for mark in tables.marks() if moved(mark.place) != mark.place]
+    levels = marks.levels_of(theirs, now, cycle)
+    marks.lay(tables, zip((moved(mark.place) for mark in theirs), levels, strict=True), now, cycle)
+
+
+def make_final(writer: Writer, source: Address) -> None:
+    """Free a redirected name. Whatever was reached through it now names its target."""
+    known = Redirects(writer)
+    target = known.targets[source]
+    links.repoint(writer, source, target)
+    structure.repoint(writer, source, target)
+    for earlier in [earlier for earlier, leads_to in known.targets.items() if leads_to == source]:
+        redirects.put(writer, earlier, target, known.origins[earlier])
+    redirects.remove(writer, source)
+
+
+def settle(writer: Writer) -> None:
+    """After a restore, no drawer may be left in a room whose name leads elsewhere."""
+    known = Redirects(writer)
+    for source in known.targets:
+        move(writer, source, known.resolve(source), named=False)
+
+
+def forget_outlived_names(writer: Writer, now: int) -> None:
+    """Before a purge, drop the redirects that lead nowhere, or whose name was drawn from a message that is gone."""
+    known = Redirects(writer)
+    rooms = existing(writer, now) if known.targets else set()
+    for source in known.targets:
+        moves = redirects.moves(writer, source)
+        texts = (decode(record.content) for record in writer.records(MEMORIES, "id", list(moves)))
+        outlived = known.origins[source].inferred and not is_drawn_from(source[1], texts)
+        if outlived or known.resolve(source) not in rooms:
+            make_final(writer, source)
+
+
+def _rows_in(reader: Reader, room: Address) -> Iterator[list[Row]]:
+    seqs = redirects.seqs_in(reader, room)
+    for first in range(0, len(seqs), _ROWS_PER_STEP):
+        yield sorted(reader.rows(MEMORIES, "seq", seqs[first : first + _ROWS_PER_STEP]), key=lambda row: row.record.seq)
+
+
+def _moved(row: Row, room: Address, inferred: bool) -> Row:
+    return Row(row.record._replace(wing=room[0], room=room[1], room_inferred=inferred), row.entry)

@@ -1,0 +1,104 @@
+"""Where one tenant's renamed and merged rooms lead, and which drawers went along."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from graphpalace.model import MEMORIES
+from graphpalace.selection import Selection
+from graphpalace.store.database import among
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record
+from graphpalace.store.writer import Writer
+
+Address = tuple[str, str]
+"""A wing, and a room in it."""
+
+_COLUMNS = ("wing", "room", "target_wing", "target_room", "made_at", "inferred")
+_OF_ROOM = "WHERE tenant = ? AND wing = ? AND room = ?"
+
+
+class Origin(NamedTuple):
+    made_at: int
+    inferred: bool
+
+
+class Redirects:
+    def __init__(self, reader: Reader, collection: str = MEMORIES) -> None:
+        """Only the memories have any."""
+        sql = f"SELECT {', '.join(_COLUMNS)} FROM redirects WHERE tenant = ? ORDER BY seq"
+        rows = reader.connection.execute(sql, [reader.tenant]) if collection == MEMORIES else []
+        self.targets: dict[Address, Address] = {row[:2]: row[2:4] for row in rows}
+        self.origins = {row[:2]: Origin(*row[4:]) for row in rows}
+
+    def resolve(self, room: Address) -> Address:
+        while room in self.targets:
+            room = self.targets[room]
+        return room
+
+    def names_of(self, room: Address) -> list[Address]:
+        """Every name that leads where this one does."""
+        return [room := self.resolve(room), *self._former_names.get(room, ())]
+
+    @cached_property
+    def _former_names(self) -> dict[Address, list[Address]]:
+        names: dict[Address, list[Address]] = {}
+        for source in self.targets:
+            names.setdefault(self.resolve(source), []).append(source)
+        return names
+
+    def placed(self, record: Record) -> Record:
+        if (record.wing, record.room) not in self.targets:
+            return record
+        wing, room = self.resolve((record.wing, record.room))
+        return record._replace(wing=wing, room=room)
+
+    def follow(self, selection: Selection) -> Selection:
+        if selection.room is None:
+            return selection
+        if selection.wing is not None:
+            wing, room = self.resolve((selection.wing, selection.room))
+            return replace(selection, wing=wing, room=room)
+        return replace(selection, also=tuple(self.resolve(old) for old in self.targets if old[1] == selection.room))
+
+
+def followed(reader: Reader, collection: str, selection: Selection) -> Selection:
+    return selection if selection.room is None else Redirects(reader, collection).follow(selection)
+
+
+def put(writer: Writer, source: Address, target: Address, origin: Origin) -> None:
+    writer.connection.execute(f"DELETE FROM redirects {_OF_ROOM}", [writer.tenant, *source])
+    row = (writer.tenant, *source, *target, *origin, writer.next_seq())
+    writer.connection.insert("redirects", ("tenant", *_COLUMNS, "seq"), [row])
+
+
+def remove(writer: Writer, source: Address) -> None:
+    writer.next_seq()
+    for table in ("redirects", "moves"):
+        writer.connection.execute(f"DELETE FROM {table} {_OF_ROOM}", [writer.tenant, *source])
+
+
+def seqs_in(reader: Reader, room: Address) -> list[int]:
+    sql = f"SELECT seq FROM drawers {_OF_ROOM} AND collection = ? ORDER BY seq"
+    return [seq for (seq,) in reader.connection.execute(sql, [reader.tenant, *room, MEMORIES])]
+
+
+def moves(reader: Reader, source: Address) -> dict[str, bool]:
+    """The drawers that left a room, and whether the palace had filed each there by itself."""
+    return dict(reader.connection.execute(f"SELECT drawer, inferred FROM moves {_OF_ROOM}", [reader.tenant, *source]))
+
+
+def count_moves(reader: Reader) -> dict[Address, int]:
+    sql = "SELECT wing, room, count(*) FROM moves WHERE tenant = ? GROUP BY wing, room"
+    return {(wing, room): count for wing, room, count in reader.connection.execute(sql, [reader.tenant])}
+
+
+def note_moves(writer: Writer, source: Address, records: Sequence[Record]) -> None:
+    rows = [(writer.tenant, *source, record.id, record.room_inferred) for record in records]
+    writer.connection.insert("moves", ("tenant", "wing", "room", "drawer", "inferred"), rows)
+
+
+def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
+    sql, parameters = among("drawer", ids)
+    writer.connection.execute(f"DELETE FROM moves WHERE tenant = ? AND {sql}", [writer.tenant, *parameters])
