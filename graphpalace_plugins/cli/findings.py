@@ -58,7 +58,7 @@ def _conflict(pair: Contradiction) -> list[str]:
 
 def _quoted(drawer: Drawer) -> str:
     text = one_line(drawer.content)
-    return f"{drawer.id}  {text[:_QUOTED_CHARACTERS]}{'...' if len(text) > _QUOTED_CHARACTERS else ''}"
+    return f"{drawer.id}: {text[:_QUOTED_CHARACTERS]}{'...' if len(text) > _QUOTED_CHARACTERS else ''}"
 
 
 COMMANDS = [findings]

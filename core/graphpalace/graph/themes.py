@@ -30,6 +30,8 @@ _FEWEST_DRAWERS = 2
 # These were chosen on LoCoMo's first five chats.
 _COMMON_SHARE = 0.7
 """How much of the mean vector is taken out. With all of it gone, a palace on one topic would have no theme."""
+_FEW = 10
+"""The mean of so few drawers is as much what they are about as how they are written, so less is taken out."""
 _BELONGS = 0.4
 """The cosine to a theme's centre at which a drawer belongs to it."""
 
@@ -59,7 +61,8 @@ def main_themes(scope: Scope, rows: Rows, most: int) -> list[Theme]:
     if not (embedded := sample[scope.embedded.values[sample]]).size or scope.vectors is None:
         groups = _by_words_alone(uses, most)
         return [_theme(scope, _label(words, uses, group), sample[group]) for group in groups]
-    common = _COMMON_SHARE * scope.vectors.take(scope.first_passage.values[embedded]).mean(axis=0)
+    share = _COMMON_SHARE * len(embedded) / (len(embedded) + _FEW)
+    common = share * scope.vectors.take(scope.first_passage.values[embedded]).mean(axis=0)
 
     def meanings(some: Rows) -> Floats:
         assert scope.vectors is not None
