@@ -1,0 +1,123 @@
+"""The swarm's cycle: sense, decide, act, update. It knows shelves only as numbers, and inspects through a callback."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from statistics import pvariance
+from typing import NamedTuple
+
+import numpy as np
+
+from graphpalace.search.arrays import Floats, Mask, Rows
+from graphpalace.swarm.agents import Agent, hatch
+from graphpalace.swarm.inference import Annealing, Belief, Values, annealed, free_energy, merge, softmax
+from graphpalace.trails import pheromones
+from graphpalace.trails.pheromones import EXPLOITATION, EXPLORATION
+
+WINDOW = 20
+_FRONTIER = 10
+_STEADY = 0.05
+_NOISE = 0.1
+_CYCLES_PER_DECAY = 10
+_ON_A_FIND, _ON_A_VISIT = 0.1, 0.3
+_PRIOR_PRECISION = 3.0
+"""A wing's cues weigh as much as this many inspections of it."""
+
+
+class Terrain(NamedTuple):
+    """What can be sensed of each shelf without inspecting it. Every strategy gets the same."""
+
+    wing: Rows
+    centres: Floats
+    thrift: Values
+    """From 0 to 1: how much a shelf is likely to yield for its cost, by its size alone."""
+    hints: Values
+    """For each wing, the share of its shelves that the opening checks found fault with."""
+    due: Mask
+    """The shelves that have changed, or have not been inspected lately."""
+
+
+class Outcome(NamedTuple):
+    finds: int
+    met: Sequence[int]
+    """The other shelves that it was compared with."""
+
+
+def promise(terrain: Terrain, yields: Values) -> Values:
+    """What each shelf should give for its cost, from 0 to 1, if each wing yields so much."""
+    expected = terrain.thrift * (yields[terrain.wing] + 0.05)
+    scaled: Values = expected / expected.max(where=terrain.due, initial=1e-9)
+    return scaled
+
+
+def converged(finds: Sequence[int], levels: Sequence[float], frontier: int) -> bool:
+    """Whether two of three hold: finds have dried up, the trails are steady, and few shelves are left."""
+    watched = len(finds) >= WINDOW
+    return sum([watched and not any(finds), watched and pvariance(levels) < _STEADY, frontier < _FRONTIER]) >= 2
+
+
+class Colony:
+    def __init__(self, terrain: Terrain, agents: int, annealing: Annealing, chance: np.random.Generator) -> None:
+        self._terrain = terrain._replace(due=terrain.due.copy())
+        self._annealing, self._chance = annealing, chance
+        self._prior = Belief(terrain.hints, np.full(len(terrain.hints), _PRIOR_PRECISION))
+        self._agents = hatch(agents, len(terrain.hints))
+        self.levels = np.zeros((len(terrain.wing), len(pheromones.NAMES)))
+        self.highest = 0.0
+
+    def cycles(
+        self, inspect: Callable[[int], Outcome], spend: Callable[[int], None], progress: Callable[[], float]
+    ) -> Iterator[None]:
+        """Yield before each cycle, until no shelf is due or the swarm has converged."""
+        due, count = self._terrain.due, 0
+        finds: deque[int] = deque(maxlen=WINDOW)
+        levels: deque[float] = deque(maxlen=WINDOW)
+        while due.any() and not converged(finds, levels, int(due.sum())):
+            yield
+            belief = merge([self._prior, *(agent.evidence for agent in self._agents)])
+            finds.append(0)
+            for agent in self._agents:
+                if due.any():
+                    shelf = self._decide(agent, belief, annealed(self._annealing, progress()), spend)
+                    outcome = inspect(shelf)
+                    self._update(agent, shelf, outcome)
+                    finds[-1] += outcome.finds
+            if (count := count + 1) % _CYCLES_PER_DECAY == 0:
+                self.levels = pheromones.decayed(self.levels, np.array(1))
+            levels.append(float(self.levels[:, EXPLOITATION].sum()))
+
+    def _sense(self, reward: Values) -> Rows:
+        """The few most interesting shelves."""
+        due = np.flatnonzero(self._terrain.due)
+        trails = np.minimum(self.levels[due], 1)
+        interest = reward[due] + trails[:, EXPLOITATION] - 0.6 * trails[:, EXPLORATION]
+        interest += self._chance.normal(0, _NOISE, len(due))
+        return due if len(due) <= _FRONTIER else due[np.argpartition(-interest, _FRONTIER)[:_FRONTIER]]
+
+    def _decide(self, agent: Agent, belief: Belief, heat: float, spend: Callable[[int], None]) -> int:
+        reward = promise(self._terrain, belief.mean)
+        frontier = self._sense(reward)
+        wings, centres = self._terrain.wing[frontier], self._terrain.centres
+        wing, shelf = agent.goal(belief, wings)
+        if shelf is not None:
+            spend(len(frontier))
+        energy = free_energy(
+            novelty=_PRIOR_PRECISION / belief.precision[wings],
+            reward=reward[frontier],
+            goal=(wings == wing if shelf is None else centres[frontier] @ centres[shelf]).astype(float),
+            exploitation=self.levels[frontier, EXPLOITATION],
+            exploration=self.levels[frontier, EXPLORATION],
+        )
+        return int(self._chance.choice(frontier, p=softmax(energy, agent.archetype.temperature * heat)))
+
+    def _update(self, agent: Agent, shelf: int, outcome: Outcome) -> None:
+        self._terrain.due[shelf] = False
+        wing = int(self._terrain.wing[shelf])
+        agent.evidence = agent.evidence.observe(wing, min(outcome.finds, 1), 1)
+        deposit = np.zeros_like(self.levels)
+        # What lies between two shelves has now been seen from one side, so the other has less to offer.
+        deposit[[shelf, *outcome.met], EXPLORATION] = _ON_A_VISIT
+        if outcome.finds:
+            agent.last_find = shelf
+            deposit[self._terrain.wing == wing, EXPLOITATION] = _ON_A_FIND
+        self.levels = pheromones.added(self.levels, deposit)
+        self.highest = max(self.highest, float(self.levels.max()))

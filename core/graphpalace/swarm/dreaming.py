@@ -1,0 +1,134 @@
+"""One run of inspections: what `palace.swarm.dream` does."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.search.arrays import Rows
+from graphpalace.swarm.colony import Colony, Terrain, promise
+from graphpalace.swarm.footprints import Footprints
+from graphpalace.swarm.inference import Annealing
+from graphpalace.swarm.run import Halt, Reason, Run
+
+__all__ = ["Annealing", "Dream", "Reason", "Strategy", "dream"]
+
+Strategy = Literal["swarm", "greedy", "random", "full"]
+
+DEFAULT_STRATEGY: Strategy = "swarm"
+_MOST_AGENTS = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dream:
+    """What a run did. Work is counted in comparisons: of two vectors, two names, two texts or two facts."""
+
+    strategy: Strategy
+    seed: int
+    reason: Reason
+    """Why it ended."""
+    cycles: int
+    inspections: int
+    spent: int
+    budget: int
+    full_scan: int
+    """About what inspecting everything would cost."""
+    proposed: int
+    """How many proposals are new."""
+    known: int
+    """How many findings had been proposed before."""
+    highest_pheromone: float
+
+
+def dream(
+    engine: Engine,
+    tenant: str,
+    *,
+    budget: int | None = None,
+    seed: int = 0,
+    agents: int = 5,
+    strategy: Strategy | None = None,
+    annealing: Annealing = "cosine",
+    max_cycles: int | None = None,
+    stop: Callable[[], bool] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Dream:
+    """Inspect the palace and record new proposals. It checks its own options.
+
+    `budget` is in comparisons; None picks one from the palace's size. `strategy=None` is the default strategy.
+    `stop` is asked between inspections, and `progress` gets the work done and the budget.
+    What was found is recorded even if the run is stopped or interrupted.
+    """
+    strategy = checks.choice(DEFAULT_STRATEGY if strategy is None else strategy, "strategy", get_args(Strategy))
+    checks.choice(annealing, "annealing", get_args(Annealing))
+    budget = None if budget is None else checks.whole_number(budget, "budget", least=1)
+    max_cycles = None if max_cycles is None else checks.whole_number(max_cycles, "max_cycles", least=1)
+    seed, agents = checks.whole_number(seed, "seed", least=0), checks.whole_number(agents, "agents", least=1)
+    if agents > _MOST_AGENTS:
+        raise InputError(f"agents must be from 1 to {_MOST_AGENTS}, not {shown(agents)}.")
+    for name, callback in (("stop", stop), ("progress", progress)):
+        if not (callback is None or callable(callback)):
+            raise InputError(f"{name} must be a function or None, not {shown(callback)}.")
+
+    run, chance = Run(engine, tenant, budget, stop, progress), np.random.default_rng(seed)
+    footprints = Footprints(engine, tenant, run.survey)
+    due = footprints.due() | (strategy == "full")
+    if strategy == "full" and budget is None:
+        run.lift_limit()
+    colony, cycles = None, 0
+    reason: Reason
+    try:
+        terrain = run.open(due)
+        if strategy == "swarm":
+            colony = Colony(terrain, agents, annealing, chance)
+
+            def progress_made() -> float:
+                return max(run.spent / min(run.budget, run.full_scan), cycles / max_cycles if max_cycles else 0)
+
+            steps = colony.cycles(run.inspect, run.spend, progress_made)
+        else:
+            steps = _in_order(run, _order(strategy, terrain, chance), agents)
+        for _ in steps:
+            if cycles == max_cycles:
+                raise Halt("max_cycles")
+            cycles += 1
+        reason = "complete" if len(run.inspected) == len(due) else "converged"
+    except Halt as halt:
+        reason = halt.reason
+    finally:
+        # In this order, so that no shelf counts as inspected unless its findings were kept.
+        run.save()
+        footprints.leave(run.inspected)
+    return Dream(
+        strategy=strategy,
+        seed=seed,
+        reason=reason,
+        cycles=cycles,
+        inspections=len(run.inspected),
+        spent=run.spent,
+        budget=run.budget,
+        full_scan=run.full_scan,
+        proposed=run.proposed,
+        known=run.known,
+        highest_pheromone=colony.highest if colony else 0.0,
+    )
+
+
+def _order(strategy: Strategy, terrain: Terrain, chance: np.random.Generator) -> Rows:
+    shelves = np.flatnonzero(terrain.due)
+    if strategy != "full":
+        shelves = chance.permutation(shelves)
+    if strategy == "greedy":
+        shelves = shelves[np.argsort(-promise(terrain, terrain.hints)[shelves], kind="stable")]
+    return shelves
+
+
+def _in_order(run: Run, shelves: Rows, per_cycle: int) -> Iterator[None]:
+    for place, shelf in enumerate(shelves.tolist()):
+        if place % per_cycle == 0:
+            yield
+        run.inspect(shelf)

@@ -1,0 +1,132 @@
+"""What every strategy shares during a run: the meter, the opening checks, and the findings so far."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from graphpalace.engine import Engine
+from graphpalace.graph import tunnels
+from graphpalace.graph.kinship import Place
+from graphpalace.search.arrays import Mask
+from graphpalace.store import links
+from graphpalace.swarm import opening, proposals
+from graphpalace.swarm.colony import Outcome, Terrain
+from graphpalace.swarm.inspection import Inspection, likely_cost
+from graphpalace.swarm.proposals import Finding
+from graphpalace.swarm.survey import Survey
+
+Reason = Literal["complete", "converged", "budget", "max_cycles", "stopped"]
+
+_LEAST_DEFAULT_BUDGET = 20_000_000
+_FINDINGS_PER_WRITE = 500
+_ROOM_IN_DRAWERS = 8
+"""A shelf can hide a fault of its room as well as of its drawers. That chance is put at this many drawers' worth."""
+
+
+class Halt(Exception):  # noqa: N818
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Run:
+    def __init__(
+        self,
+        engine: Engine,
+        tenant: str,
+        budget: int | None,
+        stop: Callable[[], bool] | None,
+        progress: Callable[[int, int], object] | None,
+    ) -> None:
+        self._engine, self._tenant, self._stop, self._progress = engine, tenant, stop, progress
+        self.survey = Survey(engine, tenant)
+        self._costs = likely_cost(self.survey)
+        self.full_scan = int(self._costs.sum() + 2 * self.survey.sizes.sum())
+        self.budget = max(self.full_scan // 5, _LEAST_DEFAULT_BUDGET) if budget is None else budget
+        self._limited = True
+        self.spent = self.proposed = self.known = 0
+        self.inspected: list[int] = []
+        self._standing = proposals.known(engine, tenant)
+        self._seen: set[str] = set()
+        self._unsaved: list[Finding] = []
+
+    def lift_limit(self) -> None:
+        """The budget becomes the estimate of a full scan, and grows if that proves too low."""
+        self.budget, self._limited = self.full_scan, False
+
+    def spend(self, comparisons: int) -> None:
+        """Pay before the work, so that a run never goes over its budget."""
+        if self._limited and self.spent + comparisons > self.budget:
+            raise Halt("budget")
+        self.spent += comparisons
+        self.budget = max(self.budget, self.spent)
+
+    def open(self, due: Mask) -> Terrain:
+        """Make the opening checks, and gather the cues."""
+
+        def spend(comparisons: int) -> None:
+            self._heed_stop()
+            self.spend(comparisons)
+
+        survey = self.survey
+        for finding in opening.conflicts(self._engine, self._tenant, self.spend):
+            self._note(finding)
+        faulty = np.zeros(len(survey.shelves))
+        for check in (opening.namesakes, opening.copies):
+            for finding, shelf in check(survey, self.spend):
+                self._note(finding)
+                faulty[shelf] = 1
+        survey.find_centres(spend)
+        wing = np.unique([shelf.place[0] for shelf in survey.shelves], return_inverse=True)[1]
+        thrift = (survey.sizes + _ROOM_IN_DRAWERS) / self._costs
+        hints = np.bincount(wing, faulty) / np.bincount(wing)
+        return Terrain(wing, survey.centres, thrift / thrift.max(initial=1e-9), hints, due)
+
+    def inspect(self, shelf: int) -> Outcome:
+        self._heed_stop()
+        inspection = Inspection(self.survey, shelf, self.spend)
+        finds = sum(map(self._note, inspection.findings()))
+        self.inspected.append(shelf)
+        if self._progress:
+            self._progress(self.spent, self.budget)
+        return Outcome(finds, inspection.met)
+
+    def save(self) -> None:
+        self.proposed += len(proposals.record(self._engine, self._tenant, self._unsaved, seen=self.survey.version.seq))
+        self._unsaved = []
+
+    def _heed_stop(self) -> None:
+        if self._stop and self._stop():
+            raise Halt("stopped")
+
+    def _note(self, finding: Finding) -> bool:
+        """Keep a finding, and say whether it is new."""
+        key, ends = finding.key, frozenset(finding.ends)
+        if key in self._seen:
+            return False
+        self._seen.add(key)
+        if key in self._standing:
+            self.known += 1
+            return False
+        if finding.kind in ("tunnel", "merge") and ends in self._parted:
+            return False
+        if finding.kind == "tunnel" and ends in self._linked:
+            return False
+        self._unsaved.append(finding)
+        if len(self._unsaved) >= _FINDINGS_PER_WRITE:
+            self.save()
+        return True
+
+    @cached_property
+    def _parted(self) -> set[frozenset[Place]]:
+        with self._engine.store.read(self._tenant) as reader:
+            return {frozenset([each[0:2], each[2:4]]) for each in links.verdicts(reader) if not each.joined}
+
+    @cached_property
+    def _linked(self) -> set[frozenset[Place]]:
+        """Only on need, since deriving the palace's tunnels loads the embedder if it is at hand."""
+        return {
+            frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])
+            for link in tunnels.links(self._engine, self._tenant)
+        }
