@@ -8,7 +8,10 @@ import threading
 import pytest
 
 from graphpalace import EmbedderError, InputError, Message, NotFoundError, Palace, PalaceError, StorageError
+from graphpalace.hashes import digest
+from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.tools import ALL_TOOLS, CORE_TOOLS, MEMORY_TOOLS, SERVER_TOOLS
+from tests.proposing import propose
 from tests.support import REPOSITORY, Clock, WordEmbedder, bytes_on_disk
 
 TOOLS = {tool.name: tool for tool in SERVER_TOOLS}
@@ -21,6 +24,8 @@ LATER, EARLIER = "2025-03-01", "2020-01-01"
 PAGING = {"limit": 1, "offset": 1}
 FILTERS = {"wing": "home", "room": "jobs", "source": "wiki", "since": LATER, "until": LATER, "max_characters": 5}
 EDITS = {"content": "Other", "wing": "w", "room": "r", "pinned": True, "importance": 0.9, "metadata": {"n": 1}}
+DUPLICATE = Finding("duplicate", "b", "c", 0.9)
+CONFLICT = Finding("conflict", *(digest("cy", "lives_in", city, "None", None) for city in ("oslo", "rome")), 1)
 
 # For each tool, a call that works, and for each of its arguments a value that must change the outcome.
 CALLS = {
@@ -85,6 +90,9 @@ CALLS = {
     "find_tunnels": ({}, {"wing_a": "home", "wing_b": "home", "room": "jobs", "offset": 1}),
     "create_tunnel": (ENDS | {"label": "first"}, {"label": "why", **OTHER_ENDS}),
     "delete_tunnel": (ENDS, OTHER_ENDS),
+    "list_proposals": ({}, {"kind": "conflict", "status": "applied", **PAGING}),
+    "apply_proposal": ({"id": CONFLICT.key, "keep": "first"}, {"id": DUPLICATE.key, "keep": "second", "retract": True}),
+    "dismiss_proposal": ({"id": CONFLICT.key}, {"id": DUPLICATE.key}),
     "export": ({}, {"format": "json"}),
 }
 NAMES_WHAT_IS_THERE = {"rename_room", "merge_rooms", "undo_merge", "kg_invalidate", "create_tunnel", "delete_tunnel"}
@@ -113,6 +121,7 @@ def furnish(palace):
     for name in ("old", "older"):
         palace.structure.add_room("attic", name)
         palace.structure.merge_rooms("attic", name, "home", "jobs")
+    propose(palace, DUPLICATE, CONFLICT)
     palace.trails.deposit(["palace", "wing:shop", "room:shop/db"])
     return palace
 
@@ -157,7 +166,7 @@ def test_every_argument_takes_effect_and_only_a_writing_tool_writes(furnished, n
 
 
 def test_the_sets_are_whole_and_documented():
-    assert len(TOOLS) == len(SERVER_TOOLS) and TOOLS.keys() == {*CALLS, "import"}
+    assert len(TOOLS) == len(SERVER_TOOLS) and TOOLS.keys() == {*CALLS, "import", "dream"}
     assert set(CORE_TOOLS) < set(SERVER_TOOLS)
     assert all(tool.writes for tool in (*SERVER_TOOLS, *ALL_TOOLS) if tool.destructive)
     page = (REPOSITORY / "docs/tools.md").read_text(encoding="utf-8")

@@ -1,6 +1,16 @@
 """The tools that an agent can call, defined once for every framework and server."""
 
-from graphpalace_plugins.tools import archive, drawers, filing, findings, graph, links, orientation, structure
+from graphpalace_plugins.tools import (
+    archive,
+    drawers,
+    filing,
+    findings,
+    graph,
+    links,
+    orientation,
+    proposals,
+    structure,
+)
 from graphpalace_plugins.tools.diary import DIARY_TOOLS
 from graphpalace_plugins.tools.facts import FACT_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
@@ -16,6 +26,7 @@ SERVER_TOOLS = (
     *FACT_TOOLS,
     *DIARY_TOOLS,
     *GRAPH_TOOLS,
+    *proposals.TOOLS,
     *archive.TOOLS,
 )
 CORE_TOOLS = (*orientation.TOOLS, *drawers.TOOLS, filing.TAXONOMY)

@@ -12,7 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 from graphpalace import Message, Palace
+from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.cli import main
+from tests.proposing import propose
 from tests.support import WordEmbedder
 
 CODES = "\x1b\x07\x9b\r\x08\u202e"
@@ -50,6 +52,7 @@ def test_stored_text_is_escaped_by_every_command(tmp_path, monkeypatch):
         palace.entities.link(NASTY, [NASTY])
         palace.facts.add(NASTY, NASTY, NASTY, source=NASTY)
         palace.diary.write(NASTY, NASTY)
+        propose(palace, Finding("merge", (NASTY, NASTY), (NASTY, "talk"), 1, (NASTY,), {NASTY: 1}))
         palace.feedback(NASTY, useful=[NASTY])
     lines = [(name, arguments) for _, name, arguments in command_lines(NASTY)]
     lines += [(["graph", "query"], ["SELECT * FROM nodes"]), (["tunnels", "list"], []), (["stats"], ["--wing", NASTY])]
@@ -63,6 +66,7 @@ def test_stored_text_is_escaped_by_every_command(tmp_path, monkeypatch):
     assert quoted >= {
         *("search", "status", "stats", "wings", "rooms", "closets", "list", "show", "conversation", "taxonomy"),
         *("duplicates", "facts query", "facts timeline", "diary read", "diary agents", "entities show"),
+        "proposals list",
         *("tunnels list", "tunnels halls", "graph query", "navigate", "trails cold", "findings"),
     }
 

@@ -7,14 +7,17 @@ from itertools import product
 import pytest
 from mcp import MCPError
 
+from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
 from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
 from graphpalace_plugins.tools import SERVER_TOOLS
+from tests.proposing import propose
 from tests.server.support import bearer, mcp_client, result_of, secret, serving, tool_call
 
 PRIVATE = "zqvornik"  # in all that Ana has, and in no argument
 TUNNEL = {"source_wing": "shop", "source_room": "stock", "target_wing": "home", "target_room": "garden"}
 FACT = {"subject": "Ana", "predicate": "lives_in", "object": "Oslo"}
+APPLIED, DISMISSED = Finding("duplicate", "copy", "original", 1), Finding("duplicate", "copy", "second", 0.5)
 
 
 def everything(palace):
@@ -41,6 +44,11 @@ def ana(palace):
     for room in ("boxes", "trunks", "old"):
         ana.structure.add_room("attic", room)
     ana.structure.rename_room("attic", "old", f"{PRIVATE} things")
+    for id in ("copy", "original"):
+        ana.add(f"A key for {PRIVATE}", wing=PRIVATE, room="keys", id=id)
+    propose(ana, APPLIED, DISMISSED)
+    for city in ("Bern", "Rome"):  # for dream to find
+        ana.facts.add(PRIVATE, "works_in", city, exclusive=True)
     ana.feedback(f"ferry {PRIVATE}", useful=["first"])
     palace.for_tenant("ben").add("Ben missed the ferry", wing="shop", room="stock")
     palace.for_tenant("cai").add("Cai has a canoe")
@@ -76,6 +84,8 @@ def arguments(palace, ana):
         "pheromone_deposit": {"path": [step.node for step in ana.navigate("first", "second").steps]},
         "create_tunnel": TUNNEL | {"label": "Another reason"},
         "delete_tunnel": TUNNEL,
+        "apply_proposal": {"id": APPLIED.key},
+        "dismiss_proposal": {"id": DISMISSED.key},
         "import": {"data": everything(palace.for_tenant("cai")), "mode": "replace"},
     }
     return lambda tool: given[tool.name] if tool.schema["required"] else {}

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from graphpalace import InputError, Message, Note, NotFoundError, Palace, StorageError
 from graphpalace.archive.shapes import SHAPES
 from graphpalace.store.writer import Writer
+from graphpalace.swarm.proposals import Finding
+from tests.proposing import propose
 from tests.support import Clock, WordEmbedder, contents, said
 
 CHAT = [Message("user", "My ferry leaves at 06:40"), Message("assistant", "Noted"), Message("user", "Bring the oboe")]
@@ -56,6 +58,8 @@ def full(palace):
     palace.structure.add_wing("garden", description="Nothing here yet")
     palace.structure.rename_room("music", "choir", "singing")
     palace.feedback("where does the choir meet", useful=["new"])
+    ferry = palace.list(conversation="trip")[0]
+    propose(palace, Finding("tunnel", ("town", "library"), (ferry.wing, ferry.room), 0.7, ("new",), {"shared": 2}))
     palace.diary.write("scout", "Looked at the hall")
     palace.set_identity("Ana")
     return palace

@@ -1,10 +1,11 @@
 """One tenant's proposals: what the swarm found, and what the user made of it. They hold no text of a drawer."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from graphpalace.hashes import digest
+from graphpalace.model import MEMORIES
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.writer import Writer
@@ -21,6 +22,10 @@ OF_ROOMS = ("tunnel", "merge")
 def id_of(kind: str, ends: Iterable[End]) -> str:
     """The same for either order of the ends."""
     return digest(kind, *(name for end in sorted(ends) for name in end))[:16]
+
+
+def as_json(numbers: Mapping[str, float]) -> str:
+    return json.dumps(numbers, separators=(",", ":"))
 
 
 class Stored(NamedTuple):
@@ -49,11 +54,11 @@ class Stored(NamedTuple):
         return checksums
 
     def between(self, first: End, second: End) -> "Stored":
-        return Stored(id_of(self.kind, (first, second)), self.kind, *first, *second, *self[6:])
+        return Stored._make((id_of(self.kind, (first, second)), self.kind, *first, *second, *self[6:]))
 
     def decided(self, status: Status, kept: Side | None, now: int) -> "Stored":
         """A decision lets go of the evidence, so that it stands when that is deleted."""
-        drawers = self.drawers if self.kind == "duplicate" else "{}"
+        drawers = as_json(dict.fromkeys(self.checksums if self.kind == "duplicate" else (), 0))
         return self._replace(status=status, kept=kept, decided_at=now, drawers=drawers, numbers="{}")
 
 
@@ -82,10 +87,33 @@ def remove(writer: Writer, ids: Sequence[str]) -> None:
 
 
 def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
+    """Call it after the drawers' facts are removed."""
+    forget_lost_facts(writer)
     gone = set(ids)
     remove(writer, [row.id for row in _select(writer, "drawers <> ?", ["{}"]) if not gone.isdisjoint(row.checksums)])
 
 
-def redirects(reader: Reader) -> dict[End, End]:
-    sql = "SELECT wing, room, target_wing, target_room FROM redirects WHERE tenant = ?"
-    return {row[:2]: row[2:] for row in reader.connection.execute(sql, [reader.tenant])}
+def forget_lost_facts(writer: Writer) -> None:
+    stated = "IN (SELECT id FROM claims WHERE tenant = ?)"
+    lost = f"kind = ? AND NOT (first_name {stated} AND second_name {stated})"
+    remove(writer, [row.id for row in _select(writer, lost, ["conflict", writer.tenant, writer.tenant])])
+
+
+def a_drawer_of_each_room(reader: Reader) -> dict[End, str]:
+    sql = "SELECT wing, room, min(id) FROM drawers WHERE tenant = ? AND collection = ? GROUP BY wing, room"
+    return {(wing, room): id for wing, room, id in reader.connection.execute(sql, [reader.tenant, MEMORIES])}
+
+
+def repoint(writer: Writer, source: End, target: End) -> None:
+    """Before a redirect is removed, have its proposals name the room that it led to."""
+    rows = every(writer)
+    moved = (row.between(*(target if end == source else end for end in row.ends)) for row in rows)
+    replace(writer, rows, [row for row in moved if len(set(row.ends)) == 2])
+
+
+def replace(writer: Writer, old: Sequence[Stored], new: Iterable[Stored]) -> None:
+    """Write only what differs. Of two new rows with one id, a decision stays."""
+    rows = {row.id: row for row in sorted(new, key=lambda row: row.status != "pending")}.values()
+    unchanged = set(old) & set(rows)
+    remove(writer, [row.id for row in old if row not in unchanged])
+    put(writer, [row for row in rows if row not in unchanged])

@@ -13,6 +13,7 @@ from graphpalace.store import links
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import OF_ROOMS, End, Stored, id_of
 from graphpalace.store.reader import Reader
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record
 
 
@@ -31,7 +32,7 @@ class Docket:
 
     def __init__(self, reader: Reader, facts: dict[str, Span], now: int) -> None:
         self._reader, self.facts, self.now = reader, facts, now
-        self._redirects = table.redirects(reader)
+        self.resolve = Redirects(reader).resolve
         self.rows = table.every(reader)
         self.drawers: dict[str, Record] = {}
         self.fetch(id for row in self.rows for id in row.checksums)
@@ -51,13 +52,6 @@ class Docket:
         """The keys of the tunnels that the user has made or removed."""
         return {self.key("tunnel", (verdict[0:2], verdict[2:4])) for verdict in links.verdicts(self._reader)}
 
-    def resolve(self, end: End) -> End:
-        passed = set()
-        while end in self._redirects and end not in passed:
-            passed.add(end)
-            end = self._redirects[end]
-        return end
-
     def ends(self, row: Stored) -> tuple[End, End]:
         return self.resolve(row.ends[0]), self.resolve(row.ends[1])
 
@@ -70,6 +64,10 @@ class Docket:
         decided = [row for row in self.rows if row.status != "pending"]
         pending = [row for row in self.rows if row.status == "pending" and self.holds(row)]
         return {self.key(row.kind, row.ends): row for row in [*reversed(pending), *decided]}
+
+    def listed(self) -> list[Stored]:
+        pending = [row for row in self.standing().values() if row.status == "pending"]
+        return pending + [row for row in self.rows if row.status != "pending" and self.has_ends(row)]
 
     def has_ends(self, row: Stored) -> bool:
         if row.kind in OF_ROOMS:

@@ -1,12 +1,11 @@
 """What an inspection finds, and how it becomes a proposal. Call these outside any store transaction."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from graphpalace.engine import Engine
 from graphpalace.store import proposals as table
-from graphpalace.store.proposals import End, Kind, Stored, id_of
+from graphpalace.store.proposals import End, Kind, Stored, as_json, id_of
 from graphpalace.swarm.docket import Docket, checksum, facts_by_id
 
 __all__ = ["Finding", "Kind", "known", "record"]
@@ -91,8 +90,8 @@ def _stored(docket: Docket, finding: Finding, earlier: Stored | None) -> Stored:
         *first,
         *second,
         score=min(max(float(finding.score), 0.0), 1.0),
-        drawers=json.dumps({id: checksum(docket.drawers[id]) for id in _evidence(finding)}, separators=(",", ":")),
-        numbers=json.dumps({name: round(float(n), 3) for name, n in finding.numbers.items()}, separators=(",", ":")),
+        drawers=as_json({id: checksum(docket.drawers[id]) for id in _evidence(finding)}),
+        numbers=as_json({name: round(float(number), 3) for name, number in finding.numbers.items()}),
         found_at=docket.now,
     )
 
