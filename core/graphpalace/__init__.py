@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
     from graphpalace.rooms.structure import Redirect
+    from graphpalace.swarm.dreaming import Dream
     from graphpalace.swarm.showing import Proposal, ProposalSide
     from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
@@ -39,6 +40,7 @@ __all__ = [
     "Contradiction",
     "DiaryEntry",
     "Drawer",
+    "Dream",
     "Embedder",
     "EmbedderError",
     "EmbedderMismatchError",
@@ -85,6 +87,7 @@ _ON_FIRST_USE = (
     "archive.checkup",
     "archive.restoring",
     "swarm.showing",
+    "swarm.dreaming",
 )
 
 
