@@ -25,7 +25,7 @@ def dream(
     budget: Annotated[
         int | None, f"The most comparisons to make, up to {_MOST_COMPARISONS}. Leave it out to go by size."
     ] = None,
-    seed: Annotated[int, "Another seed looks in other places."] = 0,
+    seed: Annotated[int, "For its random choices of where to look."] = 0,
 ) -> dict[str, Any]:
     """Look through long-term memory for missing tunnels, rooms to merge, duplicates and conflicting facts.
 
