@@ -16,7 +16,9 @@ VENDOR = Path(__file__).parent.parent / "graphpalace_plugins/viewer/vendor"
 
 
 def install(folder: str, *packages: str) -> None:
-    subprocess.run(["npm", "install", "--prefix", folder, "--no-package-lock", "--ignore-scripts", *packages], check=True)
+    subprocess.run(
+        ["npm", "install", "--prefix", folder, "--no-package-lock", "--ignore-scripts", *packages], check=True
+    )
 
 
 def bundled(source_map: Path) -> list[str]:

@@ -1,0 +1,99 @@
+// Where things go: sizes, starting places and forces. A palace always gets the same layout.
+"use strict";
+
+const LAYOUT_TICKS = 80;
+// A small palace is laid out before it is first drawn. A large one settles in view, so the page stays responsive.
+const NODE_TICKS_BEFORE_DRAWING = 16000;
+const MOST_IN_A_RING = 14;
+const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+
+function layOut(graph, model) {
+  seed(model);
+  const warmup = Math.min(LAYOUT_TICKS, Math.floor(NODE_TICKS_BEFORE_DRAWING / model.nodes.length));
+  graph.d3Force("charge").strength(-45).distanceMax(90).theta(1.2);
+  graph
+    .d3Force("link")
+    .distance((spring) => spring.length)
+    .strength((spring) => spring.stiffness);
+  graph
+    .d3Force("wings", keepApart(model.wings))
+    .d3Force("depth", keepDepth(model.rooms))
+    .d3AlphaDecay(1 - 0.01 ** (1 / LAYOUT_TICKS))
+    .warmupTicks(warmup)
+    .cooldownTicks(LAYOUT_TICKS - warmup)
+    .cooldownTime(Infinity)
+    .graphData({ nodes: model.nodes, links: springs(model) });
+}
+
+function seed({ wings, rooms }) {
+  const fullest = rooms.reduce((most, room) => Math.max(most, room.drawers), 6);
+  for (const room of rooms) room.radius = 2 + 6 * Math.sqrt(room.drawers / fullest);
+  for (const wing of wings) {
+    wing.reach = 24 + 9 * Math.sqrt(wing.rooms.size);
+    wing.radius = 6 + wing.reach / 12;
+  }
+  const spread = 1.2 * Math.sqrt(wings.reduce((sum, wing) => sum + wing.reach ** 2, 0));
+  wings.forEach((wing, rank) => {
+    // A thick disc that faces the camera, so that few wings hide behind others.
+    const [distance, angle] = [spread * Math.sqrt(rank / wings.length), rank * GOLDEN_ANGLE];
+    wing.x = distance * Math.cos(angle);
+    wing.y = distance * Math.sin(angle);
+    wing.z = 0.2 * distance * Math.sin(rank * 4);
+    seedRooms(wing);
+  });
+}
+
+/** A few rooms make a wavy ring, in which none hides another. Many make a sphere. */
+function seedRooms(wing) {
+  const count = wing.rooms.size;
+  [...wing.rooms.values()].forEach((room, at) => {
+    const angle = at * (count <= MOST_IN_A_RING ? (2 * Math.PI) / count : GOLDEN_ANGLE);
+    const z = count <= MOST_IN_A_RING ? 0.3 * Math.cos(at * Math.PI) : 0.9 * (1 - (2 * at + 1) / count);
+    const across = wing.reach * Math.sqrt(1 - z * z);
+    room.x = wing.x + across * Math.cos(angle);
+    room.y = wing.y + across * Math.sin(angle);
+    room.z = wing.z + wing.reach * z;
+    room.rise = wing.reach * z;
+  });
+}
+
+/** A force that keeps each room as far in front of its wing, or behind it, as it began. */
+function keepDepth(rooms) {
+  return () => {
+    for (const room of rooms) room.vz += 0.3 * (room.wing.z + room.rise - room.z);
+  };
+}
+
+/** Rooms are held firmly at their wing's reach. Links only turn them towards each other. */
+function springs({ rooms, links }) {
+  const spokes = rooms.map((room) => ({ source: room.wing, target: room, length: room.wing.reach, stiffness: 0.9 }));
+  const ties = links.map(({ ends: [source, target], strength }) => ({
+    source,
+    target,
+    length: source.wing === target.wing ? 36 : source.wing.reach + target.wing.reach,
+    stiffness: (0.04 * strength) / Math.max(source.links.length, target.links.length),
+  }));
+  return [...spokes, ...ties];
+}
+
+/** A force that parts wings whose rooms would mingle, as seen from the front. */
+function keepApart(wings) {
+  function push(wing, x, y) {
+    for (const node of [wing, ...wing.rooms.values()]) {
+      node.vx += x;
+      node.vy += y;
+    }
+  }
+  return (alpha) => {
+    for (let first = 0; first < wings.length; first++) {
+      for (let second = first + 1; second < wings.length; second++) {
+        const [a, b] = [wings[first], wings[second]];
+        const [x, y, least] = [b.x - a.x, b.y - a.y, 1.35 * (a.reach + b.reach)];
+        if (x * x + y * y >= least * least) continue;
+        const share = 0.3 * alpha * (least / (Math.hypot(x, y) || 1) - 1);
+        push(a, -x * share, -y * share);
+        push(b, x * share, y * share);
+      }
+    }
+  };
+}
