@@ -11,7 +11,7 @@ from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
 from graphpalace.rooms.words import is_drawn_from
 from graphpalace.selection import Selection
-from graphpalace.store import links, redirects, structure
+from graphpalace.store import links, proposals, redirects, structure
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.rows import Place, Row
@@ -71,6 +71,7 @@ def make_final(writer: Writer, source: Address) -> None:
     target = known.targets[source]
     links.repoint(writer, source, target)
     structure.repoint(writer, source, target)
+    proposals.repoint(writer, source, target)
     for earlier in [earlier for earlier, leads_to in known.targets.items() if leads_to == source]:
         redirects.put(writer, earlier, target, known.origins[earlier])
     redirects.remove(writer, source)
