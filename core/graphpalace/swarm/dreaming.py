@@ -19,7 +19,8 @@ __all__ = ["Annealing", "Dream", "Reason", "Strategy", "dream"]
 
 Strategy = Literal["swarm", "greedy", "random", "full"]
 
-DEFAULT_STRATEGY: Strategy = "swarm"
+DEFAULT_STRATEGY: Strategy = "greedy"
+"""It finds the most for its cost in benchmarks/swarm.py."""
 _MOST_AGENTS = 100
 
 

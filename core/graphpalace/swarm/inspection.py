@@ -106,9 +106,11 @@ class Inspection:
 
     def _merge(self, other: int, bridges: list[tuple[float, str, str]]) -> Iterator[Finding]:
         here, there = self._survey.shelves[self._shelf], self._survey.shelves[other]
+        if GENERAL in (here.place[1], there.place[1]):
+            return
         self._spend(1)
         content = self._survey.room_likeness(self._shelf, other)
-        if content < _SAME_TOPIC_IF_NAMED_ALIKE or GENERAL in (here.place[1], there.place[1]):
+        if content < _SAME_TOPIC_IF_NAMED_ALIKE:
             return
         self._spend(1)
         name = wording.name_likeness(here.place[1], there.place[1])

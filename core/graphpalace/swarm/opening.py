@@ -6,11 +6,13 @@ from itertools import islice
 from graphpalace.engine import Engine
 from graphpalace.graph import fact_index
 from graphpalace.graph.history import clashes
+from graphpalace.store.rows import Record
 from graphpalace.swarm import wording
 from graphpalace.swarm.proposals import Finding
 from graphpalace.swarm.survey import Survey
 
 _MOST_CLASHES_OF_A_TOPIC = 20
+_MOST_TWINS_TRIED = 4
 
 
 def conflicts(engine: Engine, tenant: str, spend: Callable[[int], None]) -> Iterator[Finding]:
@@ -35,15 +37,15 @@ def namesakes(survey: Survey, spend: Callable[[int], None]) -> Iterator[tuple[Fi
 
 
 def copies(survey: Survey, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
-    """Drawers with the same words, wherever they are. Each is paired with the last before it that looked the same."""
-    latest: dict[int, int] = {}
+    """Drawers with the same words, wherever they are. Each is paired with one earlier copy."""
+    alike: dict[int, list[Record]] = {}
     for number, shelf in enumerate(survey.shelves):
         spend(len(shelf.rows))
-        for row in shelf.rows.tolist():
-            record = survey.records[row]
-            outline = wording.outline(record.content)
-            twin, latest[outline] = survey.records[latest.get(outline, row)], row
-            if twin is not record:
+        for record in map(survey.records.__getitem__, shelf.rows.tolist()):
+            twins = alike.setdefault(wording.outline(record.content), [])
+            for twin in reversed(twins[-_MOST_TWINS_TRIED:]):
                 spend(1)
                 if shared := wording.overlap(twin, record):
                     yield Finding("duplicate", twin.id, record.id, shared, numbers={"shared_words": shared}), number
+                    break
+            twins.append(record)

@@ -22,10 +22,10 @@ Reason = Literal["complete", "converged", "budget", "max_cycles", "stopped"]
 _LEAST_DEFAULT_BUDGET = 20_000_000
 _FINDINGS_PER_WRITE = 500
 _ROOM_IN_DRAWERS = 8
-"""A shelf can hide a fault of its room as well as of its drawers. That chance is put at this many drawers' worth."""
+"""A shelf can hide a fault of its room as well as of its drawers. That is worth up to this many drawers."""
 
 
-class Halt(Exception):  # noqa: N818
+class Halt(Exception):
     def __init__(self, reason: Reason) -> None:
         self.reason = reason
 
@@ -79,7 +79,7 @@ class Run:
                 faulty[shelf] = 1
         survey.find_centres(spend)
         wing = np.unique([shelf.place[0] for shelf in survey.shelves], return_inverse=True)[1]
-        thrift = (survey.sizes + _ROOM_IN_DRAWERS) / self._costs
+        thrift = (survey.sizes + np.minimum(2 * (survey.sizes - 1), _ROOM_IN_DRAWERS)) / self._costs
         hints = np.bincount(wing, faulty) / np.bincount(wing)
         return Terrain(wing, survey.centres, thrift / thrift.max(initial=1e-9), hints, due)
 
