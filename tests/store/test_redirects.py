@@ -145,3 +145,34 @@ def test_a_purge_drops_an_old_name_that_was_drawn_from_a_deleted_message(palace)
     palace.delete(secret.id)
     palace.purge()
     assert b"zqvornik" not in exported(palace).getvalue()
+
+
+def test_undoing_a_rename_brings_back_what_was_said_under_the_new_name(palace):
+    palace.structure.rename_room("shop", "till", "checkout")
+    palace.tunnels.add("shop", "checkout", "bank", "fees")
+    palace.structure.add_room("shop", "checkout", description="The counter")
+    palace.structure.undo_merge("shop", "till")
+    assert tunnels(palace) == [("till", "fees")]
+    assert {room.name: room.description for room in palace.rooms("shop")}["till"] == "The counter"
+    assert "checkout" not in palace.taxonomy()["shop"]
+
+
+def test_a_freed_name_keeps_no_hold_on_its_notes_and_parts_no_tunnel(palace):
+    note = palace.add("Cards only", wing="shop", room="till")
+    palace.tunnels.add("shop", "till", "bank", "fees")
+    palace.tunnels.add("shop", "payments", "bank", "fees")
+    palace.tunnels.remove("shop", "payments", "bank", "fees")
+    palace.structure.merge_rooms("shop", "till", "shop", "payments")
+    palace.structure.remove_redirect("shop", "till")
+    assert tunnels(palace) == [("payments", "fees")]
+    assert palace.add("Cards only", wing="shop", room="payments").id == note.id
+    assert palace.add("Cards only", wing="shop", room="till").room == "till"
+
+
+def test_merging_into_a_room_does_not_keep_its_name_from_a_purge(palace):
+    (secret,) = palace.add_messages([Message("user", "Clinic referral zqvornik paperwork")], wing="home")
+    palace.structure.merge_rooms("home", "garden", "home", secret.room)
+    palace.structure.rename_room("home", secret.room, secret.room, new_wing="health")
+    palace.delete(secret.id)
+    palace.purge()
+    assert b"zqvornik" not in exported(palace).getvalue() and palace.get("garden").wing == "health"

@@ -165,7 +165,11 @@ SHAPES = {
     "redirect": Shape(
         "redirects",
         ("wing", "room"),
-        {**dict.fromkeys(("wing", "room", "target_wing", "target_room"), _NAME), "made_at": _TIME, "inferred": _FLAG},
+        {
+            **dict.fromkeys(("wing", "room", "target_wing", "target_room"), _NAME),
+            "made_at": _TIME,
+            **dict.fromkeys(("inferred", "renamed"), _FLAG),
+        },
     ),
     "move": Shape(
         "moves", _MOVE := ("wing", "room", "drawer"), {**dict.fromkeys(_MOVE, _NAME), "inferred": _FLAG}, "drawer"

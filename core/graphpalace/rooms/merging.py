@@ -18,6 +18,7 @@ from graphpalace.store.rows import Place, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.trails import marks
+from graphpalace.writing.notes import as_if_added_to
 
 _ROWS_PER_STEP = 2048
 
@@ -28,22 +29,26 @@ def existing(reader: Reader, now: int) -> set[Address]:
     }
 
 
-def move(writer: Writer, source: Address, target: Address, *, named: bool) -> None:
-    """With `named`, the target is a name that the user chose, so it is theirs."""
+def move(writer: Writer, source: Address, target: Address, *, inferred: bool) -> None:
+    """`inferred` says whether the palace chose the target's name."""
     noted = redirects.moves(writer, source)
     for rows in _rows_in(writer, source):
         redirects.note_moves(writer, source, [record for record, _ in rows if record.id not in noted])
-        writer.put(MEMORIES, [_moved(row, target, row.record.room_inferred and not named) for row in rows])
+        writer.put(MEMORIES, [_moved(row, target, inferred) for row in rows])
 
 
 def move_back(writer: Writer, source: Address) -> int:
     """A drawer that has been put somewhere else since stays there."""
-    moves, count = redirects.moves(writer, source), 0
-    for rows in _rows_in(writer, Redirects(writer).resolve(source)):
+    known, moves, count = Redirects(writer), redirects.moves(writer, source), 0
+    target = known.resolve(source)
+    for rows in _rows_in(writer, target):
         returning = [_moved(row, source, moves[row.record.id]) for row in rows if row.record.id in moves]
         writer.put(MEMORIES, returning)
         count += len(returning)
     redirects.remove(writer, source)
+    # What was said of a room under its new name must not be left on an empty one.
+    if known.origins[source].renamed and known.targets[source] == target and not redirects.seqs_in(writer, target):
+        _repoint(writer, target, source)
     return count
 
 
@@ -68,20 +73,27 @@ def copy_trails(writer: Writer, source: Address, target: Address, now: int, cycl
 def make_final(writer: Writer, source: Address) -> None:
     """Free a redirected name. Whatever was reached through it now names its target."""
     known = Redirects(writer)
-    target = known.targets[source]
-    links.repoint(writer, source, target)
-    structure.repoint(writer, source, target)
-    proposals.repoint(writer, source, target)
-    for earlier in [earlier for earlier, leads_to in known.targets.items() if leads_to == source]:
-        redirects.put(writer, earlier, target, known.origins[earlier])
+    target, moved = known.targets[source], redirects.moves(writer, source)
+    for rows in _rows_in(writer, place := known.resolve(source)):
+        notes = [row for row in rows if row.record.id in moved and row.record.fingerprint and not row.record.role]
+        writer.put(MEMORIES, [Row(as_if_added_to(record, place), entry) for record, entry in notes])
+    _repoint(writer, source, target)
     redirects.remove(writer, source)
+
+
+def _repoint(writer: Writer, old: Address, new: Address) -> None:
+    for table in (links, structure, proposals):
+        table.repoint(writer, old, new)
+    known = Redirects(writer)
+    for earlier in [earlier for earlier, leads_to in known.targets.items() if leads_to == old]:
+        redirects.put(writer, earlier, new, known.origins[earlier])
 
 
 def settle(writer: Writer) -> None:
     """After a restore, no drawer may be left in a room whose name leads elsewhere."""
     known = Redirects(writer)
     for source in known.targets:
-        move(writer, source, known.resolve(source), named=False)
+        move(writer, source, target := known.resolve(source), inferred=redirects.was_inferred(writer, target))
 
 
 def forget_outlived_names(writer: Writer, now: int) -> None:

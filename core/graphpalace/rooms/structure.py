@@ -113,11 +113,13 @@ class Structure:
                     raise NotFoundError(f"There is no room {_named(room)}. Take its name from the taxonomy.")
             if new and (target in rooms or target != given):
                 raise InputError(f"The name {_named(given)} is taken. Choose another, or merge the two rooms.")
-            declared = source in table.declarations(writer)
-            merging.move(writer, source, target, named=new)
+            declared = table.declarations(writer)
+            inferred = {room for room in {source, target} - declared.keys() if redirects.was_inferred(writer, room)}
+            # A name that the palace drew from a message stays the palace's, so that a purge can take it away.
+            drawn = target in inferred or (new and source in inferred and source[1] == target[1])
+            merging.move(writer, source, target, inferred=drawn)
             merging.copy_trails(writer, source, target, now, self._engine.cycle)
-            inferred = not declared and all(redirects.moves(writer, source).values())
-            redirects.put(writer, source, target, Origin(now, inferred))
+            redirects.put(writer, source, target, Origin(now, source in inferred, renamed=new))
             self._engine.filing.forget(self._tenant)
             return next(made for made in _listed(writer) if (made.wing, made.room) == source)
 

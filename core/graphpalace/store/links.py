@@ -54,12 +54,16 @@ def verdicts(reader: Reader) -> list[Verdict]:
 
 
 def repoint(writer: Writer, old: Address, new: Address) -> None:
-    touched = [row for row in _select(writer, Verdict) if old in (row[:2], row[2:4])]
-    remove(writer, touched)
-    ends = ([new if end == old else end for end in (row[:2], row[2:4])] for row in touched)
-    rows = [Verdict._make((*first, *second, *row[4:])) for (first, second), row in zip(ends, touched, strict=True)]
-    taken = [{row[:2], row[2:4]} for row in _select(writer, Verdict)]
-    put(writer, [row for row in rows if row[:2] != row[2:4] and {row[:2], row[2:4]} not in taken])
+    """Have the tunnels of one room lead to another. Of two words on one pair, the latest that joins them stays."""
+    stored = _select(writer, Verdict)
+    by_ends = {}
+    for row in sorted(stored, key=lambda row: row.joined):
+        first, second = (new if end == old else end for end in (row[:2], row[2:4]))
+        if first != second:
+            by_ends[frozenset((first, second))] = Verdict._make((*first, *second, *row[4:]))
+    unchanged = set(stored) & set(by_ends.values())
+    remove(writer, [row for row in stored if row not in unchanged])
+    put(writer, [row for row in by_ends.values() if row not in unchanged])
 
 
 def mentions(reader: Reader, after: int = 0) -> list[Mention]:

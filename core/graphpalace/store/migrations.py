@@ -181,6 +181,7 @@ def _5_tidying(connection: Connection) -> None:
             target_room TEXT NOT NULL,
             made_at BIGINT NOT NULL,
             inferred BOOLEAN NOT NULL,          -- the palace had named the room, from its messages' words
+            renamed BOOLEAN NOT NULL,           -- the target was new
             seq BIGINT NOT NULL
         )""")
     connection.execute("""

@@ -15,13 +15,14 @@ from graphpalace.store.writer import Writer
 Address = tuple[str, str]
 """A wing, and a room in it."""
 
-_COLUMNS = ("wing", "room", "target_wing", "target_room", "made_at", "inferred")
+_COLUMNS = ("wing", "room", "target_wing", "target_room", "made_at", "inferred", "renamed")
 _OF_ROOM = "WHERE tenant = ? AND wing = ? AND room = ?"
 
 
 class Origin(NamedTuple):
     made_at: int
     inferred: bool
+    renamed: bool
 
 
 class Redirects:
@@ -82,6 +83,12 @@ def remove(writer: Writer, source: Address) -> None:
 def seqs_in(reader: Reader, room: Address) -> list[int]:
     sql = f"SELECT seq FROM drawers {_OF_ROOM} AND collection = ? ORDER BY seq"
     return [seq for (seq,) in reader.connection.execute(sql, [reader.tenant, *room, MEMORIES])]
+
+
+def was_inferred(reader: Reader, room: Address) -> bool:
+    """Whether the palace filed every drawer of a room there by itself."""
+    sql = f"SELECT bool_and(room_inferred) FROM drawers {_OF_ROOM} AND collection = ?"
+    return bool(reader.connection.execute(sql, [reader.tenant, *room, MEMORIES])[0][0])
 
 
 def moves(reader: Reader, source: Address) -> dict[str, bool]:

@@ -12,7 +12,7 @@ from graphpalace.errors import InputError, shown
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
 from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Redirects
+from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import optional_micros, to_micros
@@ -91,6 +91,10 @@ def _either(own: object, shared: object, default: object) -> Any:
 
 def _fingerprint(content: bytes, wing: str, room: str) -> str:
     return hashlib.sha256(f"{wing}\0{room}\0".encode() + content).hexdigest()[:32]
+
+
+def as_if_added_to(note: Record, room: Address) -> Record:
+    return note._replace(fingerprint=_fingerprint(note.content, *room))
 
 
 def _fingerprints(record: Record, redirects: Redirects) -> list[str]:
