@@ -9,6 +9,12 @@ from graphpalace_plugins.viewer import Viewer
 
 PICTURE = Path(__file__).parent.parent / "docs/viewer.png"
 NOW = datetime(2025, 6, 15, tzinfo=UTC)
+OPEN_A_ROOM_AND_ZOOM_OUT = """
+const [room] = app.model.find("shop/database");
+app.open(room);
+app.scene.show(null);
+app.open(room, { fly: false });
+"""
 NOTES = """
 shop/database: We chose Postgres because checkout needs concurrent writes. | Orders are partitioned by month.
 shop/database: The slow basket query needed an index on the customer id. | Ask Priya before any schema change.
@@ -84,7 +90,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1440, "height": 860}, reduced_motion="reduce")
             page.goto(viewer.url)
             settle(page)
-            page.evaluate("app.open(app.model.find('shop/database')[0]); app.scene.show(null)")
+            page.evaluate(OPEN_A_ROOM_AND_ZOOM_OUT)
             page.wait_for_selector(".drawer")
             frames(page, 10)
             page.screenshot(path=PICTURE)

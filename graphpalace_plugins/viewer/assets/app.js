@@ -52,7 +52,12 @@ class App {
   }
 
   showFinding(title, note, rooms) {
-    const focus = rooms.length ? new Focus(rooms, rooms.map((room) => room.wing)) : null;
+    const focus = rooms.length
+      ? new Focus(
+          rooms,
+          rooms.map((room) => room.wing),
+        )
+      : null;
     this.#show(findingPanel(this, title, note, rooms), focus);
   }
 
@@ -67,18 +72,28 @@ class App {
   #setPathStart(room) {
     this.#pathStart = room;
     byId("prompt").hidden = !room;
-    if (room) fill(byId("prompt"), "Path from ", make("b", make("bdi", room.name)), ": click or find a room. Esc cancels.");
+    if (room)
+      fill(byId("prompt"), "Path from ", make("b", make("bdi", room.name)), ": click or find a room. Esc cancels.");
   }
 
   #showPath(start, goal) {
     const steps = this.model.path(start, goal);
-    const focus = steps ? new Focus(steps.map((step) => step.node), [], { isPath: true }) : new Focus([start, goal]);
+    const focus = steps
+      ? new Focus(
+          steps.map((step) => step.node),
+          [],
+          { isPath: true },
+        )
+      : new Focus([start, goal]);
     this.#setPathStart(null);
     this.#show(pathPanel(this, start, goal, steps), focus);
   }
 
   #show(children, focus, options) {
-    const close = Object.assign(button("close", () => this.#close(), "×"), { ariaLabel: "Close" });
+    const close = Object.assign(
+      button("close", () => this.#close(), "×"),
+      { ariaLabel: "Close" },
+    );
     Object.assign(fill(byId("details"), close, children), { hidden: !children, scrollTop: 0 });
     this.scene?.show(focus, options);
   }
@@ -139,14 +154,15 @@ class App {
     const drawers = rooms.reduce((sum, room) => sum + room.drawers, 0);
     const tunnels = links.filter((link) => link.kind === "tunnel").length;
     const totals = [counted(rooms.length, "room"), counted(drawers, "drawer"), counted(tunnels, "tunnel")];
-    fill(byId("totals"), tenant !== "default" && [make("bdi", tenant), " · "], totals.join(" · "));
-    const hint = this.source.served ? "Find a room, or search memories" : "Find a room";
+    fill(byId("totals"), tenant !== "default" && [make("bdi", tenant), " · "], totals.map(unbroken).join(" · "));
+    if (tunnels > MOST_TUNNELS) fill(byId("tunnels-drawn"), `the ${MOST_TUNNELS} strongest tunnels`);
+    const hint = this.source.served ? "Find a room or a memory" : "Find a room";
     Object.assign(byId("query"), { placeholder: hint, ariaLabel: hint, disabled: !wings.length });
 
     const written = `Written on ${at.slice(0, 10)}.`;
     if (this.source.served) {
       fill(byId("privacy"), "Read-only, on this machine only. Reload to see changes.");
-    } else if (this.source.holdsText && wings.length) {
+    } else if (this.source.holdsText) {
       fill(byId("privacy"), make("b", "This file holds memory text."), ` Whoever gets it can read that. ${written}`);
       byId("privacy").classList.add("warning");
     } else {
@@ -171,7 +187,10 @@ class App {
       console.warn(error);
       return notice(
         make("h2", "The 3D view needs WebGL"),
-        make("p", "This browser has it turned off, or lacks it. You can still open wings and rooms from the list, find rooms and paths, and read the findings."),
+        make(
+          "p",
+          "This browser has it turned off, or lacks it. You can still open wings and rooms from the list, find rooms and paths, and read the findings.",
+        ),
       );
     }
   }

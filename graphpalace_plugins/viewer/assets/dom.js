@@ -45,6 +45,10 @@ function section(title, items, toElement, { first = 8, total = items.length } = 
   return element;
 }
 
+function unbroken(text) {
+  return text.replaceAll(" ", "\u00a0");
+}
+
 function counted(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }

@@ -24,7 +24,10 @@ class Labels {
       const box = placings(node).find((box) => !boxes.some((other) => overlap(box, other)));
       if (box) boxes.push(box);
     }
-    fill(this.element, boxes.map((box) => this.#label(box, chosen.has(box.node), focus)));
+    fill(
+      this.element,
+      boxes.map((box) => this.#label(box, chosen.has(box.node), focus)),
+    );
   }
 
   #label({ node, x, y }, isChosen, focus) {
@@ -32,7 +35,7 @@ class Labels {
     const label = this.#made.get(node);
     label.classList.toggle("chosen", isChosen);
     label.style.color = node.isWing && !isChosen ? node.colour : "";
-    label.style.opacity = isChosen || node.isWing || !focus || focus.nodes.has(node) ? 1 : 0.5;
+    label.style.opacity = isChosen || node.isWing || !focus || focus.nodes.has(node) ? 1 : 0.75;
     label.style.transform = `translate(${x}px, ${y}px) translate(-50%, -50%)`;
     return label;
   }

@@ -1,7 +1,7 @@
 // Where things go: sizes, starting places and forces. A palace always gets the same layout.
 "use strict";
 
-const LAYOUT_TICKS = 80;
+const [FEWEST_TICKS, MOST_TICKS] = [30, 80];
 // A small palace is laid out before it is first drawn. A large one settles in view, so the page stays responsive.
 const NODE_TICKS_BEFORE_DRAWING = 16000;
 const MOST_IN_A_RING = 14;
@@ -9,7 +9,8 @@ const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
 function layOut(graph, model) {
   seed(model);
-  const warmup = Math.min(LAYOUT_TICKS, Math.floor(NODE_TICKS_BEFORE_DRAWING / model.nodes.length));
+  const warmup = Math.min(MOST_TICKS, Math.floor(NODE_TICKS_BEFORE_DRAWING / model.nodes.length));
+  const ticks = Math.max(warmup, FEWEST_TICKS);
   graph.d3Force("charge").strength(-45).distanceMax(90).theta(1.2);
   graph
     .d3Force("link")
@@ -18,26 +19,26 @@ function layOut(graph, model) {
   graph
     .d3Force("wings", keepApart(model.wings))
     .d3Force("depth", keepDepth(model.rooms))
-    .d3AlphaDecay(1 - 0.01 ** (1 / LAYOUT_TICKS))
+    .d3AlphaDecay(1 - 0.01 ** (1 / ticks))
     .warmupTicks(warmup)
-    .cooldownTicks(LAYOUT_TICKS - warmup)
+    .cooldownTicks(ticks - warmup)
     .cooldownTime(Infinity)
     .graphData({ nodes: model.nodes, links: springs(model) });
 }
 
 function seed({ wings, rooms }) {
   const fullest = rooms.reduce((most, room) => Math.max(most, room.drawers), 6);
-  for (const room of rooms) room.radius = 2 + 6 * Math.sqrt(room.drawers / fullest);
+  for (const room of rooms) room.radius = 2.5 + 6 * Math.sqrt(room.drawers / fullest);
   for (const wing of wings) {
     wing.reach = 24 + 9 * Math.sqrt(wing.rooms.size);
     wing.radius = 6 + wing.reach / 12;
   }
-  const spread = 1.2 * Math.sqrt(wings.reduce((sum, wing) => sum + wing.reach ** 2, 0));
+  const spread = 1.35 * Math.sqrt(wings.reduce((sum, wing) => sum + wing.reach ** 2, 0));
   wings.forEach((wing, rank) => {
     // A thick disc that faces the camera, so that few wings hide behind others.
     const [distance, angle] = [spread * Math.sqrt(rank / wings.length), rank * GOLDEN_ANGLE];
-    wing.x = distance * Math.cos(angle);
-    wing.y = distance * Math.sin(angle);
+    wing.x = 1.25 * distance * Math.cos(angle);
+    wing.y = 0.85 * distance * Math.sin(angle);
     wing.z = 0.2 * distance * Math.sin(rank * 4);
     seedRooms(wing);
   });
@@ -48,7 +49,7 @@ function seedRooms(wing) {
   const count = wing.rooms.size;
   [...wing.rooms.values()].forEach((room, at) => {
     const angle = at * (count <= MOST_IN_A_RING ? (2 * Math.PI) / count : GOLDEN_ANGLE);
-    const z = count <= MOST_IN_A_RING ? 0.3 * Math.cos(at * Math.PI) : 0.9 * (1 - (2 * at + 1) / count);
+    const z = count <= MOST_IN_A_RING ? 0.12 * Math.cos(at * Math.PI) : 0.9 * (1 - (2 * at + 1) / count);
     const across = wing.reach * Math.sqrt(1 - z * z);
     room.x = wing.x + across * Math.cos(angle);
     room.y = wing.y + across * Math.sin(angle);

@@ -2,7 +2,17 @@
 "use strict";
 
 // Red is kept for wings without tunnels, and orange for heat.
-const WING_COLOURS = ["#6ea8ff", "#b48cff", "#5fdc9a", "#f2df74", "#f59ad8", "#7fdcff", "#b5e06a", "#8f8fff", "#d9c3a5"];
+const WING_COLOURS = [
+  "#6ea8ff",
+  "#b48cff",
+  "#5fdc9a",
+  "#f2df74",
+  "#f59ad8",
+  "#7fdcff",
+  "#b5e06a",
+  "#8f8fff",
+  "#d9c3a5",
+];
 const ISOLATED_COLOUR = "#ff4d5a";
 
 class PalaceModel {
@@ -107,5 +117,8 @@ function farEnd(link, room) {
 }
 
 function folded(text) {
-  return text.normalize("NFKD").replace(/\p{Diacritic}/gu, "").toLowerCase();
+  return text
+    .normalize("NFKD")
+    .replace(/\p{Diacritic}/gu, "")
+    .toLowerCase();
 }

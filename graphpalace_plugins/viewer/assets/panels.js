@@ -27,13 +27,19 @@ function overviewPanel(app, model, findings) {
     finding("Weak link", places, {
       colour: "var(--tunnel)",
       name: places.map(([wing]) => wing).join(" ↔ "),
-      note: holds.length ? `The only way to ${holds.join(", ")}` : `Faint: ${places.map(([, room]) => room).join(" ↔ ")}`,
+      note: holds.length
+        ? `The only way to ${holds.join(", ")}`
+        : `Faint: ${places.map(([, room]) => room).join(" ↔ ")}`,
     });
   const conflict = ({ places, facts }) =>
     finding("Conflict", places, { colour: "var(--heat)", name: "Two facts disagree", note: facts.join("\n") });
   const theme = ({ places, label, drawers }, at) => {
     const name = label || `Theme ${at + 1}`;
-    return finding(name, places, { colour: model.roomsAt(places)[0]?.colour, name, aside: drawers.toLocaleString("en") });
+    return finding(name, places, {
+      colour: model.roomsAt(places)[0]?.colour,
+      name,
+      aside: drawers.toLocaleString("en"),
+    });
   };
   const isolated = findings.isolatedWings.map((name) => model.wing(name)).filter(Boolean);
   return [
@@ -69,7 +75,11 @@ function roomPanel(app, room) {
       "header",
       wing,
       make("h2", room.name),
-      make("p.quiet", counted(room.drawers, "drawer"), room.heat > 0 && ` · trail heat ${Math.round(100 * room.heat)}%`),
+      make(
+        "p.quiet",
+        counted(room.drawers, "drawer"),
+        room.heat > 0 && ` · trail heat ${Math.round(100 * room.heat)}%`,
+      ),
       room.description && make("p", room.description),
       button("pill", () => app.startPath(room), "Path from here…"),
     ),
@@ -105,17 +115,22 @@ function drawerCard({ id, text, cut, marks }) {
 }
 
 function pathPanel(app, start, goal, steps) {
-  const note = ({ node, link, before }) => before && (link ? linkNote(link) : node.isWing ? "up to the wing" : "within the wing");
+  const note = ({ node, link, before }) =>
+    before && (link ? linkNote(link) : node.isWing ? "up to the wing" : "within the wing");
   const summary = steps ? counted(steps.length - 1, "step") : "No path: no chain of tunnels joins their wings.";
   return [
     make("header", make("h2", make("bdi", start.name), " → ", make("bdi", goal.name)), make("p.quiet", summary)),
-    section("Path", steps ?? [], (step) => nodeRow(app, step.node, { note: note(step) }), { first: 100 }),
+    section("Stops", steps ?? [], (step) => nodeRow(app, step.node, { note: note(step) }), { first: 100 }),
   ];
 }
 
 function findingPanel(app, title, note, rooms) {
   return [
-    make("header", make("h2", title), (note || "").split("\n").map((line) => make("p", line))),
+    make(
+      "header",
+      make("h2", title),
+      (note || "").split("\n").map((line) => make("p", line)),
+    ),
     section("Rooms", rooms, (room) => nodeRow(app, room), { first: 30 }),
   ];
 }

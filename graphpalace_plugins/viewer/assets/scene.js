@@ -101,7 +101,11 @@ class Scene {
     const camera = this.graph.camera();
     const size = { width: this.graph.width(), height: this.graph.height() };
     if (!STILL) this.shapes.uniforms.time.value = (performance.now() / 1000) % 1000;
-    const view = [...camera.matrixWorldInverse.elements.map((value) => value.toFixed(3)), size.width, size.height].join();
+    const view = [
+      ...camera.matrixWorldInverse.elements.map((value) => value.toFixed(3)),
+      size.width,
+      size.height,
+    ].join();
     if (view === this.#drawnView) return;
     this.#drawnView = view;
     const focal = size.height / 2 / Math.tan((camera.fov * Math.PI) / 360);
@@ -109,7 +113,12 @@ class Scene {
     for (const node of this.model.nodes) {
       const { x, y, z } = point.copy(node).applyMatrix4(camera.matrixWorldInverse);
       const scale = focal / -z;
-      node.screen = { x: size.width / 2 + x * scale, y: size.height / 2 - y * scale, depth: -z, radius: node.radius * scale };
+      node.screen = {
+        x: size.width / 2 + x * scale,
+        y: size.height / 2 - y * scale,
+        depth: -z,
+        radius: node.radius * scale,
+      };
     }
     this.shapes.uniforms.focal.value = focal;
     this.shapes.paintOrbs(this.#focus);
@@ -137,8 +146,10 @@ class Scene {
   /** The nearest node under the pointer, or else one that it just misses. */
   #nodeAt(event) {
     const { left, top } = this.element.getBoundingClientRect();
-    const within = (slack) => ({ screen }) =>
-      screen?.depth > 0 && Math.hypot(event.x - left - screen.x, event.y - top - screen.y) <= screen.radius + slack;
+    const within =
+      (slack) =>
+      ({ screen }) =>
+        screen?.depth > 0 && Math.hypot(event.x - left - screen.x, event.y - top - screen.y) <= screen.radius + slack;
     const farthestFirst = this.shapes?.orbs.items ?? [];
     return farthestFirst.findLast(within(0)) ?? farthestFirst.findLast(within(CLICK_SLACK)) ?? null;
   }

@@ -19,7 +19,13 @@ class Quads {
     this.items = items;
     this.geometry = new three.Geometry();
     this.geometry.setIndex(items.flatMap((_, at) => [0, 1, 2, 2, 1, 3].map((corner) => 4 * at + corner)));
-    this.geometry.setAttribute("corner", new three.Attribute(items.flatMap(() => [-1, -1, 1, -1, -1, 1, 1, 1]), 2));
+    this.geometry.setAttribute(
+      "corner",
+      new three.Attribute(
+        items.flatMap(() => [-1, -1, 1, -1, -1, 1, 1, 1]),
+        2,
+      ),
+    );
     const { attributes, order, ...source } = shader;
     for (const [name, size] of Object.entries(attributes)) {
       this.geometry.setAttribute(name, new three.Attribute(new Float32Array(4 * size * items.length), size));
@@ -97,7 +103,7 @@ const BEAMS = {
     void main() {
       float line = style.y * clamp(0.5 * style.x + 0.5 - abs(spot.y), 0.0, 1.0);
       float along = (fract(spot.x / GAP - time * SPEED + style.w) - 0.5) * GAP * scale;
-      float size = 0.5 * style.x + 2.4;
+      float size = 0.5 * style.x + 0.8 + 1.6 * style.z;
       float spark = style.z * (1.0 - smoothstep(0.3 * size, size, length(vec2(0.6 * along, spot.y))));
       gl_FragColor = mix(vec4(colour, 1.0) * line, vec4(mix(colour, vec3(1.0), 0.7), 1.0), spark);
     }`,
@@ -106,21 +112,24 @@ const BEAMS = {
 const TUNNEL_TINT = [0.31, 0.85, 0.82];
 const HEAT_TINT = [1, 0.62, 0.2];
 const PATH_TINT = [1, 1, 1];
-const MOST_FLOWING = 150;
+const FEW_NODES = 100;
+const MOST_TUNNELS = 400;
+const MOST_FLOWING = 60;
 
 class Shapes {
   constructor(graph, model) {
     const three = threeClasses(graph);
     const spokes = model.rooms.map((room) => ({ kind: "spoke", ends: [room.wing, room], heat: 0 }));
     const tunnels = model.links.filter((link) => link.kind === "tunnel");
-    // The more tunnels there are, the fainter each is, and only the strongest show flow.
-    this.clarity = Math.min(1, (40 / tunnels.length) ** 0.6);
+    // They come strongest first. Too many would be a fog, so the rest show only when they are in focus.
+    this.spare = new Set(tunnels.slice(MOST_TUNNELS));
+    this.clarity = Math.min(1, (40 / (tunnels.length - this.spare.size)) ** 0.6);
     this.flowing = new Set(tunnels.slice(0, MOST_FLOWING));
     this.uniforms = { focal: { value: 1 }, time: { value: 0 } };
     this.orbs = new Quads(three, [...model.nodes], ORBS, this.uniforms);
     this.beams = new Quads(three, [...spokes, ...model.links], BEAMS, this.uniforms);
     graph.scene().add(this.orbs.mesh, this.beams.mesh);
-    for (const node of model.nodes) node.tint = [1, 3, 5].map((at) => parseInt(node.colour.slice(at, at + 2), 16) / 255);
+    for (const node of model.nodes) node.tint = tintOf(node.colour);
   }
 
   place() {
@@ -134,7 +143,7 @@ class Shapes {
     this.orbs.set("position", coordinates);
     this.orbs.set("tint", (node) => node.tint);
     this.orbs.set("look", (node) => {
-      const opacity = !focus || focus.nodes.has(node) ? 1 : 0.4;
+      const opacity = !focus || focus.nodes.has(node) ? 1 : this.#dimmed(focus);
       return [node.radius, node.heat, opacity, node.isWing || focus?.chosen.has(node) ? 1 : 0];
     });
   }
@@ -148,17 +157,28 @@ class Shapes {
     this.beams.set("look", (beam) => [...this.#beamLook(beam, focus), (beam.ends[0].x * 0.37) % 1]);
   }
 
+  /** The opacity of what is out of focus. A path, or a crowded palace, needs more contrast. */
+  #dimmed(focus) {
+    return focus.isPath || this.orbs.items.length > FEW_NODES ? 0.4 : 0.8;
+  }
+
   #beamLook(beam, focus) {
     const held = focus?.holds(beam);
     if (held && focus.isPath) return [3.5, 0.75, 1];
-    const emphasis = focus && !held ? 0.4 : 1;
-    const clarity = held ? Math.max(this.clarity, Math.min(1, 20 / focus.nodes.size)) : this.clarity;
+    if (!held && !beam.heat && this.spare.has(beam)) return [0, 0, 0];
+    const emphasis = focus && !held ? this.#dimmed(focus) : 1;
+    const clarity = held ? Math.max(this.clarity, Math.min(1, 30 / focus.nodes.size)) : this.clarity;
     if (beam.kind === "spoke") return [1, 0.3 * emphasis * Math.sqrt(clarity), 0];
-    if (beam.kind === "hall") return [1 + 2 * beam.heat, emphasis * Math.max(clarity * (held ? 0.6 : 0.22), beam.heat), 0];
+    if (beam.kind === "hall")
+      return [1 + 2 * beam.heat, emphasis * Math.max(clarity * (held ? 0.6 : 0.22), beam.heat), 0];
     const flow = (held && clarity > 0.5) || this.flowing.has(beam) ? emphasis * Math.sqrt(clarity) : 0;
     const width = (0.6 + 3.4 * beam.strength ** 2) * (0.4 + 0.6 * clarity);
     return [width, emphasis * Math.max(0.6 * clarity, beam.heat), flow];
   }
+}
+
+function tintOf(hex) {
+  return [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16) / 255);
 }
 
 function coordinates({ x, y, z }) {
