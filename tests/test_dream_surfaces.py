@@ -110,6 +110,25 @@ def test_from_dream_to_decision_on_the_command_line(on_disk):
     assert "was stopped" in run("dream", "--strategy", "full", "--max-seconds", "1e-9")
 
 
+def test_an_empty_page_gives_advice_that_helps(on_disk):
+    on_disk.swarm.dream()
+    assert run("proposals", "list", "--limit", "0") == "There are some. Raise --limit.\n"
+    assert run("proposals", "list", "--status", "dismissed") == "No dismissed proposal was found.\n"
+    assert run("proposals", "list", "--offset", "99") == "The list ends before --offset 99. Use a smaller one.\n"
+
+
+def test_each_side_of_a_duplicate_shows_its_place_and_its_pin(on_disk):
+    on_disk.swarm.dream()
+    duplicate = on_disk.swarm.proposals(kind="duplicate")[0]
+    on_disk.update(duplicate.second.id, wing="blog", room="notes", pinned=True)
+    shown = TOOLS["list_proposals"].call(on_disk, {"kind": "duplicate"})["proposals"][0]
+    places = [(shown[side]["wing"], shown[side]["room"], shown[side]["pinned"]) for side in ("first", "second")]
+    assert places == [("home", duplicate.first.room, False), ("blog", "notes", True)]
+    assert "blog/notes  pinned" in run("proposals", "list", "--kind", "duplicate")
+    assert "is pinned and is in another wing" in run("proposals", "apply", duplicate.id, code=2)
+    assert "[blog/notes, pinned]" in run("proposals", "apply", duplicate.id, "--keep", "second")
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 0)])
 def test_a_signal_stops_a_run_and_its_finds_are_kept(on_disk, monkeypatch, number, code):

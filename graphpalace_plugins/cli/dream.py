@@ -103,7 +103,11 @@ def list_proposals(status: Any, as_json: bool, **options: Any) -> None:
     lines = list(map(_described, found))
     end = options["offset"] + len(found)
     if swarm.proposals(kind=options["kind"], status=wanted, limit=1, offset=end):
-        lines.append(f"There are more. See them with: --offset {end}")
+        lines.append(f"There are more. See them with: --offset {end}" if found else "There are some. Raise --limit.")
+    elif not found and end and swarm.proposals(kind=options["kind"], status=wanted, limit=1):
+        lines.append(f"The list ends before --offset {end}. Use a smaller one.")
+    elif not found and status in ("applied", "dismissed"):
+        lines.append(f"No {status} proposal was found.")
     report(as_json, found, lines or "No proposal was found. Look for some with: graphpalace dream")
 
 
@@ -112,7 +116,7 @@ def list_proposals(status: Any, as_json: bool, **options: Any) -> None:
 @click.option(
     "--keep",
     type=click.Choice(["first", "second"]),
-    help="The side that stays. A conflict needs it; a merge or a duplicate keeps the first.",
+    help="The side that stays. Default: the first. A conflict needs it, as does a duplicate that could hide something.",
 )
 @click.option("--retract", is_flag=True, help="In a conflict, the other fact was never true.")
 @json_option
@@ -135,7 +139,10 @@ def _described(proposal: "Proposal", *, evidence: bool = True) -> str:
     lines = [one_line(proposal.reason)] if proposal.status == "pending" else []
     for name, side in (("first", proposal.first), ("second", proposal.second)):
         quoted = [describe(each, each.content[:_EXCERPT_CHARACTERS]) for each in side.evidence if evidence]
-        label = side.id if proposal.kind == "duplicate" and quoted else side.label
+        label = side.label
+        if proposal.kind == "duplicate":  # a quotation's heading says where the drawer is
+            pinned = ", pinned" * side.evidence[0].pinned
+            label = side.id if quoted else f"[{side.wing}/{side.room}{pinned}] {side.label}"
         lines.append(indented(f"{name}{' (kept)' * (name == proposal.kept)}: {label}", "\n".join(quoted)))
     return indented(f"{proposal.id} {proposal.kind} {proposal.score:.2f} {proposal.status}", "\n".join(lines))
 

@@ -58,7 +58,7 @@ def apply_proposal(
     id: _Id,
     keep: Annotated[
         Literal["first", "second"] | None,
-        "The side that stays. A conflict needs it. A merge or a duplicate keeps the first unless you say.",
+        "The side that stays. Default: the first. A conflict needs it, as does a duplicate that could hide something.",
     ] = None,
     retract: Annotated[bool, "In a conflict, true if the other fact was never true, and not just out of date."] = False,
 ) -> dict[str, Any]:
@@ -81,14 +81,20 @@ def _plain(proposal: "Proposal") -> dict[str, Any]:
         "status": proposal.status,
         "score": round(proposal.score, 3),
         "reason": sendable(proposal.reason[:_MOST_CHARACTERS]),
-        "first": _side(proposal.first),
-        "second": _side(proposal.second),
+        "first": _side(proposal.first, proposal.kind),
+        "second": _side(proposal.second, proposal.kind),
         **({"kept": proposal.kept} if proposal.kept else {}),
     }
 
 
-def _side(side: "ProposalSide") -> dict[str, Any]:
-    return {"id": side.id, "label": sendable(side.label), "evidence": list(map(_quote, side.evidence[:_MOST_QUOTES]))}
+def _side(side: "ProposalSide", kind: str) -> dict[str, Any]:
+    return {
+        "id": side.id,
+        "label": sendable(side.label),
+        **({"wing": side.wing, "room": side.room} if side.wing else {}),
+        **({"pinned": side.evidence[0].pinned} if kind == "duplicate" else {}),
+        "evidence": list(map(_quote, side.evidence[:_MOST_QUOTES])),
+    }
 
 
 def _quote(drawer: Drawer) -> dict[str, Any]:

@@ -149,6 +149,45 @@ def test_a_duplicate_is_superseded_and_not_deleted(palace, ids, keep, successors
     assert [drawer.superseded_by for drawer in palace.get_many(["old", "new"])] == successors
 
 
+@pytest.mark.parametrize(
+    ("id", "change", "why"),
+    [
+        ("old", {"pinned": True}, "is pinned"),
+        ("old", {"wing": "blog"}, "is in another wing"),
+        ("new", {"expires_at": "2999-01-01"}, "outlives the first"),
+    ],
+)
+def test_a_duplicate_that_has_gained_a_reason_to_stay_needs_a_choice(palace, ids, id, change, why):
+    palace.update(id, **change)
+    before = exported(palace)
+    with pytest.raises(InputError, match=f"second drawer {why}. Say which"):
+        palace.swarm.apply(ids["duplicate"])
+    assert exported(palace) == before
+    palace.swarm.apply(ids["duplicate"], keep="first")
+    assert palace.get("old").superseded_by == "new"
+
+
+@pytest.mark.parametrize(("old", "new"), [("No nuts or fish", "No nuts"), ("Store at -5", "Store at 5")])
+def test_a_duplicate_with_words_of_its_own_needs_a_choice(palace, old, new):
+    palace.add(old, id="old", at="2025-01-01")
+    palace.add(new, id="new", at="2025-02-01")
+    (proposal,) = propose(palace, DUPLICATE)
+    with pytest.raises(InputError, match="words that the first lacks"):
+        palace.swarm.apply(proposal.id)
+    assert palace.swarm.apply(proposal.id, keep="second").kept == "second"
+
+
+def test_a_fact_that_outlasts_the_kept_one_is_only_retracted_on_request(palace):
+    since = {"valid_from": "2010-01-01"}
+    (proposal,) = propose(palace, conflict(palace, since, since | {"valid_to": "2011-01-01"}))
+    before = exported(palace)
+    with pytest.raises(InputError, match="still holds after"):
+        palace.swarm.apply(proposal.id, keep=side_with(proposal, "Rome"))
+    assert exported(palace) == before
+    palace.swarm.apply(proposal.id, keep=side_with(proposal, "Rome"), retract=True)
+    assert [fact.object for fact in palace.facts.timeline()] == ["Rome"]
+
+
 SAME_DAY = {"valid_from": "2024-01-01"}
 UNTIL_2025 = {"valid_from": "2020-01-01", "valid_to": "2025-01-01"}
 
@@ -160,7 +199,7 @@ UNTIL_2025 = {"valid_from": "2020-01-01", "valid_to": "2025-01-01"}
         ({}, {}, "Oslo", True, "retracted"),
         (SAME_DAY, SAME_DAY, "Oslo", False, "retracted"),
         (UNTIL_2025, SAME_DAY, "Rome", False, "until 2024-01-01"),
-        (UNTIL_2025, SAME_DAY, "Oslo", False, "retracted"),
+        (UNTIL_2025, SAME_DAY, "Oslo", True, "retracted"),
     ],
 )
 def test_a_conflict_is_settled_for_the_fact_that_is_kept(palace, oslo, rome, keep, retract, fate):

@@ -1,5 +1,7 @@
 """Apply or dismiss a proposal. Nothing here deletes a memory."""
 
+from math import inf
+
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph.facts import Facts
@@ -9,6 +11,7 @@ from graphpalace.model import MEMORIES
 from graphpalace.rooms.structure import Structure
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import Side, Status, Stored
+from graphpalace.store.rows import Record
 from graphpalace.swarm.docket import Docket, facts_by_id, sure_start
 from graphpalace.swarm.showing import Proposal, presented
 from graphpalace.times import to_datetime
@@ -36,6 +39,7 @@ def apply(engine: Engine, tenant: str, id: str, keep: Side | None, *, retract: b
             return presented(docket, [row])[0]
         if docket.standing().get(docket.key(row.kind, row.ends)) != row:
             raise NotFoundError(f"The proposal {shown(id)} no longer holds, since its evidence changed. Dream again.")
+        _check_loss(docket, row, keep, retract=retract)
         applied = row.decided("applied", None if row.kind == "tunnel" else keep or "first", docket.now)
         table.put(writer, [applied])
     try:
@@ -69,6 +73,40 @@ def _check_choice(row: Stored, keep: Side | None, *, retract: bool) -> None:
         raise InputError(f"The proposal {shown(row.id)} was applied, keeping the {row.kept}. Change that by hand.")
     if row.status == "pending" and row.kind == "conflict" and keep is None:
         raise InputError(f"The proposal {shown(row.id)} is a conflict. Say which fact to keep: first or second.")
+
+
+def _check_loss(docket: Docket, row: Stored, keep: Side | None, *, retract: bool) -> None:
+    """What only the other side says is hidden only on request. This is judged now, since pins and dates change."""
+    (_, kept), (_, other) = reversed(row.ends) if keep == "second" else row.ends
+    if (
+        row.kind == "duplicate"
+        and keep is None
+        and (why := _reasons_to_stay(docket.drawers[other], docket.drawers[kept]))
+    ):
+        raise InputError(
+            f"In the proposal {shown(row.id)}, the second drawer {' and '.join(why)}. "
+            "Say which drawer to keep, first or second, or dismiss the proposal to keep both."
+        )
+    if row.kind == "conflict" and not retract and docket.facts[other].end > docket.facts[kept].end:
+        raise InputError(
+            f"In the proposal {shown(row.id)}, the other fact still holds after the kept one ends, and that part "
+            "would be lost. Pass retract if it was never true, or else correct its dates by hand."
+        )
+
+
+def _reasons_to_stay(second: Record, first: Record) -> list[str]:
+    reasons = {
+        "is pinned": second.pinned,
+        "is in another wing": second.wing != first.wing,
+        "outlives the first": (second.expires_at or inf) > (first.expires_at or inf),
+        "has words that the first lacks": not _words(second) <= _words(first),
+    }
+    return [reason for reason, holds in reasons.items() if holds]
+
+
+def _words(record: Record) -> set[str]:
+    """Signs are part of a word, so that -5 is not 5 and C++ is not C."""
+    return {word.strip(".,;:!?\"'()") for word in record.drawer(MEMORIES).content.casefold().split()} - {""}
 
 
 def _carry_out(engine: Engine, tenant: str, docket: Docket, row: Stored, *, retract: bool) -> None:
