@@ -29,7 +29,7 @@ _ENDINGS = {
 @click.option("--seed", default=0, show_default=True, help="For the random choices.")
 @click.option("--agents", default=5, show_default=True, help="How many agents.")
 @click.option(
-    "--strategy", type=click.Choice(["swarm", "greedy", "random", "full"]), help="How to choose where to look."
+    "--strategy", type=click.Choice(["swarm", "greedy", "random", "full"]), help="Where to look. Default: greedy."
 )
 @click.option(
     "--annealing",

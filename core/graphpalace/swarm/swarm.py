@@ -72,6 +72,7 @@ class Swarm:
 
         `keep` is the side that stays, and a conflict needs it. The other fact ends where the kept one begins.
         It is retracted instead, as never true, with `retract` or if it did not begin earlier.
+        Where the usual choice would hide something that is still true, it asks for `keep` or `retract`.
         """
         if keep is not None:
             checks.choice(keep, "keep", get_args(Side))
