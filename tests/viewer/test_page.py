@@ -28,12 +28,12 @@ def names(page, section):
     return page.get_by_role("region", name=section, exact=True).locator(".name").all_inner_texts()
 
 
-def position(page, name, beside=0):
-    """Where a node is drawn, or a point some radii to its right."""
+def position(page, name, above=0):
+    """Where a node is drawn, or a point some radii above it."""
     frames(page, 2)
     node = page.evaluate("(name) => app.model.find(name)[0].screen", name)
     stage = page.locator("#graph").bounding_box()
-    return stage["x"] + node["x"] + beside * node["radius"], stage["y"] + node["y"]
+    return stage["x"] + node["x"], stage["y"] + node["y"] - above * node["radius"]
 
 
 def colours(page, *points):

@@ -40,21 +40,29 @@ function seed({ wings, rooms }) {
     wing.x = 1.25 * distance * Math.cos(angle);
     wing.y = 0.85 * distance * Math.sin(angle);
     wing.z = 0.2 * distance * Math.sin(rank * 4);
-    seedRooms(wing);
   });
+  wings.forEach(seedRooms);
+}
+
+/** A room takes the free seat nearest to where its strongest tunnel leads, so few tunnels cross their own wing. */
+function seedRooms(wing) {
+  const free = seats(wing);
+  const goal = (room) => room.links.map((link) => farEnd(link, room).wing).find((other) => other !== wing);
+  const rooms = [...wing.rooms.values()];
+  for (const room of [...rooms.filter(goal), ...rooms.filter((room) => !goal(room))]) {
+    const { x, y } = goal(room) ?? free[0];
+    const distances = free.map((seat) => (seat.x - x) ** 2 + (seat.y - y) ** 2);
+    Object.assign(room, ...free.splice(distances.indexOf(Math.min(...distances)), 1));
+  }
 }
 
 /** A few rooms make a wavy ring, in which none hides another. Many make a sphere. */
-function seedRooms(wing) {
-  const count = wing.rooms.size;
-  [...wing.rooms.values()].forEach((room, at) => {
+function seats({ x, y, z, reach, rooms: { size: count } }) {
+  return Array.from({ length: count }, (_, at) => {
     const angle = at * (count <= MOST_IN_A_RING ? (2 * Math.PI) / count : GOLDEN_ANGLE);
-    const z = count <= MOST_IN_A_RING ? 0.12 * Math.cos(at * Math.PI) : 0.9 * (1 - (2 * at + 1) / count);
-    const across = wing.reach * Math.sqrt(1 - z * z);
-    room.x = wing.x + across * Math.cos(angle);
-    room.y = wing.y + across * Math.sin(angle);
-    room.z = wing.z + wing.reach * z;
-    room.rise = wing.reach * z;
+    const rise = reach * (count <= MOST_IN_A_RING ? 0.12 * Math.cos(at * Math.PI) : 0.9 * (1 - (2 * at + 1) / count));
+    const across = Math.sqrt(reach ** 2 - rise ** 2);
+    return { x: x + across * Math.cos(angle), y: y + across * Math.sin(angle), z: z + rise, rise };
   });
 }
 
