@@ -14,7 +14,7 @@ from graphpalace_plugins.cli.output import report
 _GC_THRESHOLD = 2000  # the launcher all but turns collection off, which suits only a short command
 _HOLDS = {
     True: "It holds memory text, unencrypted: whoever gets the file can read it. --no-text leaves that out.",
-    False: "It holds no memory text, but it names the tenant and every wing and room.",
+    False: "It holds no memory text, but names the tenant, wings and rooms. A room's name may have a message's words.",
 }
 
 

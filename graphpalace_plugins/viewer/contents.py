@@ -13,8 +13,11 @@ _MOST_FACTS = 20
 _MOST_HITS = 10
 
 
-def of_room(palace: Palace, wing: str, room: str, offset: int) -> Json:
-    return _contents(palace.list(wing=wing, room=room), _FactFinder(palace), offset)
+def of_room(palace: Palace, wing: str, room: str, offset: int, after: str) -> Json:
+    """From the drawer that follows `after`, since writes shift the offsets; or if that is gone, from `offset`."""
+    drawers = palace.list(wing=wing, room=room)
+    start = next((number for number, drawer in enumerate(drawers, 1) if drawer.id == after), offset)
+    return _contents(drawers, _FactFinder(palace), start)
 
 
 def of_every_room(palace: Palace) -> list[Json]:
@@ -57,6 +60,7 @@ def _contents(drawers: Sequence[Drawer], finder: _FactFinder, offset: int) -> Js
     facts = finder.facts(drawers)
     return {
         "drawers": [_drawer(drawer, drawer.content) for drawer in drawers[offset : offset + _DRAWERS_AT_ONCE]],
+        "offset": offset,
         "totalDrawers": len(drawers),
         "facts": facts[:_MOST_FACTS],
         "totalFacts": len(facts),

@@ -100,7 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.OK, "text/html", page(overview(palace, text=True), served=True))
         elif path == "/room":
             offset = _offset(fields.get("offset", "0"))
-            self._send_json(contents.of_room(palace, fields.get("wing", ""), fields.get("room", ""), offset))
+            wing, room, after = (fields.get(name, "") for name in ("wing", "room", "after"))
+            self._send_json(contents.of_room(palace, wing, room, offset, after))
         elif path == "/search":
             self._send_json(contents.of_search(palace, fields.get("query", "")))
         else:

@@ -111,6 +111,8 @@ def test_a_served_page_searches_and_pages_through_a_room(page, furnished):
         page.get_by_role("region", name="Memories").locator(".row").first.click()
         expect(page.locator(".drawer .text")).to_have_text(["We chose Postgres for concurrent writes"])
         find(page, "bills")
+        expect(page.locator(".drawer")).to_have_count(20)
+        furnished.add("written meanwhile", wing="shop", room="bills")
         page.click("text=Show 5 older drawers")
         expect(page.locator(".drawer")).to_have_count(25)
         assert len(set(page.locator(".drawer .text").all_inner_texts())) == 25

@@ -9,8 +9,8 @@ class Source {
     this.written = new Map(contents?.map((held) => [model.roomsAt([held.place])[0], held]));
   }
 
-  async room(room, offset) {
-    if (this.served) return this.#ask("room", { wing: room.wing.name, room: room.name, offset });
+  async room(room, offset, after = "") {
+    if (this.served) return this.#ask("room", { wing: room.wing.name, room: room.name, offset, after });
     return this.written.get(room) ?? { drawers: [], totalDrawers: 0, facts: [], totalFacts: 0 };
   }
 
@@ -166,7 +166,7 @@ class App {
       fill(byId("privacy"), make("b", "This file holds memory text."), ` Whoever gets it can read that. ${written}`);
       byId("privacy").classList.add("warning");
     } else {
-      fill(byId("privacy"), `This file holds names and counts, but no memory text. ${written}`);
+      fill(byId("privacy"), `This file holds no memory text, but a room's name may have a message's words. ${written}`);
     }
   }
 

@@ -93,17 +93,17 @@ function contentsOf(source, room) {
   return awaited(source.room(room, 0), (contents) => [
     section("Facts", contents.facts, (fact) => make("p.fact", fact), { first: 5, total: contents.totalFacts }),
     make("h3", "Drawers, newest first"),
-    drawersFrom(source, room, 0, contents),
+    drawersFrom(source, room, contents),
   ]);
 }
 
-function drawersFrom(source, room, offset, { drawers, totalDrawers }) {
+function drawersFrom(source, room, { drawers, offset = 0, totalDrawers }) {
   const next = offset + drawers.length;
   const cards = drawers.map(drawerCard);
   if (next >= totalDrawers) return next ? cards : make("p.quiet", "This room is empty.");
   const older = counted(totalDrawers - next, "older drawer");
   if (!source.served) return [cards, make("p.quiet", `This file leaves out ${older}. The served page has all.`)];
-  const load = () => awaited(source.room(room, next), (contents) => drawersFrom(source, room, next, contents));
+  const load = () => awaited(source.room(room, next, drawers.at(-1).id), (older) => drawersFrom(source, room, older));
   const more = button("pill", () => more.replaceWith(load()), `Show ${older}`);
   return [cards, more];
 }
@@ -138,7 +138,7 @@ function findingPanel(app, title, note, rooms) {
 function hitRows(app, model, hits) {
   const hitRow = ({ place, text, marks }) => {
     const [room] = model.roomsAt([place]);
-    if (room) return nodeRow(app, room, { note: text });
+    if (room) return nodeRow(app, room, { note: `${text} (${marks.join(" · ")})` });
     return row({ name: place[1], aside: marks[0], note: text, onclick: () => location.reload() }); // a new room
   };
   return section("Memories", hits, hitRow, { first: hits.length }) ?? make("p.quiet", "No memory matches.");
