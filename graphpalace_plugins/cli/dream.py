@@ -12,13 +12,13 @@ from graphpalace_plugins.cli.common import json_option, open_palace
 from graphpalace_plugins.cli.output import counted, describe, indented, one_line, report
 
 if TYPE_CHECKING:
-    from graphpalace import Proposal
+    from graphpalace import Dream, Proposal
 
 _EXCERPT_CHARACTERS = 300
 _ENDINGS = {
-    "complete": "It inspected everything.",
+    "complete": "It inspected everything that was due.",
     "converged": "It was finding nothing new.",
-    "budget": "It used its budget.",
+    "budget": "It went as far as its budget allows.",
     "max_cycles": "It ran all its cycles.",
     "stopped": "It was stopped, and kept what it had found.",
 }
@@ -51,9 +51,16 @@ def dream(as_json: bool, **options: Any) -> None:
         run = swarm.dream(stop=lambda: bool(signals), **options)
     work = f"{counted(run.proposed, 'new proposal')} from {counted(run.spent, 'comparison')}."
     advice = ["See them with: graphpalace proposals list"] if run.proposed else []
-    report(as_json, run, [f"{work} {_ENDINGS[run.reason]}", *advice])
+    report(as_json, run, [f"{work} {_ENDINGS[run.reason]}", *_what_is_left(run), *advice])
     if signal.SIGINT in signals:
         raise KeyboardInterrupt  # so that a script that runs it stops too
+
+
+def _what_is_left(run: "Dream") -> Iterator[str]:
+    if run.still_due:
+        yield f"{run.still_due:,} {'shelf is' if run.still_due == 1 else 'shelves are'} still due."
+    if run.needed_budget > run.budget and run.reason == "budget":
+        yield f"The budget is too small to finish, however often it runs. Use --budget {run.needed_budget} or more."
 
 
 @contextmanager

@@ -24,7 +24,7 @@ DUPLICATE = Finding("duplicate", "old", "new", 0.9)
 
 def furnish(palace):
     palace.add("We chose Postgres", id="old", wing="shop", room="database", at="2025-01-01")
-    palace.add("We chose Postgres.", id="new", wing="shop", room="database", at="2025-02-01")
+    palace.add("We chose  Postgres", id="new", wing="shop", room="database", at="2025-02-01")
     palace.add("Vacuum on Sundays", id="vacuum", wing="shop", room="db")
     palace.add("Fix the boiler", id="boiler", wing="home", room="jobs")
     palace.add("Ana lives in Oslo", id="oslo", wing="home", room="people")
@@ -167,12 +167,22 @@ def test_a_duplicate_that_has_gained_a_reason_to_stay_needs_a_choice(palace, ids
     assert palace.get("old").superseded_by == "new"
 
 
-@pytest.mark.parametrize(("old", "new"), [("No nuts or fish", "No nuts"), ("Store at -5", "Store at 5")])
-def test_a_duplicate_with_words_of_its_own_needs_a_choice(palace, old, new):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("No nuts or fish", "No nuts"),
+        ("Take 5 mg", "Take .5 mg"),
+        ("branch -d", "branch -D"),
+        ("100 Mb", "100 MB"),
+        ("every day", "every other day"),
+        ("signed off", "almost signed off"),
+    ],
+)
+def test_a_duplicate_whose_texts_differ_needs_a_choice(palace, old, new):
     palace.add(old, id="old", at="2025-01-01")
     palace.add(new, id="new", at="2025-02-01")
     (proposal,) = propose(palace, DUPLICATE)
-    with pytest.raises(InputError, match="words that the first lacks"):
+    with pytest.raises(InputError, match="more than white space"):
         palace.swarm.apply(proposal.id)
     assert palace.swarm.apply(proposal.id, keep="second").kept == "second"
 

@@ -2,8 +2,10 @@ import random
 import threading
 
 import pytest
+from click.testing import CliRunner
 
 from graphpalace import InputError, Message, Note, Palace
+from graphpalace_plugins.cli import main
 from tests.support import WordEmbedder, bytes_on_disk
 
 SENTENCE = "The team will move the billing service to the new cluster on Tuesday with 3 replicas and a warm standby"
@@ -34,6 +36,12 @@ def fill(palace, count=40):
         (f"Note: {SENTENCE}", True),
         (SENTENCE.replace("3", "4"), False),
         (SENTENCE.replace("3", "-3"), False),
+        (SENTENCE.replace("3", ".3"), False),
+        (SENTENCE.replace("3", "\N{EN DASH}3"), False),
+        (SENTENCE.replace("cluster", ".cluster"), False),
+        (SENTENCE.replace("new cluster", "new.cluster"), False),
+        (SENTENCE.replace("warm", "non-stop warm"), False),
+        (SENTENCE.replace("billing", '"billing"'), True),
         (SENTENCE.replace("and a", "and two"), False),
         (SENTENCE.replace("will", "will not"), False),
         (SENTENCE.replace("will", "won't"), False),
@@ -65,6 +73,34 @@ def test_messages_are_duplicates_only_if_they_are_one_event(palace):
     )
     palace.swarm.dream()
     assert found(palace, "duplicate") == [{first.id, again.id}]
+
+
+def test_a_relative_path_is_not_an_absolute_one(palace):
+    palace.add_many([f"{SENTENCE} in ./build", f"{SENTENCE} in /build"])
+    assert palace.swarm.dream().proposed == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "proposed"),
+    [
+        ({"at": "2025-01-01"}, {"at": "2025-03-01"}, 0),
+        ({"metadata": {"units": 10}}, {"metadata": {"units": 14}}, 0),
+        ({"metadata": {"units": 10}}, {"metadata": {"units": 10, "by": "Ana"}}, 1),
+        ({"at": "2025-01-01"}, {"at": "2025-01-01"}, 1),
+        ({}, {}, 1),
+    ],
+)
+def test_separate_events_are_no_duplicates(palace, clock, first, second, proposed):
+    palace.add("Took my insulin", id="a", **first)
+    clock.advance(days=60)
+    palace.add("Took my insulin", id="b", **second)
+    assert palace.swarm.dream().proposed == proposed
+
+
+def test_an_old_message_is_no_duplicate_of_a_new_note(palace):
+    palace.add_messages([Message("user", SENTENCE, at="2024-01-01")], conversation="a")
+    palace.add(SENTENCE)
+    assert palace.swarm.dream().proposed == 0
 
 
 def test_many_copies_make_one_proposal_each_and_a_large_room_is_covered(palace):
@@ -119,6 +155,15 @@ def test_rooms_to_merge(real_palace):
     assert sorted(map(sorted, rooms(real_palace, "merge"))) == [["To-Do", "to do"], ["baking", "baking notes"]]
 
 
+@pytest.mark.parametrize("names", [("new", "news"), ("window", "windows"), ("policy", "policies"), ("box", "boxes")])
+@pytest.mark.parametrize(("texts", "merged"), [(OTHER[:2], False), (BREAD[::3], True)])
+def test_names_with_one_stem_need_similar_contents(real_palace, names, texts, merged):
+    for room, text in zip(names, texts, strict=True):
+        real_palace.add(text, room=room)
+    real_palace.swarm.dream()
+    assert rooms(real_palace, "merge") == [set(names)] * merged
+
+
 def test_numbered_rooms_stay_apart(real_palace):
     real_palace.add_many(BREAD[:3], wing="club", room="bread 2023")
     real_palace.add_many(BREAD[3:], wing="club", room="bread 2024")
@@ -157,6 +202,28 @@ def test_runs_keep_to_the_budget_and_cover_new_ground(palace, strategy):
     assert (runs[0].reason, runs[-1].reason, runs[-1].inspections) == ("budget", "converged", 0)
     assert max(run.spent for run in runs) <= 3000
     assert sum(run.inspections for run in runs) == sum(run.proposed for run in runs) == 40
+
+
+@pytest.mark.parametrize("strategy", ["swarm", "greedy", "random"])
+def test_shelves_that_do_not_fit_are_passed_over(palace, strategy):
+    fill(palace, 8).add_many([f"Entry {n} of the log" for n in range(64)], room="big")
+    *_, small = runs = [palace.swarm.dream(strategy=strategy, budget=1000) for _ in range(4)]
+    assert sum(run.inspections for run in runs) == 8
+    assert (small.reason, small.still_due) == ("budget", 2) and small.needed_budget > 1000
+    runs = [palace.swarm.dream(strategy=strategy, budget=small.needed_budget) for _ in range(3)]
+    assert [(run.reason, run.still_due) for run in runs] == [("budget", 1), ("complete", 0), ("converged", 0)]
+
+
+def test_the_command_says_what_is_left():
+    def dream(budget):
+        return CliRunner().invoke(main, ["dream", "--budget", budget]).output
+
+    with Palace(embedder=WordEmbedder()) as palace:
+        fill(palace, 8)
+    tiny, small = dream("100"), dream("250")
+    assert "8 shelves are still due" in tiny and "too small" in tiny
+    assert "still due" in small and "too small" not in small
+    assert "still due" not in dream("100000")
 
 
 def test_a_change_or_time_makes_a_shelf_due_again(path, clock):
@@ -255,6 +322,7 @@ def test_an_empty_palace_and_a_tiny_budget(palace):
         {"strategy": "best"},
         {"annealing": ""},
         {"stop": 1},
+        {"stop": 3, "max_seconds": 5},
     ],
 )
 def test_bad_options_are_named(palace, option):

@@ -74,7 +74,7 @@ def swarm(shelves, is_faulty, cycles):
         visited.append(shelf)
         return Outcome(int(is_faulty(shelf)), [0])
 
-    for cycle, _ in enumerate(colony.cycles(inspect, lambda _: None, lambda: len(visited) / 5 / cycles)):
+    for cycle, _ in enumerate(colony.cycles(inspect, lambda _: None, lambda: len(visited) / 5 / cycles, lambda: True)):
         if cycle == cycles:
             break
     return colony, visited

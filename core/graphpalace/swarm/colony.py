@@ -14,7 +14,7 @@ from graphpalace.trails import pheromones
 from graphpalace.trails.pheromones import EXPLOITATION, EXPLORATION
 
 WINDOW = 20
-_FRONTIER = 10
+FRONTIER = 10
 _STEADY = 0.05
 _NOISE = 0.1
 _CYCLES_PER_DECAY = 10
@@ -52,7 +52,7 @@ def promise(terrain: Terrain, yields: Values) -> Values:
 def converged(finds: Sequence[int], levels: Sequence[float], frontier: int) -> bool:
     """Whether two of three hold: finds have dried up, the trails are steady, and few shelves are left."""
     watched = len(finds) >= WINDOW
-    return sum([watched and not any(finds), watched and pvariance(levels) < _STEADY, frontier < _FRONTIER]) >= 2
+    return sum([watched and not any(finds), watched and pvariance(levels) < _STEADY, frontier < FRONTIER]) >= 2
 
 
 class Colony:
@@ -65,12 +65,17 @@ class Colony:
         self.highest = 0.0
 
     def cycles(
-        self, inspect: Callable[[int], Outcome], spend: Callable[[int], None], progress: Callable[[], float]
+        self,
+        inspect: Callable[[int], Outcome],
+        spend: Callable[[int], None],
+        progress: Callable[[], float],
+        affordable: Callable[[], Mask],
     ) -> Iterator[None]:
-        """Yield before each cycle, until no shelf is due or the swarm has converged."""
+        """Yield before each cycle, until no due shelf is affordable or the swarm has converged."""
         due, count = self._terrain.due, 0
         finds: deque[int] = deque(maxlen=WINDOW)
         levels: deque[float] = deque(maxlen=WINDOW)
+        due &= affordable()
         while due.any() and not converged(finds, levels, int(due.sum())):
             yield
             belief = merge([self._prior, *(agent.evidence for agent in self._agents)])
@@ -80,6 +85,7 @@ class Colony:
                     shelf = self._decide(agent, belief, annealed(self._annealing, progress()), spend)
                     outcome = inspect(shelf)
                     self._update(agent, shelf, outcome)
+                    due &= affordable()
                     finds[-1] += outcome.finds
             if (count := count + 1) % _CYCLES_PER_DECAY == 0:
                 self.levels = pheromones.decayed(self.levels, np.array(1))
@@ -91,7 +97,7 @@ class Colony:
         trails = np.minimum(self.levels[due], 1)
         interest = reward[due] + trails[:, EXPLOITATION] - 0.6 * trails[:, EXPLORATION]
         interest += self._chance.normal(0, _NOISE, len(due))
-        return due if len(due) <= _FRONTIER else due[np.argpartition(-interest, _FRONTIER)[:_FRONTIER]]
+        return due if len(due) <= FRONTIER else due[np.argpartition(-interest, FRONTIER)[:FRONTIER]]
 
     def _decide(self, agent: Agent, belief: Belief, heat: float, spend: Callable[[int], None]) -> int:
         reward = promise(self._terrain, belief.mean)

@@ -99,14 +99,9 @@ def _reasons_to_stay(second: Record, first: Record) -> list[str]:
         "is pinned": second.pinned,
         "is in another wing": second.wing != first.wing,
         "outlives the first": (second.expires_at or inf) > (first.expires_at or inf),
-        "has words that the first lacks": not _words(second) <= _words(first),
+        "differs from the first in more than white space": second.content.split() != first.content.split(),
     }
     return [reason for reason, holds in reasons.items() if holds]
-
-
-def _words(record: Record) -> set[str]:
-    """Signs are part of a word, so that -5 is not 5 and C++ is not C."""
-    return {word.strip(".,;:!?\"'()") for word in record.drawer(MEMORIES).content.casefold().split()} - {""}
 
 
 def _carry_out(engine: Engine, tenant: str, docket: Docket, row: Stored, *, retract: bool) -> None:

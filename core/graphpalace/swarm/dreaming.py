@@ -1,7 +1,10 @@
 """One run of inspections: what `palace.swarm.dream` does."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.search.arrays import Rows
+from graphpalace.search.arrays import Mask, Rows
 from graphpalace.swarm.colony import Colony, Terrain, promise
 from graphpalace.swarm.footprints import Footprints
 from graphpalace.swarm.inference import Annealing
@@ -34,8 +37,12 @@ class Dream:
     """Why it ended."""
     cycles: int
     inspections: int
+    still_due: int
+    """How many shelves were due and were not inspected."""
     spent: int
     budget: int
+    needed_budget: int
+    """About the least budget with which further runs reach every shelf that is still due."""
     full_scan: int
     """About what inspecting everything would cost."""
     proposed: int
@@ -55,6 +62,7 @@ def dream(
     strategy: Strategy | None = None,
     annealing: Annealing = "cosine",
     max_cycles: int | None = None,
+    max_seconds: float | None = None,
     stop: Callable[[], bool] | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Dream:
@@ -74,6 +82,8 @@ def dream(
     for name, callback in (("stop", stop), ("progress", progress)):
         if not (callback is None or callable(callback)):
             raise InputError(f"{name} must be a function or None, not {shown(callback)}.")
+    if max_seconds is not None:
+        stop = _or_after(max_seconds, stop)
 
     run, chance = Run(engine, tenant, budget, stop, progress), np.random.default_rng(seed)
     footprints = Footprints(engine, tenant, run.survey)
@@ -90,33 +100,56 @@ def dream(
             def progress_made() -> float:
                 return max(run.spent / min(run.budget, run.full_scan), cycles / max_cycles if max_cycles else 0)
 
-            steps = colony.cycles(run.inspect, run.spend, progress_made)
+            steps = colony.cycles(run.inspect, run.spend, progress_made, run.affordable)
         else:
             steps = _in_order(run, _order(strategy, terrain, chance), agents)
         for _ in steps:
             if cycles == max_cycles:
                 raise Halt("max_cycles")
             cycles += 1
-        reason = "complete" if len(run.inspected) == len(due) else "converged"
+        reason = _ending(run, due)
     except Halt as halt:
         reason = halt.reason
     finally:
         # In this order, so that no shelf counts as inspected unless its findings were kept.
         run.save()
         footprints.leave(run.inspected)
+    left = _left(run, due)
     return Dream(
         strategy=strategy,
         seed=seed,
         reason=reason,
         cycles=cycles,
         inspections=len(run.inspected),
+        still_due=int(left.sum()),
         spent=run.spent,
         budget=run.budget,
+        needed_budget=run.needed_budget(left),
         full_scan=run.full_scan,
         proposed=run.proposed,
         known=run.known,
         highest_pheromone=colony.highest if colony else 0.0,
     )
+
+
+def _or_after(seconds: object, stop: Callable[[], bool] | None) -> Callable[[], bool]:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
+        raise InputError(f"max_seconds must be a number above 0, not {shown(seconds)}.")
+    deadline = time.monotonic() + float(seconds)
+    return lambda: time.monotonic() >= deadline or bool(stop and stop())
+
+
+def _left(run: Run, due: Mask) -> Mask:
+    left = due.copy()
+    left[run.inspected] = False
+    return left
+
+
+def _ending(run: Run, due: Mask) -> Reason:
+    """Why a run that nothing halted has ended."""
+    if (left := _left(run, due)).any():
+        return "converged" if (left & run.affordable()).any() else "budget"
+    return "converged" if len(due) and not due.any() else "complete"
 
 
 def _order(strategy: Strategy, terrain: Terrain, chance: np.random.Generator) -> Rows:
@@ -129,7 +162,7 @@ def _order(strategy: Strategy, terrain: Terrain, chance: np.random.Generator) ->
 
 
 def _in_order(run: Run, shelves: Rows, per_cycle: int) -> Iterator[None]:
-    for place, shelf in enumerate(shelves.tolist()):
+    for place, shelf in enumerate(shelf for shelf in shelves.tolist() if run.affordable()[shelf]):
         if place % per_cycle == 0:
             yield
         run.inspect(shelf)

@@ -32,6 +32,16 @@ def likely_cost(survey: Survey) -> Rows:
     return cost
 
 
+def greatest_cost(survey: Survey) -> Rows:
+    """For each shelf, what its inspection cannot exceed."""
+    shelves = len(survey.shelves)
+    earlier = np.array([len(_earlier(survey, number)) for number in range(shelves)], int)
+    others = earlier + min(_NEAREST_SHELVES, shelves - 1)
+    # On each visit a drawer may also be compared by its text, and its room by its contents and its name.
+    cost: Rows = survey.sizes * (shelves + survey.sizes + 1 + others * (survey.sizes.max(initial=0) + 3))
+    return cost
+
+
 def _earlier(survey: Survey, shelf: int) -> range:
     return range(max(survey.shelves[shelf].room.start, shelf - _EARLIER_SHELVES), shelf)
 

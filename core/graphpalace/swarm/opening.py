@@ -27,7 +27,7 @@ def conflicts(engine: Engine, tenant: str, spend: Callable[[int], None]) -> Iter
 
 
 def namesakes(survey: Survey, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
-    """Rooms of one wing whose names differ only in case, separators or a plural. Each comes with its shelf."""
+    """Rooms of one wing whose names differ only in case or separators. Each comes with its shelf."""
     first_of: dict[tuple[str, str], tuple[str, str]] = {}
     for number, (place, _, room) in enumerate(survey.shelves):
         if number == room.start:

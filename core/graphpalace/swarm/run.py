@@ -12,8 +12,8 @@ from graphpalace.graph.kinship import Place
 from graphpalace.search.arrays import Mask
 from graphpalace.store import links
 from graphpalace.swarm import opening, proposals
-from graphpalace.swarm.colony import Outcome, Terrain
-from graphpalace.swarm.inspection import Inspection, likely_cost
+from graphpalace.swarm.colony import FRONTIER, Outcome, Terrain
+from graphpalace.swarm.inspection import Inspection, greatest_cost, likely_cost
 from graphpalace.swarm.proposals import Finding
 from graphpalace.swarm.survey import Survey
 
@@ -42,6 +42,8 @@ class Run:
         self._engine, self._tenant, self._stop, self._progress = engine, tenant, stop, progress
         self.survey = Survey(engine, tenant)
         self._costs = likely_cost(self.survey)
+        self._ceilings = greatest_cost(self.survey) + FRONTIER  # an agent may pay that much to choose the shelf
+        self._opening_cost: int | None = None
         self.full_scan = int(self._costs.sum() + 2 * self.survey.sizes.sum())
         self.budget = max(self.full_scan // 5, _LEAST_DEFAULT_BUDGET) if budget is None else budget
         self._limited = True
@@ -62,6 +64,17 @@ class Run:
         self.spent += comparisons
         self.budget = max(self.budget, self.spent)
 
+    def affordable(self) -> Mask:
+        """The shelves that are sure to fit in the rest of the budget. Half an inspection would be wasted."""
+        return self._ceilings <= (self.budget - self.spent if self._limited else np.inf)
+
+    def needed_budget(self, shelves: Mask) -> int:
+        """For the opening checks and the costliest of these shelves. It is a guess if the checks were cut short."""
+        checks = self._opening_cost
+        if checks is None:
+            checks = max(self.spent, 2 * int(self.survey.sizes.sum())) + len(shelves)
+        return checks + int(self._ceilings.max(where=shelves, initial=0))
+
     def open(self, due: Mask) -> Terrain:
         """Make the opening checks, and gather the cues."""
 
@@ -78,6 +91,7 @@ class Run:
                 self._note(finding)
                 faulty[shelf] = 1
         survey.find_centres(spend)
+        self._opening_cost = self.spent
         wing = np.unique([shelf.place[0] for shelf in survey.shelves], return_inverse=True)[1]
         thrift = (survey.sizes + np.minimum(2 * (survey.sizes - 1), _ROOM_IN_DRAWERS)) / self._costs
         hints = np.bincount(wing, faulty) / np.bincount(wing)

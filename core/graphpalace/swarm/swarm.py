@@ -1,14 +1,10 @@
 """`palace.swarm`: let agents look for what needs tidying, and decide on what they propose."""
 
-import math
-import time
 from collections.abc import Callable
-from numbers import Real
 from typing import get_args
 
 from graphpalace import checks
 from graphpalace.engine import Engine
-from graphpalace.errors import InputError, shown
 from graphpalace.store.proposals import Kind, Side, Status
 from graphpalace.swarm import deciding, dreaming
 from graphpalace.swarm.docket import Docket, facts_by_id
@@ -47,7 +43,8 @@ class Swarm:
             strategy=strategy,
             annealing=annealing,
             max_cycles=max_cycles,
-            stop=stop if max_seconds is None else _or_after(max_seconds, stop),
+            max_seconds=max_seconds,
+            stop=stop,
             progress=progress,
         )
 
@@ -82,10 +79,3 @@ class Swarm:
     def dismiss(self, id: str) -> Proposal:
         """Turn a proposal down, so that no run makes it again."""
         return deciding.dismiss(self._engine, self._tenant, checks.name(id, "id"))
-
-
-def _or_after(seconds: object, stop: Callable[[], bool] | None) -> Callable[[], bool]:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
-        raise InputError(f"max_seconds must be a number above 0, not {shown(seconds)}.")
-    deadline = time.monotonic() + float(seconds)
-    return lambda: time.monotonic() >= deadline or bool(stop and stop())

@@ -1,5 +1,6 @@
-"""Whether two texts say the same, and whether two names mean the same. A correction must never pass for a copy."""
+"""Whether two texts say the same, and whether two names mean the same. It goes by words, not by meaning."""
 
+import json
 import re
 from difflib import SequenceMatcher
 
@@ -8,7 +9,8 @@ from graphpalace.search.terms import plain, words
 from graphpalace.store.rows import Record
 from graphpalace.times import DAY
 
-_TOKEN = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,:]\d+)*|\w+|[^\w\s.,;:!'\"“”…*()`–—-]|!=")
+# Punctuation that starts a word or sits inside it is part of it, as in .5 and ./build. Quotes and brackets start none.
+_TOKEN = re.compile(r"[^\w\s'\"“”(`]{0,8}\w+(?:[^\w\s]+\w+)*|[^\w\s.,;:!'\"“”…*()`–—-]|!=")
 _NOT = re.compile(r"n't\b|(?<=\bcan)not\b")
 _CHANGES_THE_CLAIM = re.compile(
     r".*\d.*|\W+|no|not|never|none|nor|neither|nobody|nothing|nowhere|without|hardly|barely|rarely|seldom|except"
@@ -41,18 +43,24 @@ def overlap(first: Record, second: Record) -> float:
     for token in long:
         if matched < len(short) and token == short[matched]:
             matched += 1
-        elif _CHANGES_THE_CLAIM.fullmatch(token):
+        elif any(map(_CHANGES_THE_CLAIM.fullmatch, re.findall(r"\w+|\W+$", token))):
             return 0
     return len(short) / len(long) if matched == len(short) else 0
 
 
 def _may_repeat(first: Record, second: Record) -> bool:
-    """A short reply, or what is said again on another day or by someone else, is an event of its own."""
+    """A short reply is an event of its own, and so is what has another speaker, date or value in its metadata."""
     messages = [record for record in (first, second) if record.kind == "message"]
     if any(len(set(words(decode(record.content[:2000])))) < _LEAST_TERMS_OF_A_MESSAGE for record in messages):
         return False
-    same_voice = (first.role, first.speaker) == (second.role, second.speaker)
-    return len(messages) < 2 or (same_voice and abs(first.happened_at - second.happened_at) < DAY / 2)
+    if len(messages) == 2 and (first.role, first.speaker) != (second.role, second.speaker):
+        return False
+    # A drawer that was given no date has the time at which it was stored.
+    dated = len(messages) == 2 or any(record.happened_at != record.created_at for record in (first, second))
+    if dated and abs(first.happened_at - second.happened_at) >= DAY / 2:
+        return False
+    ours, theirs = json.loads(first.metadata), json.loads(second.metadata)
+    return all(ours[key] == theirs[key] for key in ours.keys() & theirs.keys())
 
 
 def _tokens(content: bytes) -> list[str]:
@@ -60,14 +68,18 @@ def _tokens(content: bytes) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    """A room's name without its case, separators and plural endings."""
-    parts = re.split(r"[\s_-]+", name.casefold().strip())
-    return " ".join(re.sub(r"(?<=[a-z]{2}[^su\W\d])s$", "", part) for part in parts if part) or name
+    """A room's name without its case and separators."""
+    return " ".join(re.findall(r"[^\s_-]+", name.casefold())) or name
+
+
+def _stemmed(name: str) -> str:
+    """Stop words stay, since they tell "plan a" from "plan"."""
+    return re.sub(r"\b[a-z]+\b", lambda word: next(words(word[0]), word[0]), name_key(name))
 
 
 def name_likeness(first: str, second: str) -> float | None:
     """From 0 to 1, or None for names such as "sprint 1" and "sprint 2", which someone meant to keep apart."""
-    first, second = name_key(first), name_key(second)
+    first, second = _stemmed(first), _stemmed(second)
     if re.findall(r"\d+|[+#]", first) != re.findall(r"\d+|[+#]", second):
         return None
     ours, theirs = set(first.split()), set(second.split())
