@@ -14,6 +14,8 @@ T = TypeVar("T")
 MAX_TEXT_BYTES = 10_000_000
 MAX_NAME_CHARACTERS = 1024
 MAX_NESTING = 64
+# A tenant, a collection and a name must fit in one entry of a PostgreSQL index.
+_MAX_NAME_BYTES, _MAX_SHORT_NAME_BYTES = 2048, 256
 
 # PostgreSQL cannot hold NUL in a text column, and no database can hold half a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -46,6 +48,17 @@ def name(value: object, what: str) -> str:
         raise InputError(f"{what} {shown(value)} is over {MAX_NAME_CHARACTERS} characters. Use a shorter one.")
     if UNSTORABLE.search(value):
         raise InputError(f"{what} {shown(value)} holds a NUL or half a surrogate pair. Remove it.")
+    return value if value.isascii() else _within_bytes(value, what, _MAX_NAME_BYTES)
+
+
+def short_name(value: object, what: str) -> str:
+    """The name of a tenant or a collection, which leads every key."""
+    return _within_bytes(name(value, what), what, _MAX_SHORT_NAME_BYTES)
+
+
+def _within_bytes(value: str, what: str, most: int) -> str:
+    if len(value.encode()) > most:
+        raise InputError(f"{what} {shown(value)} is over {most} bytes in UTF-8. Use a shorter one.")
     return value
 
 

@@ -30,6 +30,8 @@ class EmbeddingConfig:
 class StorageConfig:
     lock_timeout_seconds: float = _number(60.0, 0)
     cache_megabytes: int = _number(1024, 0)
+    pool_size: int = _number(8, 1)
+    connect_timeout_seconds: float = _number(10.0, 1, 86_400)
 
 
 @dataclass(frozen=True)

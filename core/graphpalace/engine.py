@@ -14,6 +14,7 @@ from graphpalace.errors import EmbedderError
 from graphpalace.rooms.filing import Filing
 from graphpalace.search.entries import with_vectors
 from graphpalace.search.scopes import Scopes
+from graphpalace.store.address import Location
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
 from graphpalace.store.writer import Writer
@@ -24,11 +25,11 @@ _DRAWERS_PER_STEP = 128
 
 
 class Engine:
-    def __init__(self, path: Path | None, embedder: object, config: ConfigSource | None, clock: Clock) -> None:
+    def __init__(self, location: Location, embedder: object, config: ConfigSource | None, clock: Clock) -> None:
         self.clock = clock
-        self.config = load_config(config, path.parent if path else None)
+        self.config = load_config(config, location.parent if isinstance(location, Path) else None)
         model = None if embedder is None else model_for(embedder, self.config.embedding)
-        self.store = Store(path, self.config.storage)
+        self.store = Store(location, self.config.storage)
         try:
             self.encoder = Encoder(self.store, model, self.config.embedding)
         except BaseException:

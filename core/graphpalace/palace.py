@@ -30,9 +30,9 @@ from graphpalace.model import (
 from graphpalace.prompt import TokenCounter
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
+from graphpalace.store.address import locate
 from graphpalace.store.reader import ORDERS
 from graphpalace.store.redirects import followed
-from graphpalace.store.store import locate
 from graphpalace.times import Clock, system_clock, to_datetime, to_micros
 from graphpalace.trails import feedback
 from graphpalace.writing import edits, erasing
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
 
 
 class Palace:
-    """Long-term memory in a DuckDB file, or in ":memory:". With no location it is in the user's data folder.
+    """Long-term memory in a DuckDB file, at a postgresql:// URL or in ":memory:". By default, in your data folder.
 
     Any number of threads and processes may use one palace at once. A write that has returned is durable.
     """
@@ -70,7 +70,7 @@ class Palace:
         create: bool = True,
         clock: Clock = system_clock,
     ) -> None:
-        self._tenant = checks.name(tenant, "tenant")
+        self._tenant = checks.short_name(tenant, "tenant")
         self._engine = Engine(locate(location, create=create), embedder, config, clock)
         self._is_view = False
 
@@ -147,7 +147,7 @@ class Palace:
     def for_tenant(self, tenant: str) -> Self:
         """A cheap view of another tenant. It is open for as long as this palace is."""
         view = copy.copy(self)
-        view._tenant, view._is_view = checks.name(tenant, "tenant"), True
+        view._tenant, view._is_view = checks.short_name(tenant, "tenant"), True
         return view
 
     def add(
@@ -443,7 +443,7 @@ class Palace:
 
 
 def _collection(collection: str | None) -> str:
-    return checks.optional_name(collection, "collection") or MEMORIES
+    return MEMORIES if collection is None else checks.short_name(collection, "collection")
 
 
 def _ids(ids: Iterable[str]) -> list[str]:

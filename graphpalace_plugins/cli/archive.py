@@ -40,6 +40,16 @@ def backup(file: str, overwrite: bool, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("target")
+@json_option
+def migrate(target: str, as_json: bool) -> None:
+    """Copy the whole palace to TARGET, a postgresql:// URL or a new file, and check it. Stop its writers first."""
+    drawers = open_palace().archive.migrate(target)
+    lines = [f"Copied {counted(drawers, 'drawer')}, and checked every row. The old palace is as it was."]
+    report(as_json, {"drawers": drawers}, [*lines, "Point --palace or GRAPHPALACE_PATH at the new one."])
+
+
+@click.command()
 @click.option("--check-only", is_flag=True, help="Change nothing.")
 @json_option
 def doctor(check_only: bool, as_json: bool) -> None:
@@ -54,4 +64,4 @@ def doctor(check_only: bool, as_json: bool) -> None:
         click.get_current_context().exit(1)
 
 
-COMMANDS = [export, backup, doctor]
+COMMANDS = [export, backup, migrate, doctor]

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import click
@@ -18,7 +18,7 @@ _MOST_READ = 10_000_004
 
 @dataclass(frozen=True)
 class Target:
-    location: str | None
+    location: str | None = field(repr=False)  # it may hold a password
     tenant: str
     config: str | None
 

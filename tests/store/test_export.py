@@ -31,7 +31,7 @@ def stored(palace):
     """Every row of the tenant as the database has it, but for the numbering of changes."""
     tables = {}
     with palace._engine.store.read(palace.tenant) as reader:
-        for table in reader.connection.tables() - {"graphpalace", "tenants", "removals"}:
+        for table in reader.connection.tables() - {"graphpalace", "tenants", "removals", "footprints"}:
             columns = [name for name in reader.connection.columns(table) if name not in ("tenant", "seq", "first_seq")]
             sql = f"SELECT {', '.join(columns)} FROM {table} WHERE tenant IN (?, ?)"
             tables[table] = sorted(reader.connection.execute(sql, [reader.tenant, reader.hashed_tenant]), key=ascii)

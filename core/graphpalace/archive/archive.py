@@ -1,4 +1,4 @@
-"""`palace.archive`: export, restore, back up and check."""
+"""`palace.archive`: export, restore, back up, migrate and check."""
 
 import errno
 import gzip
@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from itertools import groupby
+from pathlib import Path
 from typing import IO, BinaryIO, get_args
 
 from graphpalace import checks
@@ -23,6 +24,7 @@ from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
 from graphpalace.store import transfer
+from graphpalace.store.address import Location, locate
 from graphpalace.store.database import Connection
 from graphpalace.store.store import Store
 
@@ -80,17 +82,35 @@ class Archive:
 
     def backup(self, path: Place, *, overwrite: bool = False) -> int:
         """Copy the whole palace, as it is at one moment, to a file that opens as a palace. Returns how many drawers."""
-        source = self._engine.store.database
-        with (
-            drafted(path, overwrite=checks.flag(overwrite, "overwrite")) as draft,
-            closing(Store(draft, self._engine.config.storage).database) as target,
-        ):
-            with target.write(None) as copy, source.read() as original:
-                tallies = transfer.copy(original, copy)
-            target.close()
-            with closing(Store(draft, self._engine.config.storage).database) as target, target.read() as copy:
-                if transfer.tally(copy) != tallies:
-                    raise StorageError("The copy differs from the palace, so it was not kept. Check the disk.")
+        with drafted(path, overwrite=checks.flag(overwrite, "overwrite")) as draft:
+            return self._copy_to(draft)
+
+    def migrate(self, target: Place) -> int:
+        """Copy the whole palace to a new file or a postgresql:// URL, check the copy, and return how many drawers.
+
+        Nothing is embedded, and this palace stays as it is. Stop its writers first: what they write later stays here.
+        """
+        location = locate(target, create=True) if target is not None else None
+        if location is None:
+            raise InputError("A palace migrates to a file or to a postgresql:// URL. Name one.")
+        return self._copy_to(location)
+
+    def _copy_to(self, location: Location) -> int:
+        source, config = self._engine.store.database, self._engine.config.storage
+        with closing(Store(location, config).database) as target:
+            if target.location == source.location:
+                raise InputError(f"The palace is at {source.location} already. Name another place.")
+            with target.write(None) as copy:
+                if not transfer.is_empty(copy):
+                    raise InputError(
+                        f"The palace at {target.location} is not empty. Name a new one, or merge by export and import."
+                    )
+                with source.read() as original:
+                    tallies = transfer.copy(original, copy)
+                _verify(copy, tallies)
+        if isinstance(location, Path):  # now as it is on the disk
+            with closing(Store(location, config).database) as target, target.read() as copy:
+                _verify(copy, tallies)
         return tallies["drawers"].rows
 
     def check(self, *, repair: bool = False) -> checkup.Checkup:
@@ -134,6 +154,13 @@ class Archive:
             zipped = os.fspath(target).lower().endswith(".gz")
             with draft.open("wb") as file, gzip.GzipFile("", "wb", 6, file) if zipped else nullcontext(file) as stream:
                 yield stream
+
+
+def _verify(copy: Connection, tallies: dict[str, transfer.Tally]) -> None:
+    if different := [table for table, tally in transfer.tally(copy).items() if tally != tallies[table]]:
+        raise StorageError(
+            f"The copy differs from the palace in {', '.join(different)}. Check its disk, and try again."
+        )
 
 
 def _reading(source: Place | BinaryIO) -> AbstractContextManager[IO[bytes]]:

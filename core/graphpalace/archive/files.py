@@ -1,6 +1,7 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ def path_of(given: object) -> Path:
         or path == "-"
     ):
         raise InputError(f"{shown(given)} is not a file's path. Name a file.")
+    if re.match(r"\s*\w[\w+]+:/", path):  # the rest may hold a password
+        raise InputError("This takes a file, not a URL. To copy a palace to PostgreSQL, use migrate.")
     return Path(path).expanduser()
 
 

@@ -73,7 +73,7 @@ class Export:
                     raise InputError("it goes on after its end. Restore each export by itself.")
                 return
             if kind == "tenant":
-                batch = Batch(checks.name(record.get("name"), "The tenant's name"), kind, [])
+                batch = Batch(checks.short_name(record.get("name"), "The tenant's name"), kind, [])
                 if batch.tenant in tenants or (tenants and not self.all_tenants):
                     raise InputError("it has a tenant too many. Restore each export by itself.")
                 tenants.add(batch.tenant)

@@ -138,7 +138,8 @@ SHAPES = {
         "drawers",
         ("collection", "id"),
         {
-            **dict.fromkeys(("collection", "id", "wing", "room"), _NAME),
+            "collection": Field(checks.short_name),
+            **dict.fromkeys(("id", "wing", "room"), _NAME),
             "kind": _one_of(Kind),
             "content": _TEXT,
             **dict.fromkeys(("happened_at", "created_at", "updated_at"), _TIME),

@@ -45,7 +45,7 @@ class Scopes(ForkAware):
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
         with slot.lock:
-            scope, stamp = slot.scope, self._store.database.stamp()
+            scope, stamp = slot.scope, self._store.database.stamp(tenant)
             if scope is None or stamp is None or stamp != scope.stamp:
                 slot.scope = None  # an update that is cut short must not be used
                 slot.scope = scope = self._caught_up(scope, tenant, collection, slot.lock)
@@ -79,8 +79,8 @@ class Scopes(ForkAware):
 
     def _caught_up(self, scope: Scope | None, tenant: str, collection: str, lock: threading.RLock) -> Scope:
         with self._store.read(tenant) as reader:
-            stamp, version = self._store.database.stamp(), reader.version()
-            if scope is None or scope.version[:2] != version[:2] or scope.mostly_removed:
+            stamp, version = self._store.database.stamp(tenant), reader.version()
+            if scope is None or scope.version[:2] != version[:2] or scope.version > version or scope.mostly_removed:
                 scope = Scope(tenant, collection, version._replace(seq=0), lock)
             if version.seq > scope.version.seq:
                 if scope.records:

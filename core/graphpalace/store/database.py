@@ -16,6 +16,9 @@ class Connection(Protocol):
     def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
         """A query's rows, a few at a time. The connection can run nothing else until the last is read."""
 
+    def create(self, table: str, columns: str, *keys: str) -> None:
+        """Make a table, as `schema.py` describes one."""
+
     def tables(self) -> set[str]: ...
 
     def columns(self, table: str) -> list[str]: ...
@@ -34,8 +37,8 @@ class Database(Protocol):
     def write(self, tenant: str | None) -> AbstractContextManager[Connection]:
         """A transaction that is durable when it ends. A tenant's transactions run one at a time; None is all."""
 
-    def stamp(self) -> Hashable | None:
-        """A value, cheap to get, that changes before any write commits. None means that the caller must ask."""
+    def stamp(self, tenant: str) -> Hashable | None:
+        """A value, cheap to get, that changes with any write to the tenant. None means that the caller must ask."""
 
     def purge(self) -> None:
         """Leave no byte of a deleted row in any file."""

@@ -66,7 +66,7 @@ class DuckDatabase:
                     connection.execute("ROLLBACK")
                 raise
 
-    def stamp(self) -> int | bytes | None:
+    def stamp(self, tenant: str) -> int | bytes | None:
         self._refuse_if_closed()
         return self._writes
 
@@ -132,7 +132,7 @@ class DuckFile(DuckDatabase):
                 shutil.rmtree(self._aux, ignore_errors=True)
             raise
 
-    def stamp(self) -> bytes | None:
+    def stamp(self, tenant: str) -> bytes | None:
         self._refuse_if_closed()
         try:
             stamp = os.open(self._stamp, os.O_RDONLY)

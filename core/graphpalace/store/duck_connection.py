@@ -56,6 +56,9 @@ class DuckConnection:
         repeats = count if set(values) == {"?"} else 1
         self.execute(f"{into} SELECT {', '.join(values)} FROM range(?)", [*parameters, repeats])
 
+    def create(self, table: str, columns: str, *keys: str) -> None:
+        self.execute(f"CREATE TABLE {table} ({columns})")
+
     def tables(self) -> set[str]:
         rows = self.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
         return {name for (name,) in rows}

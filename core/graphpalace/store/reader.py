@@ -1,10 +1,13 @@
 """Read one tenant's rows. No query here can leave out the tenant."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, compress, islice, repeat
 from typing import Any, TypeVar
 
+from graphpalace.errors import StorageError
 from graphpalace.filters import Page
+from graphpalace.hashes import keyed
 from graphpalace.selection import Selection
 from graphpalace.store.database import Connection, among
 from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
@@ -16,25 +19,28 @@ _REPEATED = [Record._fields.index(name) for name in ("kind", "wing", "room", "co
 _PAGE = 8192
 _ORDERS = {"newest": "happened_at DESC, first_seq DESC", "oldest": "happened_at, first_seq", "stored": "first_seq"}
 ORDERS = tuple(_ORDERS)
+VERSION = (
+    "SELECT hash_key, generation, coalesce(epoch, 0), coalesce(seq, 0) "
+    "FROM graphpalace LEFT JOIN (SELECT epoch, seq FROM tenants WHERE tenant = ?) AS own ON TRUE"
+)
 
 T = TypeVar("T", bound=tuple[Any, ...])
 Condition = tuple[str, list[Any]]
 
 
 class Reader:
-    def __init__(self, connection: Connection, tenant: str, hashed_tenant: str) -> None:
-        self.connection = connection
-        self.tenant = tenant
-        self.hashed_tenant = hashed_tenant
+    def __init__(self, connection: Connection, tenant: str, hash_key: bytes) -> None:
+        self.connection, self.tenant, self._hash_key = connection, tenant, hash_key
+
+    @cached_property
+    def hashed_tenant(self) -> str:
+        return keyed(self._hash_key, self.tenant)
 
     def version(self) -> Version:
-        (row,) = self.connection.execute(
-            "SELECT max(generation), max(epoch), max(seq) FROM ("
-            "SELECT generation, 0 AS epoch, 0 AS seq FROM graphpalace "
-            "UNION ALL SELECT 0, epoch, seq FROM tenants WHERE tenant = ?) AS both_tables",
-            [self.tenant],
-        )
-        return Version(*row)
+        ((hash_key, *version),) = self.connection.execute(VERSION, [self.tenant])
+        if hash_key != self._hash_key:
+            raise StorageError("Another palace has been put in this one's place. Open it again with Palace(...).")
+        return Version(*version)
 
     def _drawers(self, columns: str, collection: str, condition: Condition, tail: str = "") -> list[tuple[Any, ...]]:
         sql, parameters = condition
@@ -95,7 +101,7 @@ class Reader:
 
     def awaiting_vectors(self, collection: str, generation: int) -> list[int]:
         """The `seq` of each row that lacks current vectors, newest first."""
-        condition = ("passages IS NOT NULL AND generation <> ?", [generation])
+        condition = ("passages IS NOT NULL AND generation < ?", [generation])
         return [seq for (seq,) in self._drawers("seq", collection, condition, "ORDER BY seq DESC")]
 
     def select(

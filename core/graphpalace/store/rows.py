@@ -1,4 +1,4 @@
-"""The store's rows. Field names are column names; `migrations.py` says what each holds."""
+"""The store's rows. Field names are column names; `schema.py` says what each holds."""
 
 import json
 from typing import NamedTuple

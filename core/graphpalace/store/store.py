@@ -1,15 +1,13 @@
 """Open a store, and do what concerns the whole palace."""
 
-import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from graphpalace.config import StorageConfig
-from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.errors import MissingExtraError
 from graphpalace.hashes import keyed
+from graphpalace.store.address import Location, Server
 from graphpalace.store.database import Connection, Database
 from graphpalace.store.migrations import migrate
 from graphpalace.store.reader import Reader
@@ -17,34 +15,21 @@ from graphpalace.store.rows import EmbedderIdentity
 from graphpalace.store.writer import Writer
 
 
-def locate(location: str | os.PathLike[str] | None, *, create: bool) -> Path | None:
-    """The palace's file, or None for a palace in memory."""
-    if location is None:
-        location = os.environ.get("GRAPHPALACE_PATH") or _default_path()
-    if location == ":memory:":
-        return None
-    if not isinstance(location, str | os.PathLike) or not (path := os.fspath(location)).strip() or "\0" in path:
-        raise InputError(f'A palace needs a file path or ":memory:", not {shown(location)}.')
-    if url := re.match(r"(\w[\w+]+)://", path):  # the rest may hold a password
-        raise InputError(f'A palace cannot be opened at a {url[1]}:// address. Pass a file path or ":memory:".')
-    # Every spelling of the path must lead to the same lock files.
-    file = Path(os.path.realpath(Path(path).expanduser()))
-    if not create and not os.access(file, os.F_OK):
-        raise NotFoundError(f"There is no palace at {file}. Check the path, or make one with: graphpalace init")
-    return file
+def _opened(location: Location, config: StorageConfig) -> Database:
+    if not isinstance(location, Server):
+        from graphpalace.store.duck import DuckDatabase, DuckFile
 
-
-def _default_path() -> Path:
-    import platformdirs
-
-    return platformdirs.user_data_path("graphpalace", appauthor=False) / "palace.duckdb"
+        return DuckFile(location, config.lock_timeout_seconds) if location else DuckDatabase()
+    try:
+        from graphpalace.store.postgres import PostgresDatabase
+    except ImportError as error:
+        raise MissingExtraError("A palace in PostgreSQL", "postgres") from error
+    return PostgresDatabase(location, config)
 
 
 class Store:
-    def __init__(self, path: Path | None, config: StorageConfig) -> None:
-        from graphpalace.store.duck import DuckDatabase, DuckFile
-
-        self.database: Database = DuckFile(path, config.lock_timeout_seconds) if path else DuckDatabase()
+    def __init__(self, location: Location, config: StorageConfig) -> None:
+        self.database = _opened(location, config)
         try:
             self.format_version = migrate(self.database)
             with self.database.read() as connection:
@@ -66,11 +51,11 @@ class Store:
             writer.finish()
 
     def reader(self, connection: Connection, tenant: str) -> Reader:
-        return Reader(connection, tenant, self.keyed_hash(tenant))
+        return Reader(connection, tenant, self._hash_key)
 
     def writer(self, connection: Connection, tenant: str) -> Writer:
         """One tenant's part in a transaction of the whole palace. Call its `finish` last."""
-        return Writer(connection, tenant, self.keyed_hash(tenant))
+        return Writer(connection, tenant, self._hash_key)
 
     def keyed_hash(self, *parts: str | None) -> str:
         """A hash that means nothing outside this palace."""
@@ -91,7 +76,7 @@ class Store:
         """How many drawers lack current vectors, by tenant and collection."""
         with self.database.read() as connection:
             rows = connection.execute(
-                "SELECT tenant, collection, count(*) FROM drawers WHERE passages IS NOT NULL AND generation <> ? "
+                "SELECT tenant, collection, count(*) FROM drawers WHERE passages IS NOT NULL AND generation < ? "
                 "GROUP BY tenant, collection ORDER BY tenant, collection",
                 [generation],
             )
@@ -110,6 +95,7 @@ class Store:
         """Have every process build its caches anew, so that none can save a deleted vector again."""
         with self.database.write(None) as connection:
             connection.execute("DELETE FROM removals")
+            connection.execute("DELETE FROM footprints")
             connection.execute("UPDATE tenants SET epoch = epoch + 1")
             if folder := self.database.cache_folder:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -72,6 +72,10 @@ def tally(connection: Connection) -> dict[str, Tally]:
     return tallies
 
 
+def is_empty(connection: Connection) -> bool:
+    return not any(connection.execute(f"SELECT 1 FROM {table} LIMIT 1") for table in ("tenants", "tombstones"))
+
+
 def copy(source: Connection, target: Connection) -> dict[str, Tally]:
     """Make every table of the target the same as the source's, and return what was read."""
     tallies = dict.fromkeys(sorted(source.tables()), Tally())

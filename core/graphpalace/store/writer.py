@@ -21,8 +21,8 @@ def new_epoch() -> int:
 
 
 class Writer(Reader):
-    def __init__(self, connection: Connection, tenant: str, hashed_tenant: str) -> None:
-        super().__init__(connection, tenant, hashed_tenant)
+    def __init__(self, connection: Connection, tenant: str, hash_key: bytes) -> None:
+        super().__init__(connection, tenant, hash_key)
         self._changes = 0
         self._renewed = False
 

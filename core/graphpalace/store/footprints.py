@@ -1,0 +1,17 @@
+"""When the swarm last inspected each of one tenant's shelves. It is a cache, so writing it counts as no change."""
+
+from collections.abc import Mapping
+
+from graphpalace.store.reader import Reader
+from graphpalace.store.writer import Writer
+
+
+def times(reader: Reader) -> dict[str, int]:
+    return dict(reader.connection.execute("SELECT shelf, seen_at FROM footprints WHERE tenant = ?", [reader.tenant]))
+
+
+def replace(writer: Writer, seen: Mapping[str, int]) -> None:
+    if writer.start.seq:  # or the tenant has just been erased
+        writer.connection.execute("DELETE FROM footprints WHERE tenant = ?", [writer.tenant])
+        rows = [(writer.tenant, *footprint) for footprint in seen.items()]
+        writer.connection.insert("footprints", ("tenant", "shelf", "seen_at"), rows)

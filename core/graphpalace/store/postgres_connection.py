@@ -1,0 +1,60 @@
+"""One connection to PostgreSQL, inside a transaction."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+
+_ROWS_PER_PAGE = 1024
+_FEWEST_COPIED = 4
+_IN_SCHEMA = "relnamespace = to_regnamespace(?) AND relkind = 'r'"
+
+
+@lru_cache(maxsize=1024)
+def _translated(sql: str) -> str:
+    return sql.replace("%", "%%").replace("?", "%s")
+
+
+class PostgresConnection:
+    def __init__(self, raw: psycopg.Connection[tuple[Any, ...]], schema: str) -> None:
+        self.raw, self._schema = raw, f'"{schema}"'
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        cursor = self.raw.execute(_translated(sql), parameters, binary=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
+        with self.raw.cursor("pages", binary=True) as cursor:
+            cursor.execute(_translated(sql), parameters)
+            while rows := cursor.fetchmany(_ROWS_PER_PAGE):
+                yield rows
+
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        into = f"{table} ({', '.join(columns)})"
+        if len(rows) >= _FEWEST_COPIED:
+            with self.raw.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            for row in rows:
+                self.execute(f"INSERT INTO {into} VALUES ({', '.join('?' * len(row))})", row)
+
+    def create(self, table: str, columns: str, *keys: str) -> None:
+        columns = re.sub(r"--.*", "", columns)
+        # Names then sort as they do in DuckDB and in Python, whatever the server's locale.
+        collated = re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', columns)
+        constraints = [key for key in keys if not key.startswith("(")]
+        self.raw.execute(f"CREATE TABLE {table} ({', '.join([collated, *constraints])})")
+        for index in (key for key in keys if key.startswith("(")):
+            self.raw.execute(f"CREATE INDEX ON {table} {index}")
+        # The planner's statistics would keep samples of these, where every reader of the catalogue sees them.
+        for column in re.findall(r"(\w+) BYTEA|(metadata) TEXT", columns):
+            self.raw.execute(f"ALTER TABLE {table} ALTER {''.join(column)} SET STATISTICS 0")
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.execute(f"SELECT relname FROM pg_class WHERE {_IN_SCHEMA}", [self._schema])}
+
+    def columns(self, table: str) -> list[str]:
+        return [column.name for column in self.raw.execute(f"SELECT * FROM {table} LIMIT 0").description or ()]
