@@ -68,7 +68,9 @@ class Backfill(ForkAware):
                         break
                 self._retry_at.pop(key, None)
             except Exception as error:
-                self._retry_at[key] = time.monotonic() + _SECONDS_BEFORE_RETRY
+                now = time.monotonic()
+                still_waiting = {other: at for other, at in self._retry_at.items() if at > now}
+                self._retry_at = still_waiting | {key: now + _SECONDS_BEFORE_RETRY}
                 if not self._closed:
                     message = "Some drawers are stored but have no vectors yet, so only their words find them. %s"
                     logger.warning(message, error, exc_info=not isinstance(error, PalaceError))

@@ -26,10 +26,11 @@ class PostgresConnection:
         return cursor.fetchall() if cursor.rownumber is not None else []
 
     def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
-        with self.raw.cursor("pages", binary=True) as cursor:
-            cursor.execute(_translated(sql), parameters)
-            while rows := cursor.fetchmany(_ROWS_PER_PAGE):
-                yield rows
+        # No clean-up on exit: a generator that is dropped may be finalised when another thread has the connection.
+        self.raw.execute(f"DECLARE pages CURSOR FOR {_translated(sql)}", parameters, prepare=False)
+        while rows := self.raw.execute(f"FETCH {_ROWS_PER_PAGE} FROM pages", prepare=False, binary=True).fetchall():
+            yield rows
+        self.raw.execute("CLOSE pages", prepare=False)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         into = f"{table} ({', '.join(columns)})"
