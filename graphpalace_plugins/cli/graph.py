@@ -54,7 +54,6 @@ def stats(as_json: bool) -> None:
         f"{title}: " + ", ".join(f"{kind} {count:,}" for kind, count in counts.items())
         for title, counts in (("Nodes", found.nodes), ("Edges", found.edges))
     ]
-    lines.append(one_line(f"Wings without tunnels: {', '.join(found.wings_without_tunnels) or 'none'}"))
     report(as_json, found, lines)
 
 

@@ -39,8 +39,7 @@ def navigate(
 
 def graph_stats(palace: Palace) -> dict[str, Any]:
     """Count the nodes and edges of long-term memory's graph, by kind."""
-    stats = palace.graph.stats()
-    return asdict(stats) | {"wings_without_tunnels": list(stats.wings_without_tunnels[:_MOST_RESULTS])}
+    return asdict(palace.graph.stats())
 
 
 def graph_query(

@@ -171,7 +171,7 @@ def test_the_graph_follows_deletions_and_the_clock(palace, clock):
     clock.advance(days=2)
     palace.delete("b")
     stats = palace.graph.stats()
-    assert (stats.nodes["drawer"], stats.edges["relates_to"], stats.wings_without_tunnels) == (1, 0, ("garden",))
+    assert (stats.nodes["drawer"], stats.edges["relates_to"], stats.edges["tunnel"]) == (1, 0, 0)
     with pytest.raises(NotFoundError):
         palace.trails.confirm(path)
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
@@ -19,11 +17,10 @@ _LONGEST_TIMEOUT = 86_400
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GraphStats:
-    """How many nodes and edges there are of each kind, and the wings that no tunnel reaches."""
+    """How many nodes and edges there are of each kind."""
 
     nodes: dict[str, int]
     edges: dict[str, int]
-    wings_without_tunnels: tuple[str, ...]
 
 
 class Graph:
@@ -32,12 +29,9 @@ class Graph:
 
     def stats(self) -> GraphStats:
         graph = layout.layout(self._engine, self._tenant)
-        tunnels = graph.edges_of_kind("tunnel")
-        reached = graph.parents[np.append(graph.sources[tunnels], graph.targets[tunnels])]
         return GraphStats(
             nodes={kind: len(graph.nodes_of_kind(kind)) for kind in nodes.KINDS},
             edges={kind: len(graph.edges_of_kind(kind)) for kind in EDGE_KINDS},
-            wings_without_tunnels=tuple(sorted(map(graph.name, np.setdiff1d(graph.nodes_of_kind("wing"), reached)))),
         )
 
     def findings(self, *, limit: int = 20, themes: int = 8) -> Findings:
