@@ -28,10 +28,6 @@ class RecallBlock(BaseMemoryBlock[list[ChatMessage]]):
     _question: str | None = PrivateAttr(default=None)
     _context: str = PrivateAttr(default="")
 
-    def start_turn(self) -> None:
-        """Recall afresh, even if the next question is the same as the last."""
-        self._question = None
-
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         context = await self._context_for(messages or [])
         return [ChatMessage(role="system", content=text) for text in (_LEAD_IN, context)] if context else []
@@ -52,6 +48,11 @@ class RecallBlock(BaseMemoryBlock[list[ChatMessage]]):
         context = await self.session.acontext(question, prompt=prompt)
         self._question, self._context = question, context
         return context
+
+
+def start_turn(block: RecallBlock) -> None:
+    """Recall afresh, even if the next question is the same as the last. As a method, it would be public."""
+    block._question = None
 
 
 def without_recall(messages: list[ChatMessage]) -> list[ChatMessage]:

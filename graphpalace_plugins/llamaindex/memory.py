@@ -15,7 +15,7 @@ from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import private_turn, setting
-from graphpalace_plugins.llamaindex.block import RecallBlock, with_recall_in_question, without_recall
+from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_in_question, without_recall
 from graphpalace_plugins.llamaindex.messages import is_question, spoken
 
 # The tasks and threads of a run inherit this, so a run that starts in a pause stays private after the pause ends.
@@ -116,13 +116,13 @@ class PalaceMemory(Memory):
 
     async def areset(self, status: MessageStatus | None = None) -> None:
         """Clear the short-term history. The palace keeps its memories."""
-        self._recall.start_turn()
+        start_turn(self._recall)
         await super().areset(status)
 
     async def _capture(self, messages: list[ChatMessage], *, resent: bool) -> None:
         paused = self._pauses > 0 or self.session in _paused_sessions.get()
         if any(map(is_question, messages)):
-            self._recall.start_turn()
+            start_turn(self._recall)
             self._private_turn = paused
         session = copy.copy(self.session)  # so that the pause below covers this write alone
         record = session.arecord_history if resent else session.arecord_messages

@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 from graphpalace import Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.llamaindex.block import RecallBlock
+from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn
 from graphpalace_plugins.llamaindex.messages import is_question, is_reply, spoken
 from graphpalace_plugins.llamaindex.progress import Progress
 
@@ -64,7 +64,7 @@ class PalaceMemoryBlock(RecallBlock):
         if self.capture and (said := spoken(history)):
             await progress.read(self.session, said)
         if history and is_question(history[-1]):
-            self.start_turn()
+            start_turn(self)
         return await super()._aget(messages, **block_kwargs)
 
     def _turn_to(self, session_id: str | None) -> Progress:

@@ -19,8 +19,6 @@ from graphpalace.store import facts as table
 from graphpalace.store.facts import Claim
 from graphpalace.times import optional_micros, to_micros
 
-__all__ = ["Contradiction", "Fact", "Facts"]
-
 Direction = Literal["both", "out", "in"]
 
 

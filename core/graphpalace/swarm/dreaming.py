@@ -18,8 +18,6 @@ from graphpalace.swarm.footprints import Footprints
 from graphpalace.swarm.inference import Annealing
 from graphpalace.swarm.run import Halt, Reason, Run
 
-__all__ = ["Annealing", "Dream", "Reason", "Strategy", "dream"]
-
 Strategy = Literal["swarm", "greedy", "random", "full"]
 
 DEFAULT_STRATEGY: Strategy = "greedy"

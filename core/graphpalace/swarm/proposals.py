@@ -8,8 +8,6 @@ from graphpalace.store import proposals as table
 from graphpalace.store.proposals import End, Kind, Stored, as_json, id_of
 from graphpalace.swarm.docket import Docket, checksum, facts_by_id
 
-__all__ = ["Finding", "Kind", "known", "record"]
-
 
 @dataclass(frozen=True, slots=True)
 class Finding:

@@ -8,7 +8,8 @@ from graphpalace.engine import Engine
 from graphpalace.store.proposals import Kind, Side, Status
 from graphpalace.swarm import deciding, dreaming
 from graphpalace.swarm.docket import Docket, facts_by_id
-from graphpalace.swarm.dreaming import Annealing, Dream, Strategy
+from graphpalace.swarm.dreaming import Dream, Strategy
+from graphpalace.swarm.inference import Annealing
 from graphpalace.swarm.showing import Proposal, presented
 
 
