@@ -66,7 +66,15 @@ class _App(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with exit_codes(), self._sparing_the_agent(ctx):
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            except click.NoSuchOption as error:
+                if error.option_name not in self._options():
+                    raise
+                raise click.UsageError(f"Put {error.option_name} before the command's name.", ctx) from None
+
+    def _options(self) -> set[str]:
+        return {option for parameter in self.params for option in parameter.opts}
 
     @contextmanager
     def _sparing_the_agent(self, ctx: click.Context) -> Iterator[None]:
@@ -81,8 +89,7 @@ class _App(click.Group):
 
     def _command_meant(self, ctx: click.Context) -> str | None:
         """The command in a line that does not parse. An option's value counts last, as in `--palace $UNSET hook`."""
-        words, names = ctx.meta["graphpalace.words"], self.list_commands(ctx)
-        options = {option for parameter in self.params for option in parameter.opts}
+        words, names, options = ctx.meta["graphpalace.words"], self.list_commands(ctx), self._options()
         free = [word for before, word in zip(("", *words), words, strict=False) if before not in options]
         return next((word for word in (*free, *words) if word in names), None)
 

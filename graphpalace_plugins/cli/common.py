@@ -1,5 +1,6 @@
 """What the commands share: the palace that they act on, and their common options."""
 
+import gc
 import json
 import os
 import re
@@ -35,8 +36,18 @@ def open_palace(*, create: bool = False, embedder: str | None = None) -> Palace:
     """
     context = click.get_current_context()
     target: Target = context.obj
-    palace = Palace(target.location, embedder=embedder, tenant=target.tenant, config=target.config, create=create)
+    try:
+        palace = Palace(target.location, embedder=embedder, tenant=target.tenant, config=target.config, create=create)
+    except NotFoundError as error:
+        if target.location is not None:
+            raise
+        raise NotFoundError(f"{error}\nTo use another palace, put --palace PATH before the command.") from error
     return context.with_resource(palace)
+
+
+def collect_garbage_as_usual() -> None:
+    """For a command that keeps running. The launcher all but turns collection off, which suits only a short one."""
+    gc.set_threshold(2000)  # Python's own, from 3.13
 
 
 def existing(palace: Palace, ids: Sequence[str], collection: str | None) -> list[Drawer]:

@@ -1,6 +1,5 @@
 """The command that shows a palace in a browser."""
 
-import gc
 import sys
 import time
 from contextlib import suppress
@@ -8,10 +7,9 @@ from contextlib import suppress
 import click
 
 from graphpalace import InputError
-from graphpalace_plugins.cli.common import complete_path, json_option, open_palace
+from graphpalace_plugins.cli.common import collect_garbage_as_usual, complete_path, json_option, open_palace
 from graphpalace_plugins.cli.output import report
 
-_GC_THRESHOLD = 2000  # the launcher all but turns collection off, which suits only a short command
 _HOLDS = {
     True: "It holds memory text, unencrypted: whoever gets the file can read it. --no-text leaves that out.",
     False: "It holds no memory text, but names the tenant, wings and rooms. A room's name may have a message's words.",
@@ -48,7 +46,7 @@ def _serve(port: int, as_json: bool, *, open_browser: bool) -> None:
 
     from graphpalace_plugins.viewer import Viewer
 
-    gc.set_threshold(_GC_THRESHOLD)
+    collect_garbage_as_usual()
     with Viewer(open_palace(), port=port) as viewer, suppress(KeyboardInterrupt):
         warning = "Anyone on this machine with that address can read your memories. Ctrl-C stops it."
         report(as_json, {"url": viewer.url}, [f"The palace is at {viewer.url}", warning])

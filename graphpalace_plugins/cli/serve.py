@@ -1,6 +1,5 @@
 """The command that serves a palace to MCP and REST clients."""
 
-import gc
 import ipaddress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -9,12 +8,11 @@ import click
 from click.core import ParameterSource
 
 from graphpalace import InputError
-from graphpalace_plugins.cli.common import open_palace
+from graphpalace_plugins.cli.common import collect_garbage_as_usual, open_palace
 
 if TYPE_CHECKING:
     from graphpalace_plugins.server import Key
 
-_GC_THRESHOLD = 2000  # Python's own, from 3.13
 _FOR_STDIO_TOO = ("http", "tool_set", "read_only")
 
 
@@ -50,7 +48,7 @@ def serve(
     from graphpalace_plugins.tools import CORE_TOOLS, SERVER_TOOLS
 
     tools = CORE_TOOLS if tool_set == "core" else SERVER_TOOLS
-    gc.set_threshold(_GC_THRESHOLD)  # the launcher all but turns collection off, which suits only a short command
+    collect_garbage_as_usual()
     if not http:
         _refuse_http_options()
         running.run_stdio(mcp_server(open_palace(create=not read_only), tools=tools, read_only=read_only))
