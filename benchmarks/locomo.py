@@ -13,6 +13,7 @@ import click
 from tqdm import tqdm
 
 from benchmarks.datasets import History, Question, locomo
+from benchmarks.postgres_server import PostgresServer
 from benchmarks.scoring import Answered, print_table, session_recall, turn_recall
 from graphpalace import Drawer, Note, Palace
 from graphpalace.search import ranking
@@ -80,6 +81,29 @@ def report_rankings(palace: Palace, reported: list[History], others: list[Histor
         by_category.setdefault(answer[0].category, []).append(answer)
     rows = [[category, len(some), *figures(some)] for category, some in sorted(by_category.items())]
     print_table(["Category", "Questions", *metrics], rows)
+
+
+def report_stores(palace: Palace, histories: list[History], embedder: str | None) -> None:
+    """The palace is migrated, so that nothing is embedded twice and both stores hold the same vectors."""
+    answers = {"DuckDB": ask(palace, histories, searching())}
+    with PostgresServer() as server:
+        palace.archive.migrate(server.url)
+        for name, storage in (("cached", {}), ("searched in the database", {"cache_megabytes": 0})):
+            with Palace(server.url, embedder=embedder, config={"storage": storage}, clock=lambda: CLOCK.now) as moved:
+                answers[f"PostgreSQL, {name}"] = ask(moved, histories, searching())
+    rows = [[name, len(some), *figures(some), same_hits(some, answers["DuckDB"])] for name, some in answers.items()]
+    print_table(["Store", "Questions", "turn R@5", "turn R@10", "session R@5", "DuckDB's first ten hits, %"], rows)
+
+
+def same_hits(answers: list[Answered], expected: list[Answered]) -> float:
+    """The share of the expected first ten hits that are among the first ten here too."""
+    return turn_recall(
+        (
+            (replace(question, turns=frozenset(drawer.message_id for drawer in wanted[:10])), found)
+            for (question, found), (_, wanted) in zip(answers, expected, strict=True)
+        ),
+        10,
+    )
 
 
 def report_signals(palace: Palace, histories: list[History]) -> None:
@@ -163,7 +187,10 @@ def speakers(history: History) -> list[str]:
 @click.option("--only", multiple=True, type=click.Choice(["rankings", "signals", "feedback", "holding-back"]))
 @click.option("--palace", "location", default=":memory:", help="Keep the embedded chats here, to run again quickly.")
 @click.option("--embedder")
-def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedder: str | None) -> None:
+@click.option("--postgres", is_flag=True, help="Only compare DuckDB with a private PostgreSQL, which must be on PATH.")
+def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedder: str | None, postgres: bool) -> None:
+    if postgres and only:
+        raise click.UsageError("--postgres is a report of its own. Leave out --only.")
     histories = list(locomo(file))
     first, last = histories[: len(histories) // 2], histories[len(histories) // 2 :]
     reported, others = (first, []) if tuning else (last, first)
@@ -174,6 +201,11 @@ def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedde
         "holding-back": lambda: report_holding_back(palace, reported),
     }
     with Palace(location, embedder=embedder, clock=lambda: CLOCK.now) as palace:
+        if postgres:
+            for history in tqdm(reported, unit="conversation"):
+                history.store_in(palace.for_tenant(history.name))
+            report_stores(palace, reported, embedder)
+            return
         for history in tqdm(reported + others, unit="conversation"):
             store(palace.for_tenant(history.name), history)
         for name in only or reports:
