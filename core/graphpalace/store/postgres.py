@@ -35,6 +35,13 @@ _LONGEST_LOCK_WAIT = 2**31 - 1
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement then sees what was committed while the lock was awaited.
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_TABLES = "relnamespace = current_schema()::regnamespace AND relkind = 'r'"
+_NOT_OWNED = f"SELECT relname FROM pg_class WHERE {_TABLES} AND NOT pg_has_role(relowner, 'USAGE')"
+_SAMPLED_BUT_EMPTY = (
+    "SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = oid "
+    f"WHERE {_TABLES} AND reltuples = 0 AND atttypid = 'text'::regtype "
+    "AND (relname, attname) IN (SELECT tablename, attname FROM pg_stats WHERE schemaname = current_schema())"
+)
 _ADVICE: dict[type[Exception], str] = {
     psycopg.errors.LockNotAvailable: "Another process has held it for too long. Raise lock_timeout_seconds.",
     psycopg.errors.InsufficientPrivilege: "Grant the role that right, or have the owner open the palace once.",
@@ -94,9 +101,14 @@ class PostgresDatabase(ForkAware):
             return rows[0]
 
     def purge(self) -> None:
-        with self._borrowed(lambda connection: connection.tables()) as (connection, tables):
+        with self._borrowed(lambda connection: connection.all_tables()) as (connection, tables):
+            if connection.execute(_NOT_OWNED):  # VACUUM would skip them with no more than a warning
+                raise StorageError(f"Only its tables' owner can purge {self.location}. Connect as that role.")
             for table in sorted(tables):
                 connection.raw.execute(f"VACUUM (FULL, ANALYZE) {table}")
+            # ANALYZE keeps the old samples of a table that is now empty. Restating a column's type drops them.
+            for table, column in connection.execute(_SAMPLED_BUT_EMPTY):
+                connection.raw.execute(f'ALTER TABLE {table} ALTER {column} TYPE TEXT COLLATE "C"')
 
     def close(self) -> None:
         with self._pool_lock:

@@ -7,6 +7,8 @@ from typing import Any
 
 import psycopg
 
+from graphpalace.store import passages
+
 _ROWS_PER_PAGE = 1024
 _FEWEST_COPIED = 4
 _IN_SCHEMA = "relnamespace = to_regnamespace(?) AND relkind = 'r'"
@@ -41,6 +43,12 @@ class PostgresConnection:
         else:
             for row in rows:
                 self.execute(f"INSERT INTO {into} VALUES ({', '.join('?' * len(row))})", row)
+        if table == "drawers" and rows:
+            with self.raw.cursor() as cursor, cursor.copy(f"COPY {passages.TABLE} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types(passages.COPIED_AS)
+                for row in rows:
+                    for passage in passages.rows_of(dict(zip(columns, row, strict=True))):
+                        copy.write_row(passage)
 
     def create(self, table: str, columns: str, *keys: str) -> None:
         columns = re.sub(r"--.*", "", columns)
@@ -53,8 +61,15 @@ class PostgresConnection:
         # The planner's statistics would keep samples of these, where every reader of the catalogue sees them.
         for column in re.findall(r"(\w+) BYTEA|(metadata) TEXT", columns):
             self.raw.execute(f"ALTER TABLE {table} ALTER {''.join(column)} SET STATISTICS 0")
+        if table == "drawers":
+            self.create(passages.TABLE, *passages.DEFINITION)
+            self.raw.execute("; ".join(passages.SET_UP))
 
     def tables(self) -> set[str]:
+        """Without the derived one, which looks after itself."""
+        return self.all_tables() - {passages.TABLE}
+
+    def all_tables(self) -> set[str]:
         return {name for (name,) in self.execute(f"SELECT relname FROM pg_class WHERE {_IN_SCHEMA}", [self._schema])}
 
     def columns(self, table: str) -> list[str]:

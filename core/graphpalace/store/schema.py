@@ -58,6 +58,7 @@ TABLES = {
         "(tenant, collection, fingerprint)",
         "(tenant, collection, conversation, ordinal)",
         "(tenant, collection, superseded_by) WHERE superseded_by IS NOT NULL",
+        "(tenant, collection, expires_at) WHERE expires_at IS NOT NULL",
         "(tenant, collection, generation) WHERE passages IS NOT NULL",
     ),
     "removals": (
