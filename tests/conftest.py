@@ -1,12 +1,12 @@
 import os
-import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks import postgres_server
 from graphpalace import Palace
 from tests.support import Clock, WordEmbedder
+
+pytest_plugins = ["tests.stores"]
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -16,17 +16,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers(config):
+    """Workers are slow to start for a few tests, and in one database they would hold up each other's purges."""
+    some_tests = config.args_source is pytest.Config.ArgsSource.ARGS
+    return 0 if some_tests or os.environ.get("GRAPHPALACE_TEST_POSTGRES") else None
+
+
 @pytest.fixture(autouse=True)
-def _away_from_the_users_own_palace(monkeypatch, tmp_path):
+def _away_from_the_users_own_palace(monkeypatch, tmp_path, new_location):
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("GRAPHPALACE_CONFIG", raising=False)
-    monkeypatch.setenv("GRAPHPALACE_PATH", str(tmp_path / "default" / "palace.duckdb"))
+    monkeypatch.setenv("GRAPHPALACE_PATH", str(new_location(tmp_path / "default" / "palace.duckdb")))
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "palace" / "memory.duckdb"
+def path(tmp_path, new_location):
+    """Where a palace may be kept: a file, or on PostgreSQL a URL."""
+    return new_location(tmp_path / "palace" / "memory.duckdb")
 
 
 @pytest.fixture
@@ -35,37 +43,14 @@ def clock():
 
 
 @pytest.fixture
-def palace(clock):
+def palace(clock, new_location):
     """A palace with a cheap embedder."""
-    with Palace(":memory:", embedder=WordEmbedder(), clock=clock) as palace:
+    with Palace(new_location(), embedder=WordEmbedder(), clock=clock) as palace:
         yield palace
 
 
 @pytest.fixture
-def real_palace(clock):
+def real_palace(clock, new_location):
     """A palace with the default model, for tests where meaning matters."""
-    with Palace(":memory:", clock=clock, config={"embedding": {"wait_seconds": 300}}) as palace:
+    with Palace(new_location(), clock=clock, config={"embedding": {"wait_seconds": 300}}) as palace:
         yield palace
-
-
-@pytest.fixture(scope="session")
-def postgres_database():
-    """The URL of a database that GRAPHPALACE_TEST_POSTGRES names, or else of a server of our own."""
-    if url := os.environ.get("GRAPHPALACE_TEST_POSTGRES"):
-        yield url
-    elif not postgres_server.is_installed():
-        pytest.skip("PostgreSQL with pgvector is not on PATH, and GRAPHPALACE_TEST_POSTGRES names no database")
-    else:
-        with postgres_server.PostgresServer(fsync="off") as server:
-            yield server.url
-
-
-@pytest.fixture
-def postgres_url(postgres_database):
-    """The URL of a palace that does not exist yet."""
-    import psycopg
-
-    schema = f"test_{uuid.uuid4().hex}"
-    yield f"{postgres_database}{'&' if '?' in postgres_database else '?'}schema={schema}"
-    with psycopg.connect(postgres_database, autocommit=True) as connection:
-        connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")

@@ -2,10 +2,12 @@
 
 import re
 import zlib
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import psycopg
 
 REPOSITORY = Path(__file__).parent.parent
 
@@ -54,3 +56,27 @@ def said(palace, conversation=None):
 
 def bytes_on_disk(folder):
     return b"".join(path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file())
+
+
+@contextmanager
+def connected(url):
+    """A plain connection to the schema of a palace's URL."""
+    database, schema = re.fullmatch(r"(.*)[?&]schema=(\w+)", url).groups()
+    with psycopg.connect(database, autocommit=True) as connection:
+        connection.execute(f"SET search_path = {schema}")
+        yield connection
+
+
+def stored_bytes(location):
+    """All that a palace's files hold, dead rows too. On PostgreSQL: its tables and indexes, but not the log."""
+    if isinstance(location, Path):
+        return bytes_on_disk(location.parent)
+    with connected(location) as connection:
+        connection.execute("CHECKPOINT")
+        files = connection.execute(
+            "SELECT pg_read_binary_file(pg_relation_filepath(relation)) "
+            "FROM pg_class, unnest(ARRAY[oid, reltoastrelid]) AS relation "
+            "WHERE relnamespace = current_schema()::regnamespace AND pg_relation_filepath(relation) IS NOT NULL",
+            binary=True,
+        )
+        return b"".join(file for (file,) in files)

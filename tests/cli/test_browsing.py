@@ -7,6 +7,8 @@ from graphpalace import Message, Note, Palace
 from graphpalace_plugins.cli import main
 from tests.support import WordEmbedder
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def filled():

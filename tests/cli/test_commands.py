@@ -7,9 +7,10 @@ import pytest
 
 from graphpalace import Message, Palace
 from graphpalace_plugins.cli import main
-from tests.support import bytes_on_disk
+from tests.support import stored_bytes
 
 
+@pytest.mark.contract
 def test_from_init_to_forget(cli, path):
     def palace(*arguments, **options):
         return cli("--palace", path, *arguments, **options)
@@ -24,9 +25,10 @@ def test_from_init_to_forget(cli, path):
     assert "Ana, an engineer" in palace("wake-up") and palace("wake-up", "--max-tokens", 5, "--json") == {"text": ""}
     assert "2 drawers, 2 wings" in palace("status")
     assert palace("forget", "boiler", "--purge", "--json") == {"deleted": 1, "purged": True}
-    assert b"zqvornik" not in bytes_on_disk(path.parent)
+    assert b"zqvornik" not in stored_bytes(path)
 
 
+@pytest.mark.contract
 def test_forget_a_conversation_or_a_tenant(cli):
     with Palace() as palace:
         for tenant in ("default", "ana"):

@@ -6,6 +6,8 @@ import pytest
 from graphpalace import EmbedderError, EmbedderMismatchError, InputError, Message, Palace
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 
 class Flaky(WordEmbedder):
     """Fails, or waits, when told to."""
@@ -50,9 +52,9 @@ def test_a_palace_with_no_vectors_takes_any_embedder(path):
         assert palace.status().embedder == "object:words"
 
 
-def test_the_setting_names_only_a_new_palaces_embedder(stored, caplog):
+def test_the_setting_names_only_a_new_palaces_embedder(new_location, stored, caplog):
     config = {"embedding": {"model": "openai:other"}}
-    with Palace(":memory:", config=config) as new, Palace(stored, config=config) as old:
+    with Palace(new_location(), config=config) as new, Palace(stored, config=config) as old:
         assert (new.status().embedder, old.status().embedder) == ("openai:other", "object:A")
     assert "reembed openai:other" in caplog.text
 
@@ -100,10 +102,10 @@ def test_an_open_palace_notices_that_another_changed_the_embedder(stored):
             old.search("note")
 
 
-def test_a_slow_embedder_holds_up_neither_the_write_nor_term_search():
+def test_a_slow_embedder_holds_up_neither_the_write_nor_term_search(new_location):
     slow = Flaky()
     slow.gate.clear()
-    with Palace(":memory:", embedder=slow, config={"embedding": {"wait_seconds": 0.05}}) as palace:
+    with Palace(new_location(), embedder=slow, config={"embedding": {"wait_seconds": 0.05}}) as palace:
         palace.add_messages([Message("user", "permit QX-4471")], wait=False)
         assert contents(palace.search("QX-4471")) == ["permit QX-4471"]
         assert palace.status().awaiting_vectors == 1
@@ -122,36 +124,37 @@ def test_a_message_stored_while_the_embedder_failed_is_embedded_by_a_later_searc
         assert contents(palace.search("ferry", mode="vectors")) == ["my ferry"]
 
 
-def test_one_text_that_the_model_refuses_holds_up_no_other():
-    with Palace(":memory:", embedder=Flaky(fails=lambda texts: "poison" in texts)) as palace:
+def test_one_text_that_the_model_refuses_holds_up_no_other(new_location):
+    with Palace(new_location(), embedder=Flaky(fails=lambda texts: "poison" in texts)) as palace:
         palace.add_messages([Message("user", text) for text in ("one", "poison", "two")], wait=False)
         with pytest.raises(EmbedderError):
             palace.reembed()
         assert (palace.count(), palace.status().awaiting_vectors) == (3, 1)
 
 
-def test_a_message_deleted_while_it_is_embedded_stays_deleted():
+def test_a_message_deleted_while_it_is_embedded_stays_deleted(new_location):
     def delete_it(texts):
         if texts == ["doomed"]:
             palace.erase_conversation("c")
 
-    with Palace(":memory:", embedder=Flaky(fails=delete_it)) as palace:
+    with Palace(new_location(), embedder=Flaky(fails=delete_it)) as palace:
         palace.add_messages([Message("user", "doomed")], conversation="c", wait=False)
         palace.reembed()
         assert palace.count() == 0
 
 
 @pytest.mark.parametrize("result", [lambda n: np.full((n, 4), np.nan), lambda n: np.ones((n + 1, 4)), lambda n: None])
-def test_an_embedder_that_gives_nonsense_stores_nothing(result):
+def test_an_embedder_that_gives_nonsense_stores_nothing(new_location, result):
     embedder = WordEmbedder()
     embedder.embed = lambda texts: result(len(texts))
-    with Palace(":memory:", embedder=embedder) as palace:
+    with Palace(new_location(), embedder=embedder) as palace:
         with pytest.raises(EmbedderError, match="must give"):
             palace.add("text")
         assert palace.count() == 0
 
 
 @pytest.mark.parametrize("embedder", ["bert", "onnx:", "", 7, WordEmbedder])
+@pytest.mark.duckdb
 def test_an_unknown_embedder_is_refused_before_any_file_is_made(path, embedder):
     with pytest.raises(InputError):
         Palace(path, embedder=embedder)

@@ -9,7 +9,9 @@ import pytest
 from graphpalace import InputError, Message, Palace, StorageError
 from graphpalace.prompt import count_tokens
 from graphpalace_plugins.hooks import Session, hookimpl
-from tests.support import REPOSITORY, WordEmbedder, bytes_on_disk, contents, said
+from tests.support import REPOSITORY, WordEmbedder, contents, said, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 
 def test_a_new_chat_recalls_an_earlier_one(real_palace):
@@ -102,7 +104,7 @@ def test_a_private_moment_stays_out_when_the_history_is_sent_again(path):
             chat.record("zqvornik")
         Session(palace, conversation="c").record_history(history)
         assert said(palace, "c") == [("user", "before"), ("user", "after")]
-        assert b"zqvornik" not in bytes_on_disk(path.parent)
+        assert b"zqvornik" not in stored_bytes(path)
 
 
 async def test_a_cancelled_private_turn_is_not_stored_after_its_pause_has_ended(palace):
@@ -128,15 +130,15 @@ def test_a_credential_reaches_no_file_log_or_embedder_and_is_reported(path, capl
         (drawer,) = chat.record(text)
         chat.context(text)
         assert drawer.content == "staging is postgres://app:[REDACTED password]@db.invalid/shop, commit 3fa91c2"
-        assert "Plum-Otter" not in f"{bytes_on_disk(path.parent)} {caplog.text} {embedder.texts}"
+        assert "Plum-Otter" not in f"{stored_bytes(path)} {caplog.text} {embedder.texts}"
         assert reports == [("password",)] and "Redacted" in caplog.text
         assert palace.add(text).content == text
 
 
-def test_a_built_in_plugin_can_be_disabled():
-    with Palace(":memory:", embedder=WordEmbedder(), config={"plugins": {"disabled": ["redaction"]}}) as palace:
+def test_a_built_in_plugin_can_be_disabled(new_location):
+    with Palace(new_location(), embedder=WordEmbedder(), config={"plugins": {"disabled": ["redaction"]}}) as palace:
         assert contents(Session(palace).record("password=Otter77x")) == ["password=Otter77x"]
-    with Palace(":memory:", config={"plugins": {"disabled": ["redacton"]}}) as palace, pytest.raises(InputError):
+    with Palace(new_location(), config={"plugins": {"disabled": ["redacton"]}}) as palace, pytest.raises(InputError):
         Session(palace)
 
 
@@ -189,6 +191,7 @@ def test_a_misspelt_hook_is_an_error(palace):
         Session(palace, plugins=[Misspelt()])
 
 
+@pytest.mark.duckdb
 def test_an_installed_package_can_change_or_veto_a_capture(tmp_path):
     (tmp_path / "tidy-1.0.dist-info").mkdir()
     (tmp_path / "tidy-1.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: tidy\nVersion: 1.0\n")

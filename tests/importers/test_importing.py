@@ -21,6 +21,8 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.importers.chat_samples import chatgpt, write
 from tests.support import WordEmbedder, bytes_on_disk, contents, said
 
+pytestmark = pytest.mark.contract
+
 MARCH = datetime(2025, 3, 1, tzinfo=UTC)
 
 
@@ -116,7 +118,7 @@ def test_no_credential_is_stored(palace, bring, tmp_path):
     assert report.redacted == {"password": 5, "secret": 2}
 
 
-def test_many_chats_share_a_call_of_the_embedder_and_an_interrupted_import_resumes(tmp_path):
+def test_many_chats_share_a_call_of_the_embedder_and_an_interrupted_import_resumes(new_location, tmp_path):
     class Counting(WordEmbedder):
         calls = 0
 
@@ -129,7 +131,7 @@ def test_many_chats_share_a_call_of_the_embedder_and_an_interrupted_import_resum
             raise KeyboardInterrupt
 
     file = write(tmp_path / "c.json", [chatgpt(f"c{n}", f"question {n}", f"answer {n}") for n in range(30)])
-    with Palace(":memory:", embedder=(embedder := Counting())) as palace:
+    with Palace(new_location(), embedder=(embedder := Counting())) as palace:
         with pytest.raises(KeyboardInterrupt):
             import_path(palace, file, progress=interrupt)
         report = import_path(palace, file)
@@ -145,6 +147,7 @@ def test_an_export_that_is_cut_short_keeps_what_came_before(palace, tmp_path):
     assert contents(palace.list()) == ["first"]
 
 
+@pytest.mark.duckdb
 def test_a_session_loads_no_importer():
     code = (
         "import sys, graphpalace, graphpalace_plugins.cli.importing; from graphpalace_plugins.hooks import Session;"

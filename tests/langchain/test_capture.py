@@ -27,6 +27,7 @@ def memory(palace):
 
 @pytest.mark.parametrize("thread", ["t", None])
 @pytest.mark.parametrize("way", ["invoke", "ainvoke", "stream", "astream"])
+@pytest.mark.contract
 async def test_a_turn_with_a_tool_call_is_one_conversation(palace, memory, way, thread):
     agent, _ = agent_with(memory, replies=TOOL_REPLIES, system_prompt="Be brief.")
     arguments = chat("Weather?"), config(thread)
@@ -70,6 +71,7 @@ def test_a_checkpointed_thread_sends_its_history_once_a_run(palace):
 
 @pytest.mark.parametrize("ids", [False, True])
 @pytest.mark.parametrize("thread", ["t", None])
+@pytest.mark.contract
 def test_resent_history_adds_nothing_and_a_deleted_message_stays_deleted(palace, memory, thread, ids):
     agent, _ = agent_with(memory, replies=["b", "d", "f"], name="helper")
     messages = []
@@ -98,6 +100,7 @@ def test_an_abandoned_stream_keeps_the_question_and_the_next_turn_keeps_the_answ
 
 
 @pytest.mark.parametrize("summarize", [False, True])
+@pytest.mark.contract
 def test_an_interrupted_turn_is_finished_by_another_process(palace, memory, summarize):
     saver, others = InMemorySaver(), [approval(), *([summarizer()] * summarize)]
     agent_with(memory, *others, replies=TOOL_REPLIES[:1], checkpointer=saver)[0].invoke(chat("Weather?"), config())

@@ -17,6 +17,8 @@ from graphpalace_plugins.langchain import PalaceEmbeddings, PalaceStore
 from tests.langchain.support import calls, config
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 NS = ("memories", "ana")
 
 

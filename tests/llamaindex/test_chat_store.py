@@ -12,6 +12,8 @@ from graphpalace_plugins.llamaindex import PalaceChatStore, PalaceMemory
 from tests.llamaindex.support import history, scripted, seen, turn
 from tests.support import WordEmbedder, said
 
+pytestmark = pytest.mark.contract
+
 APPEND = """
 import asyncio, sys
 from llama_index.core.llms import ChatMessage

@@ -14,6 +14,8 @@ from graphpalace_plugins.llamaindex.block import RecallBlock
 from tests.llamaindex.support import history, scripted, text_of, turn
 from tests.support import said
 
+pytestmark = pytest.mark.contract
+
 
 def test_the_users_words_survive_beside_an_injected_block(palace):
     palace.add("Noor cycles to work")

@@ -7,7 +7,9 @@ from llama_index.core.graph_stores.types import ChunkNode, EntityNode, Relation
 from graphpalace import Palace
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
 from graphpalace_plugins.llamaindex import PalaceEmbedding, PalacePropertyGraphStore
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 
 def indexed(palace, texts):
@@ -59,7 +61,7 @@ def test_deleting_a_chunk_leaves_nothing_of_it_and_keeps_the_rest(path, through)
             palace.delete(palace.facts.query("Zqvornik")[0].source)
         palace.purge()
         assert list(map(str, palace.facts.query())) == ["Ana Met Bo"]
-        assert b"qvornik" not in bytes_on_disk(path.parent)
+        assert b"qvornik" not in stored_bytes(path)
 
 
 def test_labels_properties_and_filters(palace):

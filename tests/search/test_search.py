@@ -8,6 +8,8 @@ from graphpalace.search import passages
 from graphpalace.search.postings import Postings
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 FILLER = [f"routine entry {n} about the garden and the weather" for n in range(50)]
 
 
@@ -114,8 +116,8 @@ def test_an_index_that_followed_many_changes_ranks_like_a_fresh_one(path):
         assert {hit.drawer.id: hit.score for hit in palace.search("ferry oboe?", k=200)} == followed
 
 
-def test_the_cache_keeps_to_its_budget_across_tenants():
-    with Palace(":memory:", embedder=WordEmbedder(), config={"storage": {"cache_megabytes": 1}}) as palace:
+def test_the_cache_keeps_to_its_budget_across_tenants(new_location):
+    with Palace(new_location(), embedder=WordEmbedder(), config={"storage": {"cache_megabytes": 1}}) as palace:
         for name in [*"abcdef", "a"]:
             tenant = palace.for_tenant(name)
             tenant.add_many([Note(f"note {name}", metadata={"padding": "x" * 400_000})])

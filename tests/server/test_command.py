@@ -64,6 +64,7 @@ async def test_stdio(path):
         await write_from_both_sides(client, path)
 
 
+@pytest.mark.contract
 async def test_http(path, tmp_path):
     keys = tmp_path / "keys.toml"
     keys.write_text(f'[[keys]]\nkey = "{secret("ana")}"\ntenant = "ana"\naccess = "full"\n')

@@ -11,6 +11,8 @@ from graphpalace_plugins.tools import SERVER_TOOLS, Tool
 from tests.server.support import result_of
 from tests.support import WordEmbedder
 
+pytestmark = pytest.mark.contract
+
 
 async def test_tools_are_listed_as_they_are_defined(palace):
     async with Client(mcp_server(palace)) as client:
@@ -33,7 +35,7 @@ async def test_the_model_reads_results_and_mistakes(palace):
     assert misspelt.is_error and "no argument 'wnig'" in misspelt.content[0].text
 
 
-async def test_only_what_needs_the_model_waits_for_it():
+async def test_only_what_needs_the_model_waits_for_it(new_location):
     loading, loaded = threading.Event(), threading.Event()
 
     class Slow(WordEmbedder):
@@ -46,7 +48,7 @@ async def test_only_what_needs_the_model_waits_for_it():
         return {"width": len(palace.embeddings.query("ferry"))}
 
     tools = [*SERVER_TOOLS, Tool(embed, writes=False)]
-    with Palace(":memory:", embedder=Slow(), config={"embedding": {"wait_seconds": 0}}) as palace:
+    with Palace(new_location(), embedder=Slow(), config={"embedding": {"wait_seconds": 0}}) as palace:
         async with Client(mcp_server(palace, tools=tools), mode="legacy") as client:
             assert loading.wait(60)  # though no tool has asked for it
             waiting = asyncio.create_task(result_of(client, "embed"))

@@ -5,6 +5,8 @@ import pytest
 from graphpalace import InputError, Message, Palace, StorageError
 from tests.support import WordEmbedder, bytes_on_disk, contents
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def palace(path):
@@ -60,6 +62,7 @@ def test_a_backup_has_the_tombstones_but_not_the_deleted_bytes(palace, tmp_path)
         assert copy.add_messages(chat, conversation="c") == []
 
 
+@pytest.mark.duckdb
 def test_nothing_is_written_over_the_palace(palace, path, tmp_path):
     palace.add("Keep me")
     (tmp_path / "link").symlink_to(path)

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from graphpalace import InputError, Message, Note, NotFoundError, Palace, StorageError
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 any_text = st.text(st.characters(exclude_categories=()), min_size=1).filter(str.strip)
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),

@@ -9,6 +9,8 @@ from graphpalace import Message, Palace, StorageError
 from tests.store.processes import run, start
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
 WRITER = """
@@ -51,9 +53,12 @@ def test_each_process_sees_the_others_writes_without_a_restart(path):
     assert_all_found(path, ["new", "last"])
 
 
-def test_threads_and_two_handles_share_one_palace(path, tmp_path):
-    (tmp_path / "link").symlink_to(path)
-    with opened(path) as one, opened(tmp_path / "link") as other:
+def test_threads_and_two_handles_share_one_palace(path, tmp_path, backend):
+    if backend == "duckdb":
+        (alias := tmp_path / "link").symlink_to(path)
+    else:
+        alias = path.replace("postgresql://", "postgres://")
+    with opened(path) as one, opened(alias) as other:
 
         def work(n):
             palace = (one, other)[n % 2]
@@ -65,6 +70,7 @@ def test_threads_and_two_handles_share_one_palace(path, tmp_path):
         assert sorted(drawer.position for drawer in one.list()) == list(range(49))
 
 
+@pytest.mark.duckdb
 def test_a_search_of_an_unchanged_palace_needs_no_lease_and_a_stuck_holder_is_named(path):
     with opened(path, config={"storage": {"lock_timeout_seconds": 0.5}}) as palace:
         palace.add("note one")
@@ -90,6 +96,7 @@ def test_a_search_of_an_unchanged_palace_needs_no_lease_and_a_stuck_holder_is_na
 
 @posix
 @pytest.mark.parametrize("room", [30_000, 700_000])
+@pytest.mark.duckdb
 def test_a_full_disk_loses_nothing_and_writing_resumes(path, room):
     code = """
         import resource, signal
@@ -140,6 +147,7 @@ def test_a_fork_loses_neither_the_parents_writes_nor_the_childs(path):
 
 
 @posix
+@pytest.mark.duckdb
 def test_the_default_model_works_in_a_forked_child(path):
     code = """
         palace = Palace(path)
@@ -155,6 +163,7 @@ def test_the_default_model_works_in_a_forked_child(path):
 
 @posix
 @pytest.mark.parametrize("step", ["sync", "shutil.rmtree"])
+@pytest.mark.duckdb
 def test_a_kill_during_a_purge_loses_nothing(path, step):
     code = f"""
         from graphpalace.store import duck

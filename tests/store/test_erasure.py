@@ -3,7 +3,9 @@ import pytest
 
 from graphpalace import InputError, Message, Note, Palace
 from graphpalace.search.terms import pack
-from tests.support import WordEmbedder, bytes_on_disk, contents
+from tests.support import WordEmbedder, contents, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 SECRET = "clinic reference zqvornik"
 
@@ -57,10 +59,10 @@ def test_after_a_purge_no_file_holds_the_text_its_terms_or_its_vector(path, cloc
         patient = palace.for_tenant("patient")
         (drawer,) = patient.add_messages([Message("user", SECRET)], conversation="c")
         assert patient.search(SECRET)
-        assert all(trace in bytes_on_disk(path.parent) for trace in traces(SECRET))
+        assert all(trace in stored_bytes(path) for trace in traces(SECRET))
         erase(patient, clock, drawer)
         palace.purge()
-        assert not any(trace in bytes_on_disk(path.parent) for trace in traces(SECRET))
+        assert not any(trace in stored_bytes(path) for trace in traces(SECRET))
         assert SECRET not in contents(patient.search(SECRET)) and SECRET not in patient.wake_up()
         palace.add("after the purge")
     with Palace(path, embedder=WordEmbedder()) as palace:
@@ -71,7 +73,7 @@ def test_a_purge_leaves_not_even_an_erased_tenants_name(path):
     with Palace(path, embedder=WordEmbedder(), tenant="zq@example.org") as palace:
         palace.add_messages([Message("user", "hello")], conversation="zq-chat")
         palace.add_many([Note("an item", searchable=False)], collection="zq-store")
-        assert b"zq@example.org" in bytes_on_disk(path.parent)
+        assert b"zq@example.org" in stored_bytes(path)
         palace.erase_tenant("zq@example.org")
         palace.purge()
-    assert not any(name in bytes_on_disk(path.parent) for name in (b"zq@example.org", b"zq-chat", b"zq-store"))
+    assert not any(name in stored_bytes(path) for name in (b"zq@example.org", b"zq-chat", b"zq-store"))

@@ -14,6 +14,8 @@ from graphpalace.swarm.proposals import Finding
 from tests.proposing import propose
 from tests.support import Clock, WordEmbedder, contents, said
 
+pytestmark = pytest.mark.contract
+
 CHAT = [Message("user", "My ferry leaves at 06:40"), Message("assistant", "Noted"), Message("user", "Bring the oboe")]
 
 
@@ -39,8 +41,8 @@ def stored(palace):
 
 
 @pytest.fixture
-def other(clock):
-    with Palace(":memory:", embedder=WordEmbedder(), clock=clock) as palace:
+def other(new_location, clock):
+    with Palace(new_location(), embedder=WordEmbedder(), clock=clock) as palace:
         yield palace
 
 
@@ -116,11 +118,11 @@ steps = st.one_of(
 
 @settings(max_examples=25, phases=[Phase.generate])
 @given(st.lists(st.tuples(steps, st.integers(0, 9)), min_size=4, max_size=12), st.booleans())
-def test_the_round_trip_is_lossless(history, vectors):
+def test_the_round_trip_is_lossless(new_location, history, vectors):
     clock = Clock()
     with (
         Palace(":memory:", embedder=WordEmbedder(), clock=clock) as first,
-        Palace(":memory:", embedder=WordEmbedder(), clock=clock) as second,
+        Palace(new_location(), embedder=WordEmbedder(), clock=clock) as second,
     ):
         first.add("A start")
         for step, pick in history:
@@ -138,10 +140,10 @@ def test_the_round_trip_is_lossless(history, vectors):
         assert len({frozenset(exported(each, vectors=False).splitlines()) for each in (first, second)}) == 1
 
 
-def test_vectors_are_reused_only_by_the_same_embedder(full, clock):
+def test_vectors_are_reused_only_by_the_same_embedder(new_location, full, clock):
     same, unlike = WordEmbedder(), WordEmbedder(salt="another model with the same name")
     for embedder in (same, unlike):
-        with Palace(":memory:", embedder=embedder, clock=clock) as target:
+        with Palace(new_location(), embedder=embedder, clock=clock) as target:
             restore(target, exported(full))
             assert contents(target.search("Bring the oboe", 1, mode="vectors")) == ["Bring the oboe"]
             assert target.status().awaiting_vectors == 0

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from graphpalace import InputError, Note, NotFoundError, Palace
 from graphpalace.prompt import count_tokens
-from tests.support import WordEmbedder, bytes_on_disk, contents
+from tests.support import WordEmbedder, contents, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 
 def objects(facts):
@@ -32,6 +34,7 @@ def test_a_later_start_ends_the_earlier_fact_in_any_order(palace, moves):
     assert palace.facts.query("Ana", as_of="2019-12-31") == palace.facts.contradictions() == []
 
 
+@pytest.mark.duckdb  # of the rule, not the store
 @given(st.lists(st.tuples(st.sampled_from("ABC"), st.integers(2000, 2006)), min_size=1, max_size=6))
 def test_what_holds_is_what_started_last(moves):
     with Palace(":memory:", embedder=WordEmbedder()) as palace:
@@ -179,11 +182,11 @@ def test_an_erased_drawers_fact_is_in_no_file(path):
         palace.facts.add("clinic", "reference", "zqvornik", source=note.id)
         palace.feedback("clinic", useful=[note.id])
         assert "Fact: clinic reference zqvornik" in other.wake_up()
-        assert b"zqvornik" in bytes_on_disk(path.parent)
+        assert b"zqvornik" in stored_bytes(path)
         palace.delete(note.id)
         assert (other.wake_up(), other.facts.timeline(retracted=True), other.search("zqvornik")) == ("", [], [])
         palace.purge()
-        assert b"zqvornik" not in bytes_on_disk(path.parent)
+        assert b"zqvornik" not in stored_bytes(path)
 
 
 def test_a_replaced_fact_is_not_recalled_but_is_found_as_of_then(palace):

@@ -2,6 +2,8 @@ import pytest
 
 from graphpalace import InputError, Note
 
+pytestmark = pytest.mark.contract
+
 METADATA = {
     "a": {"n": 1, "tags": ["x", "y"], "who": {"name": "Ana"}, "ok": True},
     "b": {"n": 2.5, "tags": [], "who.name": "Bo", "ok": 1},

@@ -6,6 +6,8 @@ import pytest
 
 from graphpalace import InputError, MissingExtraError
 
+pytestmark = pytest.mark.contract
+
 needs_pgq = pytest.mark.skipif(
     not os.environ.get("GRAPHPALACE_DUCKPGQ"),
     reason="duckpgq cannot be downloaded in CI; set GRAPHPALACE_DUCKPGQ to a build for this DuckDB",

@@ -1,5 +1,9 @@
+import pytest
+
 from graphpalace import Palace
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 
 def test_links_aliases_and_removals_outlast_the_process_and_a_purge(path):
@@ -34,11 +38,11 @@ def test_a_purge_leaves_nothing_of_lost_rooms_and_entities(path):
         palace.entities.alias("Zorblatt", "Quillfeather")
         palace.tunnels.add("a", "x", "b", "hushroom", label="labelword")
         palace.purge()
-        assert all(secret in bytes_on_disk(path.parent) for secret in secrets)
+        assert all(secret in stored_bytes(path) for secret in secrets)
         palace.delete(gone.id)
         palace.update(kept.id, content="we met someone")
         assert palace.tunnels.list() == []
         assert palace.entities.get("Xanthippe") is None
         palace.purge()
         assert [entity.name for entity in palace.entities.list()] == ["meeting notes"]
-    assert [secret for secret in secrets if secret in bytes_on_disk(path.parent)] == []
+    assert [secret for secret in secrets if secret in stored_bytes(path)] == []

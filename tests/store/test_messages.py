@@ -8,6 +8,8 @@ from graphpalace import InputError, Message
 from graphpalace.writing.alignment import align
 from tests.support import said
 
+pytestmark = pytest.mark.contract
+
 
 def chat(script):
     return [Message("user", word) for word in script.split()]

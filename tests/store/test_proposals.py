@@ -14,7 +14,9 @@ from graphpalace.rooms.structure import Structure
 from graphpalace.swarm.proposals import Finding, known, record
 from tests.proposing import propose
 from tests.store.test_export import exported
-from tests.support import REPOSITORY, WordEmbedder, bytes_on_disk
+from tests.support import REPOSITORY, WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 DB, DATABASE, JOBS = ("shop", "db"), ("shop", "database"), ("home", "jobs")
 TUNNEL = Finding("tunnel", DB, JOBS, 0.6, ("vacuum", "boiler"), {"content_similarity": 0.61234})
@@ -314,7 +316,7 @@ def test_a_purge_leaves_nothing_of_a_deleted_text_and_keeps_the_decision(path, r
         traces = ["zqvornik", secret.id, findings[3].first, findings[0].key, findings[1].key, checksum]
 
         def remains():
-            data = bytes_on_disk(path.parent).lower() + exported(palace)
+            data = stored_bytes(path).lower() + exported(palace)
             return [trace for trace in traces if trace.encode() in data]
 
         assert remains() == traces

@@ -5,10 +5,12 @@ import pytest
 from graphpalace import InputError, Message, NotFoundError, Palace
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
-def palace(clock):
-    with Palace(":memory:", embedder=WordEmbedder(), clock=clock) as palace:
+def palace(new_location, clock):
+    with Palace(new_location(), embedder=WordEmbedder(), clock=clock) as palace:
         for wing, room in [("shop", "till"), ("shop", "payments"), ("bank", "fees"), ("home", "garden")]:
             palace.add(f"A note on {room}", wing=wing, room=room, id=room)
         yield palace
@@ -45,8 +47,8 @@ def test_everything_follows_the_old_name(palace):
     assert palace.for_tenant("basil").add("His own", wing="shop", room="till").room == "till"
 
 
-def test_a_merge_calls_no_embedder(clock):
-    with Palace(":memory:", embedder=(embedder := WordEmbedder()), clock=clock) as palace:
+def test_a_merge_calls_no_embedder(new_location, clock):
+    with Palace(new_location(), embedder=(embedder := WordEmbedder()), clock=clock) as palace:
         palace.add("The till takes cards", room="till")
         embedded = list(embedder.texts)
         palace.structure.rename_room("general", "till", "checkout")

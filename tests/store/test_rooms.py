@@ -3,9 +3,10 @@ import pytest
 from graphpalace import Message, Palace
 from graphpalace.rooms import topics
 from graphpalace.store import rooms as stored_rooms
-from graphpalace.store.duck_connection import DuckConnection
 from graphpalace_plugins.hooks import Session
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 BREAD = "My sourdough starter smells of acetone"
 MORE_BREAD = "Should I feed the starter rye flour?"
@@ -48,8 +49,8 @@ def test_only_memories_that_are_messages_with_no_room_are_filed(palace):
     assert say(palace, BREAD, collection="log").room == "general"
 
 
-def test_a_setting_turns_filing_off():
-    with Palace(":memory:", embedder=WordEmbedder(), config={"rooms": {"file_messages": False}}) as palace:
+def test_a_setting_turns_filing_off(new_location):
+    with Palace(new_location(), embedder=WordEmbedder(), config={"rooms": {"file_messages": False}}) as palace:
         assert say(palace, BREAD).room == "general"
 
 
@@ -89,8 +90,9 @@ def test_two_handles_on_one_file_follow_each_other(path):
 @pytest.mark.parametrize("wait", [True, False])
 def test_the_usual_write_makes_no_more_statements_than_an_unfiled_one(palace, monkeypatch, wait):
     statements = []
-    execute = DuckConnection.execute
-    monkeypatch.setattr(DuckConnection, "execute", lambda *given: statements.append(given[1]) or execute(*given))
+    with palace._engine.store.database.read() as connection:
+        execute = type(connection).execute
+    monkeypatch.setattr(type(connection), "execute", lambda *given: statements.append(given[1]) or execute(*given))
     for text in (BREAD, PODS, "ok"):
         say(palace, text, wait=wait)
         palace.search("starter")  # by now the backfill has written the row again
@@ -120,7 +122,7 @@ def test_purge_leaves_no_erased_word_in_a_name(path, clock, how):
         (name,) = names(palace)
         assert all(word in MORE_BREAD for word in name.split("-"))
         assert say(palace, "Thanks!").room == palace.search("rye")[0].drawer.room == name
-    assert b"zanzibar" not in bytes_on_disk(path.parent)
+    assert b"zanzibar" not in stored_bytes(path)
 
 
 def test_purge_keeps_sound_names_and_those_that_the_user_chose(palace):

@@ -1,7 +1,9 @@
 import pytest
 
 from graphpalace import InputError, Message, Palace, Room, Wing
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 
 def test_a_declared_place_is_listed_while_empty_and_after_reopening(path):
@@ -47,7 +49,7 @@ def test_declarations_keep_to_their_tenant_and_go_with_it(path):
         palace.erase_tenant("ana")
         palace.purge()
         assert ana.taxonomy() == {}
-    assert b"zqvornik" not in bytes_on_disk(path.parent)
+    assert b"zqvornik" not in stored_bytes(path)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 import pytest
 
 from graphpalace import InputError, Message, NotFoundError, Palace
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder, stored_bytes
+
+pytestmark = pytest.mark.contract
 
 QUERY = "how is shop deployed"
 
@@ -82,8 +84,8 @@ def test_each_pheromone_decays_at_its_own_rate(palace, drawers, clock, by_clock)
     assert (trail(palace, drawers[0]), palace.trails.status().feedback, palace.trails.hot_paths()) == (0, 0, [])
 
 
-def test_the_cycle_is_a_setting(clock):
-    with Palace(":memory:", embedder=WordEmbedder(), clock=clock, config={"trails": {"cycle_hours": 1}}) as palace:
+def test_the_cycle_is_a_setting(new_location, clock):
+    with Palace(new_location(), embedder=WordEmbedder(), clock=clock, config={"trails": {"cycle_hours": 1}}) as palace:
         palace.trails.deposit([palace.add("note", id="n").id])
         clock.advance(hours=2)
         assert palace.trails.node("n").exploitation == pytest.approx(0.2 * 0.98**2)
@@ -125,7 +127,7 @@ def test_a_purge_leaves_no_rewarded_query_and_no_name_of_what_is_gone(path):
         palace.feedback("zq other query", useful=[asked.id])
         palace.delete(asked.id)
         palace.purge()
-    assert not any(text in bytes_on_disk(path.parent) for text in (b"zq question", b"zq other", b"zq-chat", b"zq-room"))
+    assert not any(text in stored_bytes(path) for text in (b"zq question", b"zq other", b"zq-chat", b"zq-room"))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.viewer import write_html
 from tests.support import WordEmbedder
 
+pytestmark = pytest.mark.contract
+
 STORED = ["concurrent writes", "where orders live", "sells teapots", "nightly dump", "Priya", "port 5432", "espresso"]
 
 

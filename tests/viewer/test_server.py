@@ -68,6 +68,7 @@ def test_each_viewer_has_its_own_token_and_tenant(viewer, furnished):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.contract
 def test_the_command_serves_beside_a_writer_until_ctrl_c():
     Palace(embedder=WordEmbedder()).close()
     with subprocess.Popen(
