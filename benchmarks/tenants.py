@@ -20,6 +20,7 @@ from uuid import uuid4
 
 import click
 import numpy as np
+import orjson
 import psycopg
 from tqdm import tqdm
 
@@ -53,11 +54,16 @@ class Ours:
 
 
 class Theirs:
-    def __init__(self, url: str, model: corpus.Bare, *, kind: str) -> None:
+    def __init__(self, url: str, model: corpus.Bare, *, kind: str, loading: bool = False) -> None:
         from langgraph.store.postgres import PostgresStore  # not at the top, where it would count in our memory
 
+        def embed(texts: Sequence[str]) -> list[Any]:
+            vectors = np.asarray(model.embed(texts)).tolist()
+            # An embedder gives lists, but psycopg would spend over a minute on those of the initial load.
+            return [orjson.dumps(vector).decode() for vector in vectors] if loading else vectors
+
         index = {
-            "embed": lambda texts: np.asarray(model.embed(texts)).tolist(),
+            "embed": embed,
             "dims": len(model.embed(["warm up"])[0]),
             "fields": ["text"],
             "ann_index_config": {"kind": kind},
@@ -98,7 +104,7 @@ def load(server: PostgresServer, texts: Texts, vectors: Path) -> dict[str, str]:
         with closing(Theirs(urls["flat"], model, kind="flat")) as theirs:
             theirs.store.setup()
         ours = loaders.submit(fill, partial(Ours, urls["palace"]), texts, vectors)
-        loaders.submit(fill, partial(Theirs, urls["flat"], kind="flat"), texts, vectors).result()
+        loaders.submit(fill, partial(Theirs, urls["flat"], kind="flat", loading=True), texts, vectors).result()
         admin.execute("CREATE DATABASE hnsw TEMPLATE flat STRATEGY FILE_COPY")
         with closing(Theirs(urls["hnsw"], model, kind="hnsw")) as theirs:
             theirs.store.setup()
