@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -81,10 +82,13 @@ def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -
     """Paths are made whole, since the hook runs in another folder and perhaps without this shell's variables."""
     from graphpalace_plugins.cli.claude_code import EVENTS
 
+    location = target.location or os.environ.get("GRAPHPALACE_PATH")
+    if location and re.search(r"://[^/@]*:[^/]*@|[?&]\w*password=", location):
+        raise InputError("The settings would show the URL's password. Move it from the URL to ~/.pgpass.")
     program = shutil.which("graphpalace", path=sysconfig.get_path("scripts")) or shutil.which("graphpalace")
     words = [
         program or "graphpalace",
-        *_option("--palace", _whole(target.location or os.environ.get("GRAPHPALACE_PATH"))),
+        *_option("--palace", _whole(location)),
         *_option("--tenant", None if target.tenant == "default" else target.tenant),
         *_option("--config", _whole(target.config or os.environ.get("GRAPHPALACE_CONFIG"))),
         "hook",

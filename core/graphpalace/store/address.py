@@ -8,7 +8,7 @@ from pathlib import Path
 from graphpalace.errors import InputError, NotFoundError
 
 _POSTGRES = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
-_MANGLED = re.compile(r"(?:^|/)\s*postgres(?:ql)?(?:\+\w+)?:|(?:^|\s)(?:password|host|dbname)\s*=", re.IGNORECASE)
+_MANGLED = re.compile(r"(?:^|/)[\s'\"]*postgres(?:ql)?(?:\+\w+)?:|(?:^|\s)(?:password|host|dbname)\s*=", re.IGNORECASE)
 _CHOICES = 'Pass a file path, ":memory:" or a string such as postgresql://user@host/database.'
 
 
