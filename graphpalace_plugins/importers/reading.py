@@ -34,16 +34,6 @@ def json_records(source: Source, *, within: Collection[str] = ()) -> Iterator[An
                 yield scanner.value()
 
 
-def json_value(source: Source) -> Any:
-    """The whole file as one record."""
-    with source.text() as text:
-        scanner = _Scanner(text, source)
-        value = scanner.value()
-        if scanner.peek():
-            raise scanner.invalid("more follows the first value")
-        return value
-
-
 def first_record(source: Source, *, within: Collection[str] = ()) -> dict[str, Any]:
     """For recognising a file: the first of `json_records` if that is an object, or else an empty one."""
     if source.head.lstrip().startswith(("[", "{")):

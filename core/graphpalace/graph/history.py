@@ -192,15 +192,16 @@ def _moment(micros: float | None) -> datetime | None:
     return None if micros is None or math.isinf(micros) else to_datetime(int(micros))
 
 
+def sure_start(span: Span, now: int) -> float:
+    """The earliest time at which a fact is known to hold."""
+    return span.start if span.fact.valid_from else min(now, span.end - 1)
+
+
 def clashes(spans: Sequence[Span], now: int) -> Iterator[tuple[Span, Span]]:
     """The pairs of exclusive facts, of one subject and predicate, that surely hold at the same time."""
-
-    def sure_start(span: Span) -> float:
-        return span.start if span.fact.valid_from else min(now, span.end - 1)
-
     running: list[Span] = []
-    for span in sorted(spans, key=lambda span: (sure_start(span), span.claims[0].first_seq)):
+    for span in sorted(spans, key=lambda span: (sure_start(span, now), span.claims[0].first_seq)):
         if span.fact.exclusive and span.fact.retracted_at is None and span.start < span.end:
-            running = [earlier for earlier in running if earlier.end > sure_start(span)]
+            running = [earlier for earlier in running if earlier.end > sure_start(span, now)]
             yield from ((earlier, span) for earlier in running if earlier.object != span.object)
             running.append(span)

@@ -5,14 +5,14 @@ from math import inf
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph.facts import Facts
-from graphpalace.graph.history import Span
+from graphpalace.graph.history import Span, sure_start
 from graphpalace.graph.tunnels import Tunnels
 from graphpalace.model import MEMORIES
 from graphpalace.rooms.structure import Structure
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import Side, Status, Stored
 from graphpalace.store.rows import Record
-from graphpalace.swarm.docket import Docket, facts_by_id, sure_start
+from graphpalace.swarm.docket import Docket, facts_by_id
 from graphpalace.swarm.showing import Proposal, presented
 from graphpalace.times import to_datetime
 from graphpalace.writing import edits

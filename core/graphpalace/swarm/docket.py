@@ -6,7 +6,7 @@ from functools import cached_property
 
 from graphpalace.engine import Engine
 from graphpalace.graph import fact_index
-from graphpalace.graph.history import Span
+from graphpalace.graph.history import Span, sure_start
 from graphpalace.model import MEMORIES
 from graphpalace.selection import select
 from graphpalace.store import links
@@ -86,11 +86,6 @@ class Docket:
             return _overlap(self.facts[first[1]], self.facts[second[1]], self.now)
         in_place = all((record.wing, record.room) in ends for record in evidence)
         return in_place and self.key(row.kind, ends) not in self.ruled_on
-
-
-def sure_start(span: Span, now: int) -> float:
-    """The earliest time at which a fact is known to hold."""
-    return span.start if span.fact.valid_from else min(now, span.end - 1)
 
 
 def _overlap(first: Span, second: Span, now: int) -> bool:
