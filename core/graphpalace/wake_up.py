@@ -16,9 +16,11 @@ from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, MEMORIES
 from graphpalace.prompt import Block, TokenCounter, already_in, count_tokens
 from graphpalace.search.arrays import Mask, Rows
 from graphpalace.search.english import FIRST_PERSON
+from graphpalace.search.outline import Outline
 from graphpalace.search.scope import Scope
 from graphpalace.search.terms import words
 from graphpalace.selection import select
+from graphpalace.store.census import Census, Priority
 from graphpalace.store.rows import Record
 from graphpalace.times import DAY
 
@@ -30,9 +32,8 @@ _MOST_CONSIDERED = 2000
 _MOST_PLACES = 8
 _MOST_FACTS = 12
 _SHARE_FOR_FACTS = 1 / 3
-_HALF_LIFE = 14 * DAY
 _SAME_STORY = 0.8
-_WORTH_OF_RECENCY = _COST_OF_BEING_OUTDATED = 0.25
+_PRIORITY = Priority(pinned=2, note=0.1, outdated=-0.25, recency=0.25, half_life=14 * DAY)
 
 _PLEASANTRIES = frozenset(
     words("""
@@ -67,14 +68,22 @@ def wake_up(
     if identity:
         block.add("Identity", identity, shorten=True)
     with fact_index.current(engine, tenant) as (scope, index):
-        allowed = scope.allowed(selection)
         outdated = index.outdated_sources(now)
-        story = list(_story(scope, _by_priority(scope, allowed, outdated, now), held))
+        if isinstance(scope, Outline):
+            with engine.store.read(tenant) as reader:
+                census = Census(reader, MEMORIES)
+                story = list(_story(census.story(selection, _PRIORITY, list(outdated), _MOST_CONSIDERED), held))
+                rooms = census.fullest_rooms(selection, _MOST_PLACES)
+        else:
+            allowed = scope.allowed(selection)
+            story = list(_story((scope.records[row] for row in _by_priority(scope, allowed, outdated, now)), held))
+            rooms = _fullest_rooms(scope, allowed)
         facts = (span.fact for span in index.foremost(now) if fact_index.in_wing(scope, span, wing))
         _tell(block, scope, [record for record in story if record.pinned], outdated)
         _state(block, (fact for fact in facts if not held(str(fact))), budget, counter or count_tokens)
         _tell(block, scope, [record for record in story if not record.pinned], outdated)
-        if places := _places(scope, allowed):
+        if len(rooms) > 1:
+            places = ", ".join(f"{its_wing}/{room} ({count})" for its_wing, room, count in rooms)
             block.add("", places, heading="More is kept in these wings and rooms:")
     return str(block)
 
@@ -101,12 +110,11 @@ def _state(block: Block, facts: Iterable[Fact], budget: int, count: TokenCounter
             left -= cost
 
 
-def _story(scope: Scope, rows: Rows, held: Held) -> Iterator[Record]:
+def _story(records: Iterable[Record], held: Held) -> Iterator[Record]:
     """Every pinned memory, then the most important and recent ones, without small talk or repeats."""
     told: list[set[str]] = []
     unpinned = 0
-    for row in islice(rows, _MOST_CONSIDERED):
-        record = scope.records[row]
+    for record in islice(records, _MOST_CONSIDERED):
         text = record.content[:2000].decode(errors="ignore")
         said = set(words(text))
         chosen = record.pinned or record.importance > DEFAULT_IMPORTANCE
@@ -144,10 +152,10 @@ def _stated(sentence: str, end: str) -> str:
 
 def _by_priority(scope: Scope, allowed: Mask, outdated: set[str], now: int) -> Rows:
     weight = scope.derived(_weights).copy()
-    weight[[scope.row_of[id] for id in outdated if id in scope.row_of]] -= _COST_OF_BEING_OUTDATED
+    weight[[scope.row_of[id] for id in outdated if id in scope.row_of]] += _PRIORITY.outdated
     rows = np.flatnonzero(allowed & (weight > -np.inf))
-    recency = 0.5 ** (np.maximum(now - scope.at.values[rows], 0) / _HALF_LIFE)
-    return rows[np.lexsort((rows, scope.at.values[rows], weight[rows] + _WORTH_OF_RECENCY * recency))[::-1]]
+    recency = 0.5 ** (np.maximum(now - scope.at.values[rows], 0) / _PRIORITY.half_life)
+    return rows[np.lexsort((rows, scope.at.values[rows], weight[rows] + _PRIORITY.recency * recency))[::-1]]
 
 
 def _weights(scope: Scope) -> NDArray[np.float64]:
@@ -159,12 +167,12 @@ def _weight(record: Record) -> float:
         return -np.inf
     if record.role not in (None, "user") and not record.pinned and record.importance <= DEFAULT_IMPORTANCE:
         return -np.inf  # the story is the user's; a reply is found by recall when it is asked for
-    return 2 * record.pinned + record.importance + (0.1 if record.kind == "note" else 0)
+    return _PRIORITY.pinned * record.pinned + record.importance + (_PRIORITY.note if record.kind == "note" else 0)
 
 
-def _places(scope: Scope, allowed: Mask) -> str:
+def _fullest_rooms(scope: Scope, allowed: Mask) -> list[tuple[str, str, int]]:
     wings, rooms = list(scope.wing.codes), list(scope.room.codes)
     pairs = scope.wing.values[allowed].astype(np.int64) * len(rooms) + scope.room.values[allowed]
     places, counts = np.unique(pairs, return_counts=True)
     fullest = [(*divmod(places[n], len(rooms)), counts[n]) for n in np.argsort(-counts, kind="stable")[:_MOST_PLACES]]
-    return ", ".join(f"{wings[w]}/{rooms[r]} ({count})" for w, r, count in fullest) if len(fullest) > 1 else ""
+    return [(str(wings[w]), str(rooms[r]), count) for w, r, count in fullest]

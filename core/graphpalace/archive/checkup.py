@@ -99,7 +99,7 @@ def _rebuild_caches(engine: Engine, collections: list[tuple[str, str]]) -> None:
     engine.store.drop_caches()
     engine.scopes.forget()
     for tenant, collection in collections:
-        with engine.scopes.current(tenant, collection) as scope:
+        with engine.scopes.cached(tenant, collection) as scope:
             index = engine.scopes.vector_index(scope)
         index.complete()
 

@@ -12,7 +12,8 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError
 from graphpalace.filters import Where
 from graphpalace.model import MEMORIES, Hit
-from graphpalace.search import passages
+from graphpalace.search import excerpt, passages
+from graphpalace.search.outline import Outline
 from graphpalace.search.query import shortened
 from graphpalace.search.search import search_by_vector, wait_for_vectors
 from graphpalace.selection import select
@@ -51,8 +52,10 @@ class Embeddings:
         """The vector of each of these drawers that has one."""
         collection = checks.optional_name(collection, "collection") or MEMORIES
         wait_for_vectors(self._engine, self._tenant, collection)
-        with self._engine.scopes.current(self._tenant, collection) as scope:
-            rows = {id: scope.row_of.get(id) for id in checks.many(ids, "ids")}
+        ids = checks.many(ids, "ids")
+        with self._engine.scopes.cached(self._tenant, collection) as cached:
+            scope = excerpt.with_ids(cached, ids) if isinstance(cached, Outline) else cached
+            rows = {id: scope.row_of.get(id) for id in ids}
             return {
                 id: _unit(scope.vectors.take(scope.passages_of(np.array([row]))).sum(axis=0))
                 for id, row in rows.items()

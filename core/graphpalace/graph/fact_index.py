@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from graphpalace.engine import Engine
 from graphpalace.graph.directory import aliases_of
 from graphpalace.graph.history import Span, derive
@@ -147,10 +145,9 @@ def _phrases(text: str) -> set[str]:
 
 def in_wing(scope: Scope, span: Span, wing: str | None) -> bool:
     """A fact belongs to the wings of its sources, and with no source, to all."""
-    rows = (scope.row_of.get(source) for source in span.fact.sources)
     if wing is None or any(claim.source is None for claim in span.claims):
         return True
-    return any(row is not None and scope.records[row].wing == wing for row in rows)
+    return any(record and record.wing == wing for record in map(scope.record, span.fact.sources))
 
 
 @dataclass
@@ -180,16 +177,14 @@ _caches: WeakKeyDictionary[Scope, _Cache] = WeakKeyDictionary()
 
 @contextmanager
 def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, FactIndex]]:
-    """The tenant's memories and facts, for this thread alone."""
-    with engine.scopes.current(tenant, MEMORIES) as scope:
+    """The tenant's memories and facts, for this thread alone. The scope may be only an outline."""
+    with engine.scopes.cached(tenant, MEMORIES) as scope:
         cache = _caches.setdefault(scope, _Cache())
         cache.catch_up(engine, scope)
         if not cache.claims:
             yield scope, FactIndex(str)
             return
-        key_of = aliases_of(engine, scope)
-        rows = np.flatnonzero(scope.alive.values & (scope.expires_at.values <= engine.now()))
-        expired = frozenset(scope.records[row].id for row in rows)
+        key_of, expired = aliases_of(engine, scope), scope.expired_ids(engine.now())
         if cache.index is None or (cache.index.key_of, cache.index.expired) != (key_of, expired):
             index = FactIndex(key_of, expired)
             index.learn(cache.claims.values())

@@ -252,7 +252,7 @@ def _in_order(spans: Iterable[Span]) -> list[Fact]:
 
 
 def _sources(scope: Scope, fact: Fact) -> tuple[Drawer, ...]:
-    return tuple(scope.records[scope.row_of[id]].drawer(MEMORIES) for id in fact.sources if id in scope.row_of)
+    return tuple(record.drawer(MEMORIES) for record in map(scope.record, fact.sources) if record)
 
 
 def _resumed(claim: Claim, equals: list[Span]) -> Claim:

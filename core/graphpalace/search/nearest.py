@@ -32,6 +32,18 @@ def _has_hnswlib() -> bool:
     return find_spec("hnswlib") is not None
 
 
+def scanning(scope: Scope, vector: Floats, allowed: Mask, count: int) -> Rows:
+    """The nearest passages from `count` of the allowed drawers, exactly."""
+    assert scope.vectors is not None
+    owners = scope.owner.values
+    if scope.awaiting_vectors:
+        allowed = allowed & scope.embedded.values
+    passages = np.arange(len(owners)) if allowed.all() else np.flatnonzero(allowed.take(owners))
+    few = len(passages) < len(owners) // 4
+    cosines = scope.vectors.dot(vector, passages) if few else scope.vectors.dot(vector).take(passages)
+    return best_of_distinct(passages, cosines, owners, count)
+
+
 class VectorIndex:
     """One scope's way to its nearest vectors. The graph is built on a thread, and no search ever waits for it."""
 
@@ -69,10 +81,7 @@ class VectorIndex:
                 passages = self._sketches.nearest(vector, mask, wanted * min(max(drawers // 4000, 12), 32))
             if len(distinct(owners.take(passages))) >= count:
                 return best_of_distinct(passages, scope.vectors.dot(vector, passages), owners, count)
-        passages = np.arange(len(owners)) if drawers == len(scope) else np.flatnonzero(allowed.take(owners))
-        few = len(passages) < len(owners) // 4
-        cosines = scope.vectors.dot(vector, passages) if few else scope.vectors.dot(vector).take(passages)
-        return best_of_distinct(passages, cosines, owners, count)
+        return scanning(scope, vector, allowed, count)
 
     def _from_graph(self, scope: Scope, vector: Floats, allowed: Mask, drawers: int, count: int) -> Rows | None:
         """Candidates from the graph and from what was written since, or None if the graph is of no use just now."""

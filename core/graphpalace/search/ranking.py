@@ -89,7 +89,12 @@ def _where_to_look(scope: Scope, allowed: Mask, query: Query) -> list[Mask]:
     if not query.speakers:
         return [allowed]
     theirs = allowed & scope.conversations_with(query.speakers).take(scope.conversation.values)
-    return [allowed, theirs] if 0 < 2 * np.count_nonzero(theirs) < np.count_nonzero(allowed) else [allowed]
+    few = (
+        scope.whole.speakers_crowded_out
+        if scope.whole
+        else 0 < 2 * np.count_nonzero(theirs) < np.count_nonzero(allowed)
+    )
+    return [allowed, theirs] if few else [allowed]
 
 
 def _by_words_and_date(scope: Scope, allowed: Mask, query: Query, lexical: Lexical, count: int) -> Rows:

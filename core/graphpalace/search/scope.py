@@ -2,16 +2,16 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace.filters import Column
 from graphpalace.search import traits
-from graphpalace.search.arrays import Coded, Growing, Mask, Rows, ranges
+from graphpalace.search.arrays import Coded, Floats, Growing, Mask, Rows, ranges
 from graphpalace.search.postings import Postings
-from graphpalace.search.terms import unpack
+from graphpalace.search.terms import Terms, unpack
 from graphpalace.search.vectors import VectorTable
 from graphpalace.selection import Selection
 from graphpalace.store.redirects import Redirects
@@ -21,8 +21,20 @@ from graphpalace.trails.lessons import Lessons
 T = TypeVar("T")
 
 _NEVER = np.iinfo(np.int64).max
-_BYTES_PER_RECORD = 700
+BYTES_PER_RECORD, BYTES_PER_TERM = 700, 5
 _MOST_COLUMNS = 32
+
+
+class Whole(NamedTuple):
+    """What the whole collection has of one query's terms, for a scope that is only an excerpt of it."""
+
+    terms: Terms
+    holders: NDArray[np.int64]
+    conversations_holding: NDArray[np.int64]
+    times_in_conversations: Floats
+    """A row for each term. Column 0 is for no conversation."""
+    mean_conversation_length: float
+    speakers_crowded_out: bool
 
 
 class Scope:
@@ -54,11 +66,12 @@ class Scope:
         self.redirects: Redirects | None = None
         """Read when a search first names a room."""
 
+        self.whole: Whole | None = None
         self.live_passages = 0
         self.live_length = 0.0
         self.conversation_length = Growing(np.float32)
         self.live_conversations = 1
-        self._conversations_of: dict[int, set[int]] = {}
+        self.conversations_of: dict[int, set[int]] = {}
         """For each speaker, where they have spoken."""
         self.awaiting_vectors = 0
         self._expiring = False
@@ -77,6 +90,23 @@ class Scope:
     @property
     def mostly_removed(self) -> bool:
         return len(self.records) > 2 * len(self.row_of) + 256
+
+    @property
+    def empty(self) -> bool:
+        return not self.row_of
+
+    def record(self, id: str) -> Record | None:
+        return self.records[self.row_of[id]] if id in self.row_of else None
+
+    def expired_ids(self, clock: int) -> frozenset[str]:
+        rows = np.flatnonzero(self.alive.values & (self.expires_at.values <= clock))
+        return frozenset(self.records[row].id for row in rows)
+
+    def has_any(self, terms: Terms) -> bool:
+        """Whether some passage has one of these terms of the query."""
+        if self.whole:
+            return bool(self.whole.holders[np.isin(self.whole.terms, terms)].any())
+        return len(self.postings.find(terms).term) > 0
 
     def derived(self, compute: Callable[["Scope"], T]) -> T:
         """What a function makes of the scope, kept until the scope changes."""
@@ -106,9 +136,9 @@ class Scope:
         for speaker, conversation in set(
             zip(self.speaker.values[first:].tolist(), conversations.tolist(), strict=True)
         ):
-            self._conversations_of.setdefault(speaker, set()).add(conversation)
+            self.conversations_of.setdefault(speaker, set()).add(conversation)
         self._link(conversations)
-        self._bytes += sum(map(len, field["content"] + field["metadata"])) + _BYTES_PER_RECORD * len(records)
+        self._bytes += sum(map(len, field["content"] + field["metadata"])) + BYTES_PER_RECORD * len(records)
         self._derived.clear()
 
     def _add_passages(self, rows: Sequence[Row], first: int) -> None:
@@ -131,7 +161,7 @@ class Scope:
         self.postings.add(terms, np.repeat(numbers, table[:, 2]))
         self.live_passages += len(table)
         self.live_length += len(terms)
-        self._bytes += 5 * len(terms)
+        self._bytes += BYTES_PER_TERM * len(terms)
 
     def _add_vectors(self, rows: Sequence[Row], first: int) -> None:
         embedded = np.array([row.entry.generation == self.version.generation for row in rows])
@@ -223,7 +253,7 @@ class Scope:
         """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
         spoken_in = np.zeros(len(self.conversation_length) + 1, bool)
         for speaker in speakers:
-            spoken_in[list(self._conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
+            spoken_in[list(self.conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
         return spoken_in
 
     def passages_of(self, rows: Rows) -> Rows:

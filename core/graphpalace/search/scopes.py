@@ -1,17 +1,22 @@
 """Keep the scopes that are in use up to date, and all of them together within a memory budget."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from graphpalace.forks import ForkAware
 from graphpalace.search.nearest import VectorIndex
+from graphpalace.search.outline import Outline, bytes_to_cache
 from graphpalace.search.scope import Scope
 from graphpalace.selection import Selection
+from graphpalace.store.census import Census
+from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
+from graphpalace.store.rows import Version
 from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.trails.lessons import Lessons
@@ -25,8 +30,8 @@ class _Slot:
 
 
 class Scopes(ForkAware):
-    def __init__(self, store: Store, budget_bytes: int) -> None:
-        self._store, self._budget = store, budget_bytes
+    def __init__(self, store: Store, budget_bytes: int, *, store_can_search: bool) -> None:
+        self._store, self._budget, self._store_can_search = store, budget_bytes, store_can_search
         self.after_fork_in_child()
         self.watch_forks()
 
@@ -36,10 +41,28 @@ class Scopes(ForkAware):
         self._slots: OrderedDict[tuple[str, str], _Slot] = OrderedDict()
         self._nbytes = 0
         self._indexes: WeakKeyDictionary[Scope, VectorIndex] = WeakKeyDictionary()
+        self._lent: WeakValueDictionary[tuple[str, str], Scope] = WeakValueDictionary()
+        """Scopes beyond the budget, for as long as some caller holds them."""
 
     @contextmanager
     def current(self, tenant: str, collection: str) -> Iterator[Scope]:
-        """The scope with every committed write in it, for this thread alone."""
+        """The scope with every committed write in it, for this thread alone, however large it is."""
+        with self.cached(tenant, collection) as scope:
+            if not isinstance(scope, Outline):
+                yield scope
+                return
+            lent = self._lent.pop((tenant, collection), None)
+            with self._store.read(tenant) as reader:
+                version = reader.version()
+                if lent is None or lent.lock is not scope.lock or not _can_reach(lent, version):
+                    lent = Scope(tenant, collection, version._replace(seq=0), scope.lock)
+                _catch_up(lent, reader, version)
+            self._lent[tenant, collection] = lent
+            yield lent
+
+    @contextmanager
+    def cached(self, tenant: str, collection: str) -> Iterator[Scope]:
+        """As `current`, but of a collection that is too large to cache, only its `Outline`."""
         key = (tenant, collection)
         with self._lock:
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
@@ -80,17 +103,23 @@ class Scopes(ForkAware):
     def _caught_up(self, scope: Scope | None, tenant: str, collection: str, lock: threading.RLock) -> Scope:
         with self._store.read(tenant) as reader:
             stamp, version = self._store.database.stamp(tenant), reader.version()
-            if scope is None or scope.version[:2] != version[:2] or scope.version > version or scope.mostly_removed:
-                scope = Scope(tenant, collection, version._replace(seq=0), lock)
-            if version.seq > scope.version.seq:
-                if scope.records:
-                    scope.remove(reader.removed(collection, scope.version.seq))
-                for rows in reader.written(collection, scope.version.seq, version.seq):
-                    scope.add(rows)
-                _catch_up_lessons(scope, TrailTables(reader))
-                scope.redirects = scope.redirects and Redirects(reader, collection)
-        scope.version, scope.stamp = version, stamp
+            start, limit = version._replace(seq=0), self._budget if self._store_can_search else math.inf
+            if scope is None or not _can_reach(scope, version) or self._fits_again(scope):
+                scope = Scope(tenant, collection, start, lock)
+            if self._too_large_to_load(scope, reader, version) or not _catch_up(scope, reader, version, limit):
+                scope = Outline(self._store, tenant, collection, start, lock)
+                _catch_up(scope, reader, version)
+        scope.stamp = stamp
         return scope
+
+    def _too_large_to_load(self, scope: Scope, reader: Reader, version: Version) -> bool:
+        if not self._store_can_search or scope.version.seq or not version.seq:
+            return False
+        return not self._budget or bytes_to_cache(Census(reader, scope.collection).size()) > self._budget
+
+    def _fits_again(self, scope: Scope) -> bool:
+        """With room to spare, so that a collection near the limit is not loaded again and again."""
+        return isinstance(scope, Outline) and 2 * (bytes_to_cache(scope.statistics.size) + scope.nbytes) < self._budget
 
     def _account(self, key: tuple[str, str], slot: _Slot, nbytes: int) -> None:
         with self._lock:
@@ -100,6 +129,28 @@ class Scopes(ForkAware):
                 self._slots.move_to_end(key)
             while self._nbytes > self._budget and len(self._slots) > 1:
                 self._nbytes -= self._slots.popitem(last=False)[1].nbytes
+
+
+def _can_reach(scope: Scope, version: Version) -> bool:
+    return scope.version[:2] == version[:2] and scope.version <= version and not scope.mostly_removed
+
+
+def _catch_up(scope: Scope, reader: Reader, version: Version, most_bytes: float = math.inf) -> bool:
+    """Say whether it got there. A scope that outgrows `most_bytes` on the way is of no more use."""
+    if version.seq > scope.version.seq:
+        if isinstance(scope, Outline):
+            scope.catch_up(Census(reader, scope.collection))
+        else:
+            if scope.records:
+                scope.remove(reader.removed(scope.collection, scope.version.seq))
+            for rows in reader.written(scope.collection, scope.version.seq, version.seq):
+                scope.add(rows)
+                if scope.nbytes > most_bytes:
+                    return False
+        _catch_up_lessons(scope, TrailTables(reader))
+        scope.redirects = scope.redirects and Redirects(reader, scope.collection)
+    scope.version = version
+    return True
 
 
 def _catch_up_lessons(scope: Scope, tables: TrailTables) -> None:

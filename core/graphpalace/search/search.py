@@ -1,14 +1,17 @@
 """Answer one search: bring the scope up to date, embed the query, rank, and make hits."""
 
 import logging
+from functools import partial
 from typing import Literal
 
 from graphpalace.checks import decode
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, EmbedderMismatchError
 from graphpalace.model import Hit
-from graphpalace.search import ranking
+from graphpalace.search import excerpt, ranking
 from graphpalace.search.arrays import Floats
+from graphpalace.search.nearest import scanning
+from graphpalace.search.outline import Outline
 from graphpalace.search.query import Query, read, shortened
 from graphpalace.search.scope import Scope
 from graphpalace.selection import Selection
@@ -24,8 +27,8 @@ def search(
     engine: Engine, tenant: str, collection: str, text: str, selection: Selection, k: int, now: int, mode: Mode
 ) -> list[Hit]:
     text = shortened(text)
-    with engine.scopes.current(tenant, collection) as scope:
-        if not scope.row_of:
+    with engine.scopes.cached(tenant, collection) as scope:
+        if scope.empty:
             return []
         engine.scopes.followed(scope, selection)  # from here on, the scope keeps its redirects in step with its drawers
         query = Query(now, text) if mode == "vectors" else read(text, now, scope)
@@ -33,20 +36,38 @@ def search(
     if mode != "terms":
         _wait_for_vectors(engine, scope)
         generation = _embed(engine, query, required=mode == "vectors")
-    with engine.scopes.current(tenant, collection) as scope:
-        if not scope.row_of:
-            return []
+    with engine.scopes.cached(tenant, collection) as scope:
         if scope.version.generation != generation:
             query.vector = None
-        allowed = scope.allowed(engine.scopes.followed(scope, selection))
-        nearest = engine.scopes.vector_index(scope).nearest
-        if mode == "vectors" and query.vector is not None:
-            ranked = ranking.by_vector(scope, allowed, query.vector, nearest, k)
-        else:
-            ranked = ranking.rank(
-                scope, allowed, query, nearest, trails_for(scope, query, selection.clock, engine.cycle), k
-            )
-        return [_hit(scope, found) for found in ranked]
+        selection, vector = engine.scopes.followed(scope, selection), query.vector if mode == "vectors" else None
+        if not isinstance(scope, Outline):
+            nearest = engine.scopes.vector_index(scope).nearest
+            if vector is not None:
+                return _by_vector(scope, selection, vector, nearest, k)
+            return _by_signals(engine, scope, selection, query, nearest, k)
+    if vector is not None:
+        return _by_vector_in_database(scope, selection, vector, k)
+    part = excerpt.for_query(scope, selection, query, k)  # without the lock, so that a tenant's searches overlap
+    with part.lock:
+        return _by_signals(engine, part, selection, query, partial(scanning, part), k)
+
+
+def _by_signals(
+    engine: Engine, scope: Scope, selection: Selection, query: Query, nearest: ranking.Nearest, k: int
+) -> list[Hit]:
+    if scope.empty:
+        return []
+    trails = trails_for(scope, query, selection.clock, engine.cycle)
+    return [_hit(scope, found) for found in ranking.rank(scope, scope.allowed(selection), query, nearest, trails, k)]
+
+
+def _by_vector(scope: Scope, selection: Selection, vector: Floats, nearest: ranking.Nearest, k: int) -> list[Hit]:
+    return [_hit(scope, found) for found in ranking.by_vector(scope, scope.allowed(selection), vector, nearest, k)]
+
+
+def _by_vector_in_database(outline: Outline, selection: Selection, vector: Floats, k: int) -> list[Hit]:
+    part = excerpt.near_vector(outline, selection, vector, k)
+    return _by_vector(part, selection, vector, partial(scanning, part), k)
 
 
 def search_by_vector(
@@ -54,15 +75,16 @@ def search_by_vector(
 ) -> list[Hit]:
     generation = engine.encoder.verified().generation
     wait_for_vectors(engine, tenant, collection)
-    with engine.scopes.current(tenant, collection) as scope:
+    with engine.scopes.cached(tenant, collection) as scope:
         if scope.version.generation != generation:
             raise EmbedderMismatchError("The palace's embedder has just changed. Embed the query again.")
-        nearest = engine.scopes.vector_index(scope).nearest
-        return [_hit(scope, found) for found in ranking.by_vector(scope, scope.allowed(selection), vector, nearest, k)]
+        if not isinstance(scope, Outline):
+            return _by_vector(scope, selection, vector, engine.scopes.vector_index(scope).nearest, k)
+    return _by_vector_in_database(scope, selection, vector, k)
 
 
 def wait_for_vectors(engine: Engine, tenant: str, collection: str) -> None:
-    with engine.scopes.current(tenant, collection) as scope:
+    with engine.scopes.cached(tenant, collection) as scope:
         pass
     _wait_for_vectors(engine, scope)
 

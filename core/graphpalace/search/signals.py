@@ -13,8 +13,8 @@ from graphpalace.times import DAY
 
 Signals = dict[str, NDArray[Any]]
 
-_REACH = 4
-_OFFSETS = np.arange(-_REACH, _REACH + 1)
+REACH = 4
+_OFFSETS = np.arange(-REACH, REACH + 1)
 _FADING = (0.7 ** np.abs(_OFFSETS) * np.where(_OFFSETS > 0, 0.7, 1)).astype(np.float32)
 # A note has no neighbours, so its own scores and these usual values stand in for theirs.
 _LONE_ECHO, _LONE_ANSWER, _LONE_REPLY = 0.2, 0.4, 0.5
@@ -23,15 +23,15 @@ _MODELS_MATCH = 0.7
 _ON_TOPIC = (0.1, 0.2)
 _LATELY = 7 * DAY
 # Events are told after they happen more often than before.
-_DAYS_BEFORE, _DAYS_AFTER = 1, 5
+DAYS_BEFORE, DAYS_AFTER = 1, 5
 
 
 def nearness(times: NDArray[np.int64], query: Query) -> Floats:
     """How near each time is to a period that the query names, from 0 to 1."""
     near = np.zeros(len(times), np.float32)
     for start, end, weight in query.periods:
-        (close,) = ((times > start - 6 * _DAYS_BEFORE * DAY) & (times < end + 6 * _DAYS_AFTER * DAY)).nonzero()
-        days = np.maximum((start - times[close]) / _DAYS_BEFORE, (times[close] - end) / _DAYS_AFTER) / DAY
+        (close,) = ((times > start - 6 * DAYS_BEFORE * DAY) & (times < end + 6 * DAYS_AFTER * DAY)).nonzero()
+        days = np.maximum((start - times[close]) / DAYS_BEFORE, (times[close] - end) / DAYS_AFTER) / DAY
         near[close] = np.maximum(near[close], weight * np.exp(-np.maximum(days, 0)))
     return near
 
@@ -50,7 +50,7 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
     window_length = (scope.length.values.take(around) * fading).sum(axis=0) / fading.sum(axis=0)
     signals = {"words": own, "nearby_words": lexical.of_windows(in_window, window_length)}
 
-    whole, in_conversation = own / (own.max() or 1), counts[:, _REACH]
+    whole, in_conversation = own / (own.max() or 1), counts[:, REACH]
     if not lone.all():
         scores, told = lexical.of_conversations(conversations)
         whole = np.where(lone, whole, scores / (scores.max() or 1))
@@ -58,7 +58,7 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
     signals["conversation_words"] = whole
     signals["substance"] = scope.substance.values.take(passages)
     if query.speakers:
-        signals |= _speaker_signals(scope, query, rows, counts[:, _REACH], in_conversation)
+        signals |= _speaker_signals(scope, query, rows, counts[:, REACH], in_conversation)
 
     similarity = lexical.rarity @ np.minimum(in_window, 1) / (lexical.rarity.sum() or 1)
     if query.vector is not None and scope.vectors is not None:
@@ -76,13 +76,13 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
 def _windows(scope: Scope, passages: Rows) -> tuple[Rows, Floats]:
     """The passages around each one, a row for each offset, and how much each counts."""
     around = np.empty((len(_OFFSETS), len(passages)), np.intp)
-    around[_REACH] = passages
-    for step in range(1, _REACH + 1):
-        around[_REACH - step] = scope.before.values.take(around[_REACH - step + 1])
-        around[_REACH + step] = scope.after.values.take(around[_REACH + step - 1])
+    around[REACH] = passages
+    for step in range(1, REACH + 1):
+        around[REACH - step] = scope.before.values.take(around[REACH - step + 1])
+        around[REACH + step] = scope.after.values.take(around[REACH + step - 1])
     exists = np.ones(around.shape, bool)
     moved = around[1:] != around[:-1]
-    exists[:_REACH], exists[_REACH + 1 :] = moved[:_REACH], moved[_REACH:]
+    exists[:REACH], exists[REACH + 1 :] = moved[:REACH], moved[REACH:]
     return around, exists * _FADING[:, None]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from graphpalace.search.arrays import Floats, Growing, Rows
 
 # Beyond this many, int8 takes a quarter of the memory and of the time to fetch, and moves a cosine by about 0.001.
-_MOST_IN_FLOAT32 = 4096
+MOST_IN_FLOAT32 = 4096
 # A step this small stays in the CPU's cache, and BLAS does it without waking threads that would crowd the embedder's.
 _NUMBERS_PER_STEP = 200_000
 
@@ -35,7 +35,7 @@ class VectorTable:
         self.total -= self.take(rows).sum(axis=0)
 
     def _append(self, vectors: Floats) -> None:
-        if self._scales is None and len(self) + len(vectors) > _MOST_IN_FLOAT32:
+        if self._scales is None and len(self) + len(vectors) > MOST_IN_FLOAT32:
             held, self._rows, self._scales = self._rows.values, Growing(np.int8, self.width), Growing(np.float32)
             self._append(held)
         if self._scales is None:

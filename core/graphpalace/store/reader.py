@@ -110,7 +110,7 @@ class Reader:
         tail = f"ORDER BY {_ORDERS[order]}"
         if selection.where is None:
             tail += f" OFFSET {offset:d}" if limit is None else f" LIMIT {limit:d} OFFSET {offset:d}"
-            return self._records(collection, _condition(selection), tail)
+            return self._records(collection, condition_of(selection), tail)
         end = None if limit is None else offset + limit
         wanted = list(islice(self._matching(collection, selection, tail), offset, end))
         by_seq = {record.seq: record for record in self.records(collection, "seq", wanted)}
@@ -118,19 +118,19 @@ class Reader:
 
     def count(self, collection: str, selection: Selection) -> int:
         if selection.where is None:
-            return int(self._drawers("count(*)", collection, _condition(selection))[0][0])
+            return int(self._drawers("count(*)", collection, condition_of(selection))[0][0])
         return sum(1 for _ in self._matching(collection, selection))
 
     def _matching(self, collection: str, selection: Selection, tail: str = "") -> Iterator[int]:
         assert selection.where is not None
-        rows = self._drawers("seq, metadata", collection, _condition(selection), tail)
+        rows = self._drawers("seq, metadata", collection, condition_of(selection), tail)
         for start in range(0, len(rows), 512):
             seqs, metadata = zip(*rows[start : start + 512], strict=True)
             yield from compress(seqs, selection.where(Page(list(metadata))))
 
     def rooms(self, collection: str, selection: Selection) -> list[tuple[str, str, int]]:
         """Each wing and room with its number of drawers."""
-        return sorted(self._drawers("wing, room, count(*)", collection, _condition(selection), "GROUP BY wing, room"))
+        return sorted(self._drawers("wing, room, count(*)", collection, condition_of(selection), "GROUP BY wing, room"))
 
     def conversations(self, collection: str) -> int:
         return int(self._drawers("count(DISTINCT conversation)", collection, ("TRUE", []))[0][0])
@@ -178,7 +178,7 @@ def _each(kind: type[T], columns: list[Iterable[Any]]) -> Iterator[T]:
     return map(tuple.__new__, repeat(kind), zip(*columns, strict=True))
 
 
-def _condition(selection: Selection) -> Condition:
+def condition_of(selection: Selection) -> Condition:
     tests = {
         "(expires_at IS NULL OR expires_at > ?)": selection.clock,
         "wing = ?": selection.wing,

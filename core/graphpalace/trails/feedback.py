@@ -26,7 +26,7 @@ def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[
     if not verdicts:
         return
     query, now, cycle = shortened(query), engine.now(), engine.cycle
-    with engine.scopes.current(tenant, collection) as scope:
+    with engine.scopes.cached(tenant, collection) as scope:
         topic = read(query, now, scope).topic
     embedder = engine.encoder.verified()
     vector = embedder.query(topic).astype("<f2").tobytes()

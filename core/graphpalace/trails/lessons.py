@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphpalace.search.arrays import Floats, Growing
+from graphpalace.search.arrays import Floats, Growing, Rows
 from graphpalace.store.rows import Lesson
 from graphpalace.trails.pheromones import EXPLOITATION, LOSS_PER_CYCLE, decayed
 
@@ -54,21 +54,28 @@ class Lessons:
                 self._vectors.extend(vector[None])
             self._lessons[place : place + 1] = [lesson._replace(vector=b"")]
 
+    def _likest(self, vector: Floats, unrelated: float) -> tuple[Rows, Floats]:
+        cosines = np.empty(0, np.float32) if self._vectors is None else self._vectors.values @ vector
+        likeness: Floats = ((cosines - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
+        (places,) = (likeness > 0).nonzero()
+        places = places[np.argsort(-likeness[places])[:_MOST_CONSULTED]]
+        return places, likeness[places]
+
+    def drawers_for(self, vector: Floats, unrelated: float) -> list[str]:
+        """The drawers that `for_query` may ask about."""
+        return [self._lessons[place].drawer for place in self._likest(vector, unrelated)[0].tolist()]
+
     def for_query(
         self, vector: Floats, unrelated: float, applies: Callable[[Lesson], bool], now: int, cycle: float
     ) -> dict[str, float]:
         """From -1 to 1 for each drawer that had feedback for a like query. `applies` may rule a lesson out."""
-        if self._vectors is None:
-            return {}
-        likeness = ((self._vectors.values @ vector - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
-        (places,) = (likeness > 0).nonzero()
-        places = places[np.argsort(-likeness[places])[:_MOST_CONSULTED]]
+        places, likeness = self._likest(vector, unrelated)
         lessons = [self._lessons[place] for place in places.tolist()]
         weights = weights_now(
             [lesson.weight for lesson in lessons], [lesson.given_at for lesson in lessons], now, cycle
         )
         totals: dict[str, float] = {}
-        for lesson, weight, like in zip(lessons, weights, likeness[places].tolist(), strict=True):
+        for lesson, weight, like in zip(lessons, weights, likeness.tolist(), strict=True):
             if weight and applies(lesson):
                 totals[lesson.drawer] = totals.get(lesson.drawer, 0) + weight * like
         return {drawer: min(max(total, -1.0), 1.0) for drawer, total in totals.items()}

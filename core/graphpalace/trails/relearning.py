@@ -16,7 +16,7 @@ def reembed_lessons(engine: "Engine", tenant: str, collection: str, embedder: Ve
         queries = TrailTables(reader).stale_queries(collection, embedder.generation)
     if not queries:
         return
-    with engine.scopes.current(tenant, collection) as scope:
+    with engine.scopes.cached(tenant, collection) as scope:
         topics = {digest: read(decode(query), engine.now(), scope).topic for digest, query in queries.items()}
     vectors = {digest: embedder.query(topic).astype("<f2").tobytes() for digest, topic in topics.items()}
     with engine.write(tenant) as writer:

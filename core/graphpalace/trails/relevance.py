@@ -41,4 +41,4 @@ def _asks_about_another(scope: Scope, earlier: set[int], terms: set[int], conten
         return False
     in_drawer = set(terms_of(content[:20_000].decode(errors="ignore")).tolist())
     new = np.array(sorted(terms - earlier - in_drawer), np.uint32)
-    return bool((earlier - terms) & in_drawer) and len(scope.postings.find(new).term) > 0
+    return bool((earlier - terms) & in_drawer) and scope.has_any(new)
