@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from graphpalace.archive.restoring import Restored
     from graphpalace.graph.diary import DiaryEntry
     from graphpalace.graph.entities import Entity
-    from graphpalace.graph.facts import Contradiction, Fact
+    from graphpalace.graph.facts import Contradiction
     from graphpalace.graph.findings import Findings, WeakLink
     from graphpalace.graph.graph import GraphStats
+    from graphpalace.graph.history import Fact
     from graphpalace.graph.navigation import Route, Step
     from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
