@@ -68,8 +68,8 @@ class Scopes(ForkAware):
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
         with slot.lock:
-            scope, stamp = slot.scope, self._store.database.stamp(tenant)
-            if scope is None or stamp is None or stamp != scope.stamp:
+            scope = slot.scope
+            if scope is None or scope.stamp is None or scope.stamp != self._store.database.stamp(tenant):
                 slot.scope = None  # an update that is cut short must not be used
                 slot.scope = scope = self._caught_up(scope, tenant, collection, slot.lock)
                 self._account(key, slot, scope.nbytes + self.vector_index(scope).nbytes)
