@@ -142,7 +142,7 @@ def test_a_collection_that_outgrows_the_cache_leaves_it(postgres_url, clock, loa
 def test_nothing_crosses_tenants_or_outlasts_its_drawer(large, postgres_url, clock):
     ana, ben = large.for_tenant("ana"), large.for_tenant("ben")
     gone, edited = ana.add("secret one"), ana.add("secret two")
-    brief = ana.add("secret three", ttl=timedelta(hours=1))
+    brief = ana.update(ana.add("secret three").id, expires_at=clock() + timedelta(hours=1))
     ana.facts.add("secret", "is", "three", source=brief.id)
     ana.add("secret four", collection="other")
     ben.add("secret five")

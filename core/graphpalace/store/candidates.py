@@ -124,7 +124,8 @@ class Candidates:
     def shares_of(self, conversations: Sequence[str]) -> list[tuple[str, str | None, int]]:
         """A conversation, a speaker, and how many terms they have said in it."""
         return self._execute(
-            "SELECT asked, found.* FROM unnest(?::text[]) AS asked, LATERAL (SELECT speaker, sum(octet_length(terms) / 4) "
+            "SELECT asked, found.* FROM unnest(?::text[]) AS asked, "
+            "LATERAL (SELECT speaker, sum(octet_length(terms) / 4) "
             f"FROM {SEARCHABLE} AND conversation = asked GROUP BY 1) AS found",
             [list(conversations), *self._own],
         )
