@@ -56,10 +56,10 @@ class Lessons:
 
     def _likest(self, vector: Floats, unrelated: float) -> tuple[Rows, Floats]:
         cosines = np.empty(0, np.float32) if self._vectors is None else self._vectors.values @ vector
-        likeness: Floats = ((cosines - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
+        likeness = ((cosines - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
         (places,) = (likeness > 0).nonzero()
         places = places[np.argsort(-likeness[places])[:_MOST_CONSULTED]]
-        return places, likeness[places]
+        return places, likeness[places].astype(np.float32)
 
     def drawers_for(self, vector: Floats, unrelated: float) -> list[str]:
         """The drawers that `for_query` may ask about."""
