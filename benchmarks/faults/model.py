@@ -58,7 +58,7 @@ def violations(operations: list[Operation]) -> Iterator[Violation]:
 
 
 def _judge(read: Operation, histories: Histories) -> Iterator[Violation]:
-    where = f"{read.kind} in {read.tenant} at {read.started:.3f}"
+    where = f"{read.kind} in {read.tenant} at {read.started:.3f}, among {len(read.seen)} texts,"
     own = [text for text in read.seen if text.split()[0] == read.tenant]
     yield from (Violation("leaked", f"{where} saw {text!r}") for text in set(read.seen).difference(own))
     times = Counter(map(key_of, own))

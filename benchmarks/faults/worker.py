@@ -54,7 +54,7 @@ class Worker:
         keys = [f"{shelf}.{n}" for n in self._random.sample(range(_NOTES_PER_SHELF), self._random.randint(1, 4))]
         notes = [Note(self._new_text(key), id=key) for key in keys]
         with self._doing("add", changes=[("put", note.id, note.content) for note in notes]):
-            self._palace.add_many(notes, room=shelf)
+            self._palace.add_many(notes, wing="notes", room=shelf)  # in a wing where no message is filed
 
     def talk(self) -> None:
         """Send a chat from its start, deleted messages and all. Where it has ids, maybe only its latest turn."""
