@@ -230,6 +230,8 @@ def measure(teams: Teams, tenants: list[str], queries: list[str], texts: list[st
         memory.setdefault("Each worker, at the end", {})[name] = ", ".join(map(str, peaks))
         speed.setdefault(f"Searches with under {K} hits", {})[name] = f"{tally['short']:,} of {tally['searches']:,}"
         speed.setdefault("Hits of another tenant", {})[name] = tally["foreign"]
+        if tally["foreign"]:
+            raise click.ClickException(f"{name} gave {tally['foreign']} hits of another tenant.")
     return [speed, memory]
 
 

@@ -14,7 +14,7 @@ from graphpalace.errors import EmbedderError
 from graphpalace.rooms.filing import Filing
 from graphpalace.search.entries import with_vectors
 from graphpalace.search.scopes import Scopes
-from graphpalace.store.address import Location, Server
+from graphpalace.store.address import Location
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
 from graphpalace.store.writer import Writer
@@ -37,8 +37,7 @@ class Engine:
             raise
         self.cycle = self.config.trails.cycle_hours * DAY / 24
         """The length of a cycle of decay."""
-        budget = self.config.storage.cache_megabytes * 2**20
-        self.scopes = Scopes(self.store, budget, store_can_search=isinstance(location, Server))
+        self.scopes = Scopes(self.store, self.config.storage.cache_megabytes * 2**20)
         self.filing = Filing()
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)

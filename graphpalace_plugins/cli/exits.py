@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,6 +15,7 @@ logger = logging.getLogger("graphpalace.cli")
 
 _CODES = {InputError: 2, NotFoundError: 3, StorageError: 4, EmbedderError: 5, PalaceError: 1, OSError: 1}
 _BUG = 70
+_CREDENTIALS = re.compile(r"(postgres[\w+]*:/+).*(?=@)|(?<=password=)[^&\s]+", re.IGNORECASE)
 # What a shell reports for a program that SIGINT or SIGPIPE has ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -30,7 +32,7 @@ def exit_codes() -> Iterator[None]:
         if _was_interrupted(error):
             click.echo("\nInterrupted.", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None
-        if isinstance(error, click.UsageError) and (message := printable(explain(error))) != explain(error):
+        if isinstance(error, click.UsageError) and (message := printable(explain(error))) != error.format_message():
             raise click.UsageError(message, error.ctx) from None
         if isinstance(error, click.ClickException | click.Abort):
             raise
@@ -41,7 +43,7 @@ def exit_codes() -> Iterator[None]:
 
 def explain(error: BaseException) -> str:
     if isinstance(error, click.ClickException):
-        return error.format_message()
+        return _CREDENTIALS.sub(r"\1…", error.format_message())  # click quotes a misplaced argument
     if isinstance(error, tuple(_CODES)):
         return str(error)
     if _debugging():

@@ -1,16 +1,18 @@
 """A small palace with something in every table. `python -m tests.compatibility.specimen` keeps one of this format.
 
-Run it once for each new format. What it has written is never written again.
+Run it once for each new format, with PostgreSQL on PATH. What it has written is never written again.
 """
 
 import gzip
 import json
 import shutil
+import subprocess
 import tempfile
 from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from pathlib import Path
 
+from benchmarks.postgres_server import PostgresServer
 from graphpalace import Message, Note, Palace
 from tests.support import Clock
 
@@ -91,3 +93,10 @@ if __name__ == "__main__":
             palace.archive.export(kept / "export.jsonl.gz", all_tenants=True)
         with file.open("rb") as source, gzip.GzipFile(kept / "palace.duckdb.gz", "wb", mtime=0) as packed:
             shutil.copyfileobj(source, packed)
+        with PostgresServer() as server:
+            with Palace(file) as palace:
+                palace.archive.migrate(f"{server.url}?schema=specimen")
+            command = ["pg_dump", "--schema=specimen", "--inserts", "--no-owner", server.url]
+            dump = subprocess.run(command, capture_output=True, check=True).stdout
+        statements = b"".join(line for line in dump.splitlines(True) if not line.startswith((b"\\", b"SET ")))
+        (kept / "postgres.sql.gz").write_bytes(gzip.compress(statements, mtime=0))

@@ -121,6 +121,8 @@ def _command(name, command):
     arguments = [parameter for parameter in command.params if isinstance(parameter, click.Argument)]
     for parameter in command.params:
         facts = {REQUIRED: parameter.required}
+        if isinstance(parameter.default, str | int | float):
+            facts["default"] = parameter.default
         if isinstance(parameter.type, click.Choice):
             facts["choices"] = list(parameter.type.choices)
         if parameter in arguments:
@@ -156,7 +158,7 @@ def _routes():
 
 def _settings():
     for table, keys in dataclasses.asdict(graphpalace.Config()).items():
-        yield from ((f"setting {table}.{key}", True) for key in keys)
+        yield from ((f"setting {table}.{key}", type(value).__name__) for key, value in keys.items())
 
 
 if __name__ == "__main__":

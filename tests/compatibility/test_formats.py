@@ -19,13 +19,25 @@ def unpacked(kept, path):
     return path
 
 
-@pytest.fixture(params=["file", "export", "postgres"])
+@pytest.fixture(
+    params=["file", "export", *(pytest.param(way, marks=pytest.mark.postgres) for way in ("moved", "dump"))]
+)
 def opened(request, kept, tmp_path):
     location = unpacked(kept, tmp_path / "old.duckdb") if request.param != "export" else ":memory:"
-    if request.param == "postgres":
+    if request.param == "dump":
+        import psycopg
+
+        server, _, schema = (location := request.getfixturevalue("postgres_url")).rpartition("schema=")
+        with psycopg.connect(server[:-1], autocommit=True) as connection:
+            connection.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
+            connection.execute(
+                gzip.decompress((kept / "postgres.sql.gz").read_bytes()).decode().replace("specimen", schema)
+            )
+    if request.param == "moved":
         with Palace(location) as old:
             old.archive.migrate(location := request.getfixturevalue("postgres_url"))
-    with Palace(location, clock=Clock()) as palace:
+    # With no cache, PostgreSQL searches its own table of passages, which is part of the format too.
+    with Palace(location, clock=Clock(), config={"storage": {"cache_megabytes": 0}}) as palace:
         if request.param == "export":
             palace.archive.restore(kept / "export.jsonl.gz", all_tenants=True)
         yield palace

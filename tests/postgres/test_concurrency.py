@@ -18,7 +18,7 @@ def test_a_later_write_cannot_commit_before_an_earlier_one_of_its_tenant(postgre
             obstacle.execute("UPDATE drawers SET id = 'slow'")
             slow = pool.submit(writer.add, "note slow", id="slow")
             await_blocked(postgres_url)
-            quick = pool.submit(writer.add, "note quick")
+            quick = pool.submit(reader.add, "note quick")
             await_blocked(postgres_url, 2)
             writer.for_tenant("other").add("waits for neither")
             assert contents(reader.search("note")) == ["note first"]

@@ -123,3 +123,12 @@ def test_the_cache_keeps_to_its_budget_across_tenants(new_location):
             tenant.add_many([Note(f"note {name}", metadata={"padding": "x" * 400_000})])
             assert contents(tenant.search("note")) == [f"note {name}"]
         assert len(palace._engine.scopes._slots) == 2
+
+
+def test_an_erased_speaker_no_longer_steers_a_search(palace):
+    palace.add_messages([Message("user", "I like salt", speaker="Ana")], conversation="hers")
+    palace.add_messages([Message("user", "Pepper is hot", speaker="Ben")], conversation="his")
+    question = "what did Ana hear Ben say of pepper"
+    assert "speaker" not in next(hit for hit in palace.search(question) if hit.drawer.speaker == "Ben").why
+    palace.erase_conversation("hers")
+    assert palace.search(question)[0].why["speaker"] > 0

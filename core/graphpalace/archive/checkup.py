@@ -61,6 +61,7 @@ def _check_drawers(engine: Engine, tenant: str, collection: str, problems: list[
     """Note each drawer that cannot be read, and count those whose entry is wrong."""
     with engine.store.database.read() as connection:
         seqs = integrity.seqs(connection, tenant, collection)
+        lacking = integrity.lacking_passages(connection, tenant, collection) if engine.store.can_search else set()
     count = 0
     for first in range(0, len(seqs), _DRAWERS_PER_STEP):
         with engine.store.read(tenant) as reader:
@@ -72,7 +73,7 @@ def _check_drawers(engine: Engine, tenant: str, collection: str, problems: list[
             except (ValueError, OverflowError):
                 problems.append(f"{_named(tenant, collection, row.record.id)} cannot be read. {_FROM_A_BACKUP}")
                 continue
-            if not _has_a_sound_entry(row, embedder):
+            if row.record.seq in lacking or not _has_a_sound_entry(row, embedder):
                 damaged.append(row.record)
         count += len(damaged)
         if repair and damaged:

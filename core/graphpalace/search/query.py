@@ -59,8 +59,8 @@ def read(text: str, now: int, scope: Scope) -> Query:
         query.only_when = all(word in _TIME_AND_TALK or word[0].isdigit() for word in words(text))
         if PAST_TENSE.search(text) and not PRESENT.search(text):
             query.as_of = max(end for _, end, _ in query.periods)
-    if scope.speaker.codes:
-        _find_speaker(query, text, tuple(map(str, scope.speaker.codes)))
+    if speakers := scope.speakers():
+        _find_speaker(query, text, speakers)
     return query
 
 

@@ -249,6 +249,17 @@ class Scope:
             mask &= selection.where(self)
         return mask
 
+    def speakers(self) -> tuple[str, ...]:
+        """Those of whom something is still stored."""
+        if self.speaker.codes and len(self.row_of) < len(self):
+            return self.derived(Scope._remaining_speakers)
+        return tuple(map(str, self.speaker.codes))
+
+    def _remaining_speakers(self) -> tuple[str, ...]:
+        present = np.zeros(len(self.speaker.codes) + 1, bool)  # the last is for no speaker
+        present[self.speaker.values[self.alive.values]] = True
+        return tuple(str(name) for name, code in self.speaker.codes.items() if present[code])
+
     def conversations_with(self, speakers: Sequence[str]) -> Mask:
         """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
         spoken_in = np.zeros(len(self.conversation_length) + 1, bool)

@@ -30,8 +30,8 @@ class _Slot:
 
 
 class Scopes(ForkAware):
-    def __init__(self, store: Store, budget_bytes: int, *, store_can_search: bool) -> None:
-        self._store, self._budget, self._store_can_search = store, budget_bytes, store_can_search
+    def __init__(self, store: Store, budget_bytes: int) -> None:
+        self._store, self._budget = store, budget_bytes
         self.after_fork_in_child()
         self.watch_forks()
 
@@ -103,7 +103,7 @@ class Scopes(ForkAware):
     def _caught_up(self, scope: Scope | None, tenant: str, collection: str, lock: threading.RLock) -> Scope:
         with self._store.read(tenant) as reader:
             stamp, version = self._store.database.stamp(tenant), reader.version()
-            start, limit = version._replace(seq=0), self._budget if self._store_can_search else math.inf
+            start, limit = version._replace(seq=0), self._budget if self._store.can_search else math.inf
             if scope is None or not _can_reach(scope, version) or self._fits_again(scope):
                 scope = Scope(tenant, collection, start, lock)
             if self._too_large_to_load(scope, reader, version) or not _catch_up(scope, reader, version, limit):
@@ -113,7 +113,7 @@ class Scopes(ForkAware):
         return scope
 
     def _too_large_to_load(self, scope: Scope, reader: Reader, version: Version) -> bool:
-        if not self._store_can_search or scope.version.seq or not version.seq:
+        if not self._store.can_search or scope.version.seq or not version.seq:
             return False
         return not self._budget or bytes_to_cache(Census(reader, scope.collection).size()) > self._budget
 

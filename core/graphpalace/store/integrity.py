@@ -32,3 +32,13 @@ def set_counter(connection: Connection, tenant: str, seq: int) -> None:
 def seqs(connection: Connection, tenant: str, collection: str) -> list[int]:
     sql = "SELECT seq FROM drawers WHERE tenant = ? AND collection = ? ORDER BY seq"
     return [seq for (seq,) in connection.execute(sql, [tenant, collection])]
+
+
+def lacking_passages(connection: Connection, tenant: str, collection: str) -> set[int]:
+    """The `seq` of each drawer that the table which PostgreSQL searches has not whole."""
+    rows = connection.execute(
+        "SELECT seq FROM drawers WHERE tenant = ? AND collection = ? AND length(passages) / 16 <> "
+        "(SELECT count(*) FROM passages WHERE passages.tenant = drawers.tenant AND passages.seq = drawers.seq)",
+        [tenant, collection],
+    )
+    return {seq for (seq,) in rows}

@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -23,6 +24,7 @@ from graphpalace.forks import ForkAware
 from graphpalace.store.address import Server, no_palace
 from graphpalace.store.migrations import SETTINGS_TABLE
 from graphpalace.store.postgres_connection import PostgresConnection
+from graphpalace.store.postgres_purge import rewrite_tables
 from graphpalace.store.postgres_url import parse
 from graphpalace.store.reader import VERSION
 
@@ -35,13 +37,6 @@ _LONGEST_LOCK_WAIT = 2**31 - 1
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement then sees what was committed while the lock was awaited.
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_TABLES = "relnamespace = current_schema()::regnamespace AND relkind = 'r'"
-_NOT_OWNED = f"SELECT relname FROM pg_class WHERE {_TABLES} AND NOT pg_has_role(relowner, 'USAGE')"
-_SAMPLED_BUT_EMPTY = (
-    "SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = oid "
-    f"WHERE {_TABLES} AND reltuples = 0 AND atttypid = 'text'::regtype "
-    "AND (relname, attname) IN (SELECT tablename, attname FROM pg_stats WHERE schemaname = current_schema())"
-)
 _ADVICE: dict[type[Exception], str] = {
     psycopg.errors.LockNotAvailable: "Another process has held it for too long. Raise lock_timeout_seconds.",
     psycopg.errors.InsufficientPrivilege: "Grant the role that right, or have the owner open the palace once.",
@@ -78,6 +73,7 @@ class PostgresDatabase(ForkAware):
         if self._pool is not None:
             self._inherited.append(self._pool)  # its sockets are the parent's, so it is neither used nor closed
         self._pool, self._pool_lock, self._thread = None, threading.Lock(), threading.local()
+        self._turns: WeakValueDictionary[str | None, threading.Semaphore] = WeakValueDictionary()
 
     @contextmanager
     def read(self) -> Iterator[PostgresConnection]:
@@ -91,7 +87,7 @@ class PostgresDatabase(ForkAware):
         if tenant is not None:
             locks = f"pg_advisory_xact_lock_shared({whole}), pg_advisory_xact_lock({_lock_key(self._schema, tenant)})"
         assert self._current() is None, "a write cannot join another transaction"
-        with self._transaction(f"{_WRITE}; SELECT {locks}") as connection:
+        with self._turn(tenant), self._transaction(f"{_WRITE}; SELECT {locks}") as connection:
             yield connection
 
     def stamp(self, tenant: str) -> Hashable:
@@ -101,20 +97,26 @@ class PostgresDatabase(ForkAware):
             return rows[0]
 
     def purge(self) -> None:
-        with self._borrowed(lambda connection: connection.all_tables()) as (connection, tables):
-            if connection.execute(_NOT_OWNED):  # VACUUM would skip them with no more than a warning
-                raise StorageError(f"Only its tables' owner can purge {self.location}. Connect as that role.")
-            for table in sorted(tables):
-                connection.raw.execute(f"VACUUM (FULL, ANALYZE) {table}")
-            # ANALYZE keeps the old samples of a table that is now empty. Restating a column's type drops them.
-            for table, column in connection.execute(_SAMPLED_BUT_EMPTY):
-                connection.raw.execute(f'ALTER TABLE {table} ALTER {column} TYPE TEXT COLLATE "C"')
+        with self._borrowed(lambda connection: connection.execute("SELECT 1")) as (connection, _):
+            rewrite_tables(connection, self.location, self._config.lock_timeout_seconds)
 
     def close(self) -> None:
         with self._pool_lock:
             self._closed = True
         if self._pool is not None:
             self._pool.close()
+
+    @contextmanager
+    def _turn(self, tenant: str | None) -> Iterator[None]:
+        """Threads queue here for a tenant, since waiting in the database would hold connections that others need."""
+        with self._pool_lock:
+            turn = self._turns.setdefault(tenant, threading.Semaphore())
+        if not turn.acquire(timeout=min(self._config.lock_timeout_seconds, threading.TIMEOUT_MAX)):
+            raise StorageError(f"The palace at {self.location} is busy. {_ADVICE[psycopg.errors.LockNotAvailable]}")
+        try:
+            yield
+        finally:
+            turn.release()
 
     def _current(self) -> PostgresConnection | None:
         return getattr(self._thread, "connection", None)
@@ -195,6 +197,9 @@ class PostgresDatabase(ForkAware):
         raw.execute(
             "SELECT set_config('search_path', %s, false), set_config('lock_timeout', %s, false), "
             "set_config('jit', 'off', false), "
+            # Or a host that vanishes in a write would hold its tenant's lock for hours.
+            "set_config('tcp_keepalives_idle', '20', false), set_config('tcp_keepalives_interval', '5', false), "
+            "set_config('tcp_keepalives_count', '4', false), "
             # A write that has returned must be durable, even on a server that is set up otherwise.
             "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)",
             [f'"{self._schema}", {self._vector_schema}', str(wait)],

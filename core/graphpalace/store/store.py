@@ -12,7 +12,7 @@ from graphpalace.store.database import Connection, Database
 from graphpalace.store.migrations import migrate
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import EmbedderIdentity
-from graphpalace.store.writer import Writer
+from graphpalace.store.writer import Writer, new_epoch
 
 
 def _opened(location: Location, config: StorageConfig) -> Database:
@@ -30,6 +30,8 @@ def _opened(location: Location, config: StorageConfig) -> Database:
 class Store:
     def __init__(self, location: Location, config: StorageConfig) -> None:
         self.database = _opened(location, config)
+        self.can_search = isinstance(location, Server)
+        """Whether the database has the passages in a form that it can search."""
         try:
             self.format_version = migrate(self.database)
             with self.database.read() as connection:
@@ -96,7 +98,7 @@ class Store:
         with self.database.write(None) as connection:
             connection.execute("DELETE FROM removals")
             connection.execute("DELETE FROM footprints")
-            connection.execute("UPDATE tenants SET epoch = epoch + 1")
+            connection.execute("UPDATE tenants SET epoch = ?", [new_epoch()])
             if folder := self.database.cache_folder:
                 shutil.rmtree(folder, ignore_errors=True)
 
