@@ -46,7 +46,13 @@ class Worker:
     def step(self) -> None:
         self._palace = self._palace.for_tenant(self._random.choice(TENANTS))
         weights = {self.add: 16, self.talk: 16, self.edit: 10, self.delete: 14, self.give_feedback: 10}
-        weights |= {self.search: 20, self.search_a_group: 12, self.export: 1, self.purge: 0.5}
+        weights |= {
+            self.search: 14,
+            self.search_by_meaning: 6,
+            self.search_a_group: 12,
+            self.export: 1,
+            self.purge: 0.5,
+        }
         self._random.choices(list(weights), list(weights.values()))[0]()
 
     def add(self) -> None:
@@ -93,6 +99,14 @@ class Worker:
     def search(self) -> None:
         with self._doing("search") as read:
             read.seen = [hit.drawer.content for hit in self._palace.search(self._words())]
+
+    def search_by_meaning(self) -> None:
+        """With no filter, so that it goes through the graph, which must not hide a drawer once it is damaged."""
+        for _, drawer in self._one_of_its_own():
+            with self._doing("search") as read:
+                read.seen = [hit.drawer.content for hit in self._palace.search(drawer.content, 50, mode="vectors")]
+            if drawer.content not in read.seen:
+                raise SystemExit(f"A search for its own text did not find: {drawer.content}")
 
     def search_a_group(self) -> None:
         """With room for every drawer, so that a cache which has missed a write shows."""
