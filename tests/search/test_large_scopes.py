@@ -30,7 +30,7 @@ def _small_thresholds(monkeypatch):
     monkeypatch.setattr(nearest, "LARGEST_EXACT_SCOPE", 100)
     monkeypatch.setattr(nearest, "_SMALLEST_GRAPH", 500)
     monkeypatch.setattr(nearest, "_LONGEST_TAIL", 50)
-    monkeypatch.setattr(vectors, "_MOST_IN_FLOAT32", 500)
+    monkeypatch.setattr(vectors, "MOST_IN_FLOAT32", 500)
 
 
 @pytest.fixture

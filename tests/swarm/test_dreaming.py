@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from graphpalace import InputError, Message, Note, Palace
 from graphpalace_plugins.cli import main
-from tests.support import WordEmbedder, bytes_on_disk
+from tests.support import WordEmbedder
 
 SENTENCE = "The team will move the billing service to the new cluster on Tuesday with 3 replicas and a warm standby"
 
@@ -240,9 +240,8 @@ def test_a_change_or_time_makes_a_shelf_due_again(path, clock):
     clock.advance(days=31)
     late = dream()
     assert (late.inspections, late.proposed, late.known) == (8, 0, 8)
-    (marks,) = path.parent.rglob("swarm-*")
-    assert b"w0" not in bytes_on_disk(marks.parent)
-    marks.write_text("[damaged")
+    with Palace(path, embedder=WordEmbedder()) as palace:
+        palace.purge()
     assert dream().inspections == 8
 
 

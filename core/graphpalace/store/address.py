@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from graphpalace.checks import UNSTORABLE
 from graphpalace.errors import InputError, NotFoundError
 
 _POSTGRES = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
@@ -29,8 +30,8 @@ def locate(location: str | os.PathLike[str] | None, *, create: bool) -> Location
         return None
     if not isinstance(location, str | os.PathLike) or not isinstance(path := os.fspath(location), str):
         raise InputError(f"A palace cannot be opened at a value of type {type(location).__name__}. {_CHOICES}")
-    if not path.strip() or "\0" in path:
-        raise InputError(f"A palace's location is blank or holds a NUL. {_CHOICES}")
+    if not path.strip() or UNSTORABLE.search(path):
+        raise InputError(f"A palace's location is blank, holds a NUL or is not UTF-8. {_CHOICES}")
     if scheme := _POSTGRES.match(path):
         return Server("postgresql://" + path[scheme.end() :].strip(), create)
     if url := re.match(r"\s*(\w[\w+:]+)://", path):

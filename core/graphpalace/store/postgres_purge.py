@@ -18,7 +18,7 @@ _SAMPLED_BUT_EMPTY = (
     "AND (relname, attname) IN (SELECT tablename, attname FROM pg_stats WHERE schemaname = current_schema())"
 )
 _OLDER_TRANSACTIONS = (
-    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' "
+    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND age(backend_xmin) > age(xid(?::xid8))"
 )
 _PAUSE_SECONDS = 0.2
