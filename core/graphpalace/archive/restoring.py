@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Literal
 
 from graphpalace.archive.conversations import Outline, Seating
@@ -161,20 +162,24 @@ class Restoration:
 
     def _is_refused(self, kind: str, row: Cells, stored: dict[Hashable, Cells]) -> bool:
         if kind == "alias":
-            key = key_of(row["entity"])
-            while key in stored and key != key_of(row["alias"]):
-                key = key_of(stored[key]["entity"])
-            return key == key_of(row["alias"])
+            return _closes_a_loop(key_of(row["alias"]), row, stored, lambda alias: key_of(alias["entity"]))
         if kind == "redirect":
-            room = row["target_wing"], row["target_room"]
-            while room in stored and room != (row["wing"], row["room"]):
-                room = stored[room]["target_wing"], stored[room]["target_room"]
-            return room == (row["wing"], row["room"])
+            return _closes_a_loop((row["wing"], row["room"]), row, stored, itemgetter("target_wing", "target_room"))
         if kind == "move":
             return (row["wing"], row["room"]) not in self._stored.get("redirect", ())
         if kind == "lesson":
             return query_hash(row["query"]) in self._refused_texts
         return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))
+
+
+def _closes_a_loop(
+    start: Hashable, row: Cells, stored: dict[Hashable, Cells], target_of: Callable[[Cells], Hashable]
+) -> bool:
+    """Whether the stored rows lead from a new row's target back to its start."""
+    target = target_of(row)
+    while target in stored and target != start:
+        target = target_of(stored[target])
+    return target == start
 
 
 def _in_place_of(old: Record, new: Record) -> Record:
