@@ -19,6 +19,7 @@ from benchmarks import five_parts_material as material
 from benchmarks.datasets import History, locomo
 from benchmarks.scoring import print_table
 from graphpalace import Message, Palace
+from tests.fixtures.subjects import SUBJECTS
 
 K = 5
 CHAINS, PEOPLE = 12, 10
@@ -149,8 +150,8 @@ def gap_question(palace: Palace, chance: random.Random) -> Question:
     """Six subjects are each split over two wings, and four have one wing, which is the gold."""
     notes: dict[str, list[str]] = {}
     gold = []
-    names = iter(chance.sample(range(100), 2 * len(material.SUBJECTS)))
-    for number, subject in enumerate(chance.sample(material.SUBJECTS, len(material.SUBJECTS))):
+    names = iter(chance.sample(range(100), 2 * len(SUBJECTS)))
+    for number, subject in enumerate(chance.sample(SUBJECTS, len(SUBJECTS))):
         for room in chance.sample(sorted(subject), 1 if number < 4 else 2):
             notes[wing := f"project-{next(names)}"] = subject[room]
             palace.add_many(subject[room], wing=wing, room=room)

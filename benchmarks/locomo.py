@@ -13,11 +13,11 @@ import click
 from tqdm import tqdm
 
 from benchmarks.datasets import History, Question, locomo
-from benchmarks.postgres_server import PostgresServer
 from benchmarks.scoring import Answered, print_table, session_recall, turn_recall
 from graphpalace import Drawer, Note, Palace
-from graphpalace.search import ranking
+from graphpalace.ranking import ranking
 from graphpalace_plugins.hooks import Session
+from tests.fixtures.postgres_server import PostgresServer
 
 # Enough hits to reach five sessions.
 DEPTH = 40
@@ -37,7 +37,7 @@ def searching_flat(mode: str) -> Search:
     """The baselines see each turn as a note of its own, "speaker: text", and are not told the date."""
 
     def search(palace: Palace, question: Question) -> list[Drawer]:
-        with patch.dict(ranking.WEIGHTS, date=0, exact=0), patch("graphpalace.search.query.periods", lambda *_: []):
+        with patch.dict(ranking.WEIGHTS, date=0, exact=0), patch("graphpalace.ranking.query.periods", lambda *_: []):
             hits = palace.search(question.text, DEPTH, mode=mode, collection=FLAT)
         return [replace(hit.drawer, **hit.drawer.metadata) for hit in hits]
 

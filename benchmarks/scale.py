@@ -19,7 +19,8 @@ from benchmarks.datasets import History, locomo
 from benchmarks.locomo import ask
 from benchmarks.scoring import print_table, turn_recall
 from graphpalace import Message, Palace
-from graphpalace.search import nearest, ranking
+from graphpalace.index import nearest
+from graphpalace.ranking import ranking
 
 SMALL = 10_000
 WRITES = 4096

@@ -25,10 +25,10 @@ import psycopg
 from tqdm import tqdm
 
 from benchmarks import corpus
-from benchmarks.postgres_server import PostgresServer
 from benchmarks.scale import Remembering, peak_megabytes
 from benchmarks.scoring import print_table
 from graphpalace import Note, Palace
+from tests.fixtures.postgres_server import PostgresServer
 
 K = 10
 EMBEDDER = "minilm"

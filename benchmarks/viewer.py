@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, frames, settle
 from graphpalace import Note, Palace
 from graphpalace_plugins.viewer import write_html
+from tests.fixtures.browser import chromium, frames, settle
 
 FRAMES = 60
 WORDS = (

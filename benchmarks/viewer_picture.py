@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.browser import chromium, frames, settle
 from graphpalace import Palace
 from graphpalace_plugins.viewer import Viewer
+from tests.fixtures.browser import chromium, frames, settle
 
 PICTURE = Path(__file__).parent.parent / "docs/viewer.png"
 NOW = datetime(2025, 6, 15, tzinfo=UTC)

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from graphpalace import Palace
 from tests.support import Clock, WordEmbedder
 
-pytest_plugins = ["tests.stores"]
+pytest_plugins = ["tests.fixtures.stores"]
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 

@@ -20,8 +20,8 @@ _SECONDS_TO_RECOVER = 1.0
 _MOST_STEPS = 20
 _LONGEST_WAIT = 120
 # Workers are forked from a process that has imported these and has no threads, so that they start at once.
-_PRELOADED = ["benchmarks.faults.worker", "hnswlib", "graphpalace.archive.archive", "graphpalace.swarm.purging"]
-_PRELOADED += ["graphpalace.store.duck", "graphpalace.store.postgres", "graphpalace.trails.trails"]
+_PRELOADED = ["benchmarks.faults.worker", "hnswlib", "graphpalace.archive.archive", "graphpalace.purge"]
+_PRELOADED += ["graphpalace.store.duck", "graphpalace.store.postgres.database"]
 
 
 @dataclass

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.postgres_server import PostgresServer
+from tests.fixtures.postgres_server import PostgresServer
 
 _DISK_MEGABYTES = 256
 _LONGEST_RECOVERY_SECONDS = 60

@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.faults.journal import WHOLE_TENANT, Journal, Operation
 from benchmarks.faults.model import key_of
 from graphpalace import Drawer, Message, Note, Palace, StorageError
-from graphpalace.search import nearest
-from graphpalace.search.hnsw import Hnsw
+from graphpalace.index import nearest
+from graphpalace.index.hnsw import Hnsw
 
 TENANTS = ("ana", "ben", "cho")
 WORKERS = 4

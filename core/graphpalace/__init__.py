@@ -20,18 +20,18 @@ from graphpalace.palace import Palace
 if TYPE_CHECKING:
     from graphpalace.archive.checkup import Checkup
     from graphpalace.archive.restoring import Restored
-    from graphpalace.graph.diary import DiaryEntry
-    from graphpalace.graph.entities import Entity
-    from graphpalace.graph.facts import Contradiction
+    from graphpalace.diary import DiaryEntry
+    from graphpalace.facts.entities import Entity
+    from graphpalace.facts.facts import Contradiction
+    from graphpalace.facts.history import Fact
     from graphpalace.graph.findings import Findings, WeakLink
     from graphpalace.graph.graph import GraphStats
-    from graphpalace.graph.history import Fact
     from graphpalace.graph.navigation import Route, Step
     from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
     from graphpalace.rooms.structure import Redirect
     from graphpalace.swarm.dreaming import Dream
-    from graphpalace.swarm.showing import Proposal, ProposalSide
+    from graphpalace.swarm.render import Proposal, ProposalSide
     from graphpalace.trails.trails import Spot, Trail, TrailStatus
 
 __all__ = [
@@ -76,9 +76,9 @@ __all__ = [
 ]
 
 _ON_FIRST_USE = (
-    "graph.diary",
-    "graph.entities",
-    "graph.facts",
+    "diary",
+    "facts.entities",
+    "facts.facts",
     "graph.findings",
     "graph.graph",
     "graph.navigation",
@@ -87,7 +87,7 @@ _ON_FIRST_USE = (
     "trails.trails",
     "archive.checkup",
     "archive.restoring",
-    "swarm.showing",
+    "swarm.render",
     "swarm.dreaming",
 )
 

@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from graphpalace.checks import decode
 from graphpalace.config import ConfigSource, load_config
 from graphpalace.embedding.backfill import Backfill
 from graphpalace.embedding.embedder import model_for
 from graphpalace.embedding.encoder import Encoder, Verified
 from graphpalace.errors import EmbedderError
-from graphpalace.rooms.filing import Filing
-from graphpalace.search.entries import with_vectors
-from graphpalace.search.scopes import Scopes
-from graphpalace.store.address import Location
+from graphpalace.filing.filing import Filing
+from graphpalace.index.cache import Scopes
+from graphpalace.index.entries import with_vectors
+from graphpalace.ranking.query import read
+from graphpalace.store.location import Location
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
+from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.times import DAY, Clock, to_micros
-from graphpalace.trails.relearning import reembed_lessons
 
 _DRAWERS_PER_STEP = 128
 
@@ -93,6 +95,24 @@ class Engine:
         self.backfill.close()
         self.scopes.close()
         self.store.database.close()
+
+
+def reembed_lessons(engine: "Engine", tenant: str, collection: str, embedder: Verified) -> None:
+    with engine.store.read(tenant) as reader:
+        queries = TrailTables(reader).stale_queries(collection, embedder.generation)
+    if not queries:
+        return
+    with engine.scopes.cached(tenant, collection) as scope:
+        topics = {digest: read(decode(query), engine.now(), scope).topic for digest, query in queries.items()}
+    vectors = {digest: embedder.query(topic).astype("<f2").tobytes() for digest, topic in topics.items()}
+    with engine.write(tenant) as writer:
+        tables = TrailTables(writer)
+        lessons = [
+            lesson._replace(vector=vectors[lesson.query_hash], generation=embedder.generation)
+            for lesson in tables.lessons(collection, after=0)
+            if lesson.query_hash in vectors and lesson.generation < embedder.generation
+        ]
+        tables.put_lessons(collection, lessons)
 
 
 def _embedded(rows: list[Row], embedder: Verified, failures: list[EmbedderError]) -> list[Row]:

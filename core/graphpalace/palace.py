@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from graphpalace import browsing, checks
+from graphpalace import checks
 from graphpalace.config import Config, ConfigSource
-from graphpalace.embedding.embeddings import Embeddings
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
 from graphpalace.model import (
@@ -28,9 +27,11 @@ from graphpalace.model import (
     Wing,
 )
 from graphpalace.prompt import TokenCounter
+from graphpalace.rooms import browsing
+from graphpalace.search.embeddings import Embeddings
 from graphpalace.search.search import MODES, Mode, search
 from graphpalace.selection import select
-from graphpalace.store.address import locate
+from graphpalace.store.location import locate
 from graphpalace.store.reader import ORDERS
 from graphpalace.store.redirects import followed
 from graphpalace.times import Clock, system_clock, to_datetime, to_micros
@@ -43,9 +44,9 @@ from graphpalace.writing.notes import add_notes
 # These load on first use, which keeps a one-off search quick.
 if TYPE_CHECKING:
     from graphpalace.archive.archive import Archive
-    from graphpalace.graph.diary import Diary
-    from graphpalace.graph.entities import Entities
-    from graphpalace.graph.facts import Facts
+    from graphpalace.diary import Diary
+    from graphpalace.facts.entities import Entities
+    from graphpalace.facts.facts import Facts
     from graphpalace.graph.graph import Graph
     from graphpalace.graph.navigation import Route
     from graphpalace.graph.tunnels import Tunnels
@@ -84,13 +85,13 @@ class Palace:
 
     @property
     def facts(self) -> "Facts":
-        from graphpalace.graph.facts import Facts
+        from graphpalace.facts.facts import Facts
 
         return Facts(self._engine, self._tenant)
 
     @property
     def entities(self) -> "Entities":
-        from graphpalace.graph.entities import Entities
+        from graphpalace.facts.entities import Entities
 
         return Entities(self._engine, self._tenant)
 
@@ -108,7 +109,7 @@ class Palace:
 
     @property
     def diary(self) -> "Diary":
-        from graphpalace.graph.diary import Diary
+        from graphpalace.diary import Diary
 
         return Diary(self._engine, self._tenant)
 
@@ -283,7 +284,9 @@ class Palace:
 
     def purge(self) -> None:
         """Rewrite the palace's files so that nothing deleted, replaced or expired, of any tenant, is left in them."""
-        erasing.purge(self._engine)
+        from graphpalace.purge import purge
+
+        purge(self._engine)
 
     def search(
         self,
@@ -329,7 +332,7 @@ class Palace:
         count_tokens: TokenCounter | None = None,
     ) -> str:
         """A block to start a chat with, within `max_tokens`, leaving out the texts that `prompt` already holds."""
-        from graphpalace.wake_up import wake_up
+        from graphpalace.context.wake_up import wake_up
 
         return wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from graphpalace import Message, Palace
 from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.cli import main
-from tests.proposing import propose
+from tests.fixtures.proposing import propose
 from tests.support import WordEmbedder
 
 CODES = "\x1b\x07\x9b\r\x08\u202e"

@@ -12,8 +12,8 @@ from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.postgres_server import PostgresServer
 from graphpalace import Message, Note, Palace
+from tests.fixtures.postgres_server import PostgresServer
 from tests.support import Clock
 
 FOLDER = Path(__file__).parent

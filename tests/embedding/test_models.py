@@ -6,11 +6,11 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from llama_index.core.embeddings import MockEmbedding
 
-from benchmarks.static_model import build_static_model
 from graphpalace import EmbedderError, Palace
 from graphpalace.embedding import hub
 from graphpalace.embedding.onnx import OnnxEmbedder
-from tests.store.processes import run
+from tests.fixtures.processes import run
+from tests.fixtures.static_model import build_static_model
 from tests.support import WordEmbedder, contents
 
 NOTES = ["I play the violin", "The invoice is late", "Our dog is sick"]

@@ -4,11 +4,10 @@ import random
 import networkx as nx
 import pytest
 
-from benchmarks import five_parts
-from benchmarks.five_parts_material import SUBJECTS
 from graphpalace import InputError, Message, Note, Palace
 from graphpalace_plugins.tools import GRAPH_TOOLS
 from tests.cli.conftest import cli  # noqa: F401
+from tests.fixtures.subjects import SUBJECTS
 from tests.support import WordEmbedder
 
 BEES, DATABASES = ([note for notes in subject.values() for note in notes] for subject in SUBJECTS[:2])
@@ -166,20 +165,3 @@ def test_the_tool_is_bounded(palace):
     assert "zebra" in (whole := json.dumps(tool.call(palace, {}))) and len(whole) < 5000
     with pytest.raises(InputError, match="limit"):
         tool.call(palace, {"limit": 21})
-
-
-def test_the_evaluation_fails_wrong_answers():
-    question = five_parts.Question("part", "a c", [{"a", "b"}, {"c"}], 2, list)
-    assert question.score(["c", "a"]) == 1
-    assert question.score(["a", "b"]) == question.score(["c", "c"]) == 0.5
-    assert question.score([]) == question.score(["a c"]) == question.score(["x", "y", "a", "c"]) == 0
-
-
-def test_the_evaluations_gold_is_not_the_graphs_answer(palace):
-    palace.add("a wing to plant in")
-    planter = five_parts.Planter(palace, random.Random(0))
-    question = next(five_parts.contradiction_questions(planter, "part", with_facts=True))
-    assert question.score(question.by_graph()) == 1
-    (pair,) = palace.facts.contradictions()
-    palace.facts.retract(pair.first.subject, pair.first.predicate, pair.first.object)
-    assert question.score(question.by_graph()) == 0

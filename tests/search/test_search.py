@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphpalace import Message, Note, Palace
-from graphpalace.search import passages
-from graphpalace.search.postings import Postings
+from graphpalace.index.postings import Postings
+from graphpalace.text import passages
 from tests.support import WordEmbedder, contents
 
 pytestmark = pytest.mark.contract

@@ -11,7 +11,7 @@ from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
 from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
 from graphpalace_plugins.tools import SERVER_TOOLS
-from tests.proposing import propose
+from tests.fixtures.proposing import propose
 from tests.server.support import bearer, mcp_client, result_of, secret, serving, tool_call
 
 PRIVATE = "zqvornik"  # in all that Ana has, and in no argument

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from graphpalace import Message, Palace, StorageError
-from tests.store.processes import run, start
+from tests.fixtures.processes import run, start
 from tests.support import WordEmbedder, contents
 
 pytestmark = pytest.mark.contract

@@ -8,8 +8,10 @@ import pytest
 
 from graphpalace import InputError, NotFoundError, Palace, StorageError
 from graphpalace.store import migrations
-from tests.store.processes import start
+from tests.fixtures.processes import start
 from tests.support import WordEmbedder, contents
+
+pytestmark = pytest.mark.duckdb
 
 
 def opened(path, **options):

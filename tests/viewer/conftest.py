@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from benchmarks.browser import CHROMIUM, chromium
+from tests.fixtures.browser import CHROMIUM, chromium
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must end before any async test starts

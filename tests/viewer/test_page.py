@@ -5,9 +5,9 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import frames, settle
 from graphpalace import Message, Note
 from graphpalace_plugins.viewer import Viewer, write_html
+from tests.fixtures.browser import frames, settle
 
 expect.set_options(timeout=60_000)
 

@@ -24,8 +24,8 @@ from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
 from graphpalace.store import transfer
-from graphpalace.store.address import Location, locate
 from graphpalace.store.database import Connection
+from graphpalace.store.location import Location, locate
 from graphpalace.store.store import Store
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import numpy as np
 from graphpalace.embedding.encoder import recorded_width
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, shown
-from graphpalace.search.entries import vector_bytes, word_entry
+from graphpalace.index.entries import vector_bytes, word_entry
 from graphpalace.store import integrity, transfer
 from graphpalace.store.rows import EmbedderIdentity, Row
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from graphpalace.archive.reading import Batch
 from graphpalace.store.rows import Row
 from graphpalace.store.writer import Writer
-from graphpalace.writing.graves import Graves, has_unique_id
-from graphpalace.writing.ledger import Ledger, Plan, Sent
+from graphpalace.writing.reconcile import Ledger, Plan, Sent
+from graphpalace.writing.tombstones import Graves, has_unique_id
 
 Key = tuple[str, str]
 """A collection, and a name in it."""

@@ -7,8 +7,8 @@ from typing import IO, Any
 
 from graphpalace.archive.shapes import BINARY, MARKER, SHAPES, VERSION
 from graphpalace.engine import Engine
-from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
+from graphpalace.store import node_ids
 from graphpalace.store.reader import Reader
 from graphpalace.store.store import embedder_in, tenants_in
 from graphpalace.store.transfer import Cells, TenantTable
@@ -43,7 +43,7 @@ def _records(reader: Reader, now: int, generation: int) -> Iterator[dict[str, An
     """What has expired counts as gone, with all that rests on it."""
     expired: set[tuple[str, str]] = set()
     for kind, shape in SHAPES.items():
-        lost_nodes = {nodes.drawer(id) for collection, id in expired if collection == MEMORIES}
+        lost_nodes = {node_ids.drawer(id) for collection, id in expired if collection == MEMORIES}
         for row in TenantTable(reader, shape.table).rows([*shape.fields, *_SEARCH_COLUMNS.get(kind, ())]):
             if kind == "drawer" and row["expires_at"] is not None and row["expires_at"] <= now:
                 expired.add((row["collection"], row["id"]))

@@ -15,7 +15,7 @@ from graphpalace import checks
 from graphpalace.archive.shapes import BINARY, MARKER, SHAPES, VERSION
 from graphpalace.embedding.encoder import Encoder, Verified, is_same
 from graphpalace.errors import EmbedderError, InputError, shown
-from graphpalace.search.entries import vector_bytes, word_entry
+from graphpalace.index.entries import vector_bytes, word_entry
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.transfer import Cells
 

@@ -10,15 +10,14 @@ from typing import Literal
 from graphpalace.archive.conversations import Outline, Seating
 from graphpalace.archive.reading import Batch
 from graphpalace.archive.shapes import SHAPES
-from graphpalace.graph import nodes
-from graphpalace.graph.proper_names import key_of
 from graphpalace.model import MEMORIES
 from graphpalace.rooms import merging
-from graphpalace.store import facts, proposals
+from graphpalace.store import facts, node_ids, proposals
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
 from graphpalace.store.writer import Writer
+from graphpalace.text.proper_names import key_of
 
 Mode = Literal["merge", "overlay", "replace"]
 Outcomes = defaultdict[str, Counter[str]]
@@ -76,7 +75,7 @@ class Restoration:
             record = record._replace(id=id, ordinal=self._seating.ordinals.get(key, record.ordinal))
             if key in self._seating.deleted:
                 self._refused_texts.add(query_hash(record.content))
-                self._refused_nodes.add(nodes.drawer(id))
+                self._refused_nodes.add(node_ids.drawer(id))
                 outcome = "refused"
             elif old is None or old.expired(self._now):
                 record, outcome = record._replace(seq=old.seq if old else 0), "added"

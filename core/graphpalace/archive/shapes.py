@@ -11,17 +11,16 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-from graphpalace import checks
+from graphpalace import checks, pheromones
 from graphpalace.errors import InputError, shown
-from graphpalace.graph.history import StatementType
-from graphpalace.graph.proper_names import key_of
+from graphpalace.facts.history import StatementType
 from graphpalace.hashes import digest
 from graphpalace.model import Kind
 from graphpalace.store import proposals
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells
+from graphpalace.text.proper_names import key_of
 from graphpalace.times import to_datetime, to_micros
-from graphpalace.trails import pheromones
 
 MARKER = "graphpalace_export"
 VERSION = 1

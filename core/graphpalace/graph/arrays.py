@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.graph import nodes
+from graphpalace.store import node_ids
 from graphpalace.store.rows import Place, Record
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ class Draft:
     """The nodes and edges while they are being collected."""
 
     def __init__(self) -> None:
-        self.number_of = {nodes.ROOT: ROOT}
-        self.about: list[str | Record] = [nodes.ROOT]
+        self.number_of = {node_ids.ROOT: ROOT}
+        self.about: list[str | Record] = [node_ids.ROOT]
         """Each node's name, or a drawer's record."""
         self.parents = [ROOT]
         self.edges: list[int] = []
@@ -73,7 +73,7 @@ class Layout:
         self.number_of, self._about, self.labels = draft.number_of, draft.about, draft.labels
         self.ids = list(draft.number_of)
         self.parents = np.array(draft.parents, np.int32)
-        self.kinds = np.array([nodes.KINDS.index(nodes.kind_of(id)) for id in self.ids], np.int8)
+        self.kinds = np.array([node_ids.KINDS.index(node_ids.kind_of(id)) for id in self.ids], np.int8)
         self.sources, self.targets, self.edge_kinds = np.array(draft.edges, np.int32).reshape(-1, 3).T.copy()
         self.weights = self._weights()
         ends = np.concatenate([self.sources, self.targets])
@@ -103,7 +103,7 @@ class Layout:
         return result
 
     def nodes_of_kind(self, kind: str) -> NDArray[np.intp]:
-        return np.flatnonzero(self.kinds == nodes.KINDS.index(kind))
+        return np.flatnonzero(self.kinds == node_ids.KINDS.index(kind))
 
     def edges_of_kind(self, kind: str) -> NDArray[np.intp]:
         return np.flatnonzero(self.edge_kinds == _EDGE_CODES[kind])
@@ -119,13 +119,13 @@ class Layout:
     def enclosing(self, kind: str) -> Numbers:
         """For each node, the node of this kind that it is or lies in, or else the root."""
         found = np.arange(len(self.ids), dtype=np.int32)
-        for _ in nodes.LINEAGE_EDGES:
-            found = np.where(self.kinds[found] == nodes.KINDS.index(kind), found, self.parents[found])
-        return np.where(self.kinds[found] == nodes.KINDS.index(kind), found, ROOT)
+        for _ in node_ids.LINEAGE_EDGES:
+            found = np.where(self.kinds[found] == node_ids.KINDS.index(kind), found, self.parents[found])
+        return np.where(self.kinds[found] == node_ids.KINDS.index(kind), found, ROOT)
 
     def find(self, id: str) -> int | None:
         """The node that an id names. A drawer's own id will do."""
-        return self.number_of.get(nodes.drawer(id), self.number_of.get(id))
+        return self.number_of.get(node_ids.drawer(id), self.number_of.get(id))
 
     def node(self, id: str) -> int:
         if (number := self.find(id)) is None:

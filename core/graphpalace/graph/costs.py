@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphpalace import pheromones
 from graphpalace.engine import Engine
 from graphpalace.graph.arrays import Layout, Numbers
-from graphpalace.search.scope import Scope
+from graphpalace.index.table import Scope
 from graphpalace.store.trails import TrailTables
-from graphpalace.trails import pheromones
 
 _DRAWERS_PER_STEP = 1024
 

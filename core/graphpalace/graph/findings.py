@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphpalace.engine import Engine
-from graphpalace.graph.facts import Contradiction, Facts
+from graphpalace.facts.facts import Contradiction, Facts
 from graphpalace.graph.themes import Theme, main_themes
 from graphpalace.graph.tunnels import Tunnel, Tunnels
 from graphpalace.model import MEMORIES

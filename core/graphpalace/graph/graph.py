@@ -7,10 +7,10 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.graph import costs, layout, nodes
+from graphpalace.graph import building, costs
 from graphpalace.graph.arrays import EDGE_KINDS, ROOT, Layout
 from graphpalace.graph.findings import Findings, find
-from graphpalace.store import graph_query
+from graphpalace.store import graph_query, node_ids
 
 _LONGEST_TIMEOUT = 86_400
 
@@ -28,9 +28,9 @@ class Graph:
         self._engine, self._tenant = engine, tenant
 
     def stats(self) -> GraphStats:
-        graph = layout.layout(self._engine, self._tenant)
+        graph = building.layout(self._engine, self._tenant)
         return GraphStats(
-            nodes={kind: len(graph.nodes_of_kind(kind)) for kind in nodes.KINDS},
+            nodes={kind: len(graph.nodes_of_kind(kind)) for kind in node_ids.KINDS},
             edges={kind: len(graph.edges_of_kind(kind)) for kind in EDGE_KINDS},
         )
 
@@ -58,7 +58,7 @@ class Graph:
             timeout_seconds,
             min(checks.whole_number(memory_megabytes, "memory_megabytes", least=64), 2**30),
         )
-        with layout.current(self._engine, self._tenant) as (graph, scope):
+        with building.current(self._engine, self._tenant) as (graph, scope):
             trails, strengths = costs.strengths(self._engine, graph, scope)
         tables = {"nodes": _nodes(graph), "edges": _edges(graph) | {"strength": strengths[trails].tolist()}}
         return graph_query.run(tables, sql, parameters, limits)
@@ -70,7 +70,7 @@ class Graph:
 
 def _nodes(graph: Layout) -> graph_query.Table:
     names = list(map(graph.name, range(len(graph.ids))))
-    table: graph_query.Table = {"id": graph.ids, "kind": list(map(nodes.kind_of, graph.ids)), "name": names}
+    table: graph_query.Table = {"id": graph.ids, "kind": list(map(node_ids.kind_of, graph.ids)), "name": names}
     for kind in ("wing", "room"):
         table[kind] = [None if node == ROOT else names[node] for node in graph.enclosing(kind).tolist()]
     return table

@@ -9,11 +9,13 @@ import numpy as np
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import NotFoundError, shown
-from graphpalace.graph import costs, entities, layout, nodes
+from graphpalace.facts import entities
+from graphpalace.graph import building, costs
 from graphpalace.graph.arrays import ROOT, Layout
 from graphpalace.model import MEMORIES
 from graphpalace.search.search import search, wait_for_vectors
 from graphpalace.selection import Selection
+from graphpalace.store import node_ids
 
 if TYPE_CHECKING:
     from graphpalace.graph.kernels import Array, Costs
@@ -90,7 +92,7 @@ def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -
 
 
 def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[Layout, "Costs"]:
-    with layout.current(engine, tenant) as (graph, scope):
+    with building.current(engine, tenant) as (graph, scope):
         return graph, (*costs.vectors(graph, scope), graph.weights, *costs.strengths(engine, graph, scope), shares)
 
 
@@ -109,9 +111,9 @@ def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | No
         return node
     kind, _, rest = text.partition(":")
     key = entities.resolver(engine, tenant)
-    if (node := graph.number_of.get(nodes.entity(key(rest if kind == "entity" else text)))) is not None:
+    if (node := graph.number_of.get(node_ids.entity(key(rest if kind == "entity" else text)))) is not None:
         return node
-    if kind in nodes.KINDS and rest and not rest[0].isspace():
+    if kind in node_ids.KINDS and rest and not rest[0].isspace():
         raise NotFoundError(f"{shown(text)} is not a node. Check the id, or give plain words to search for.")
     places = graph.derived(_places_by_name)
     if (node := places.get(text, places.get(text.strip().casefold()))) is not None:
@@ -123,7 +125,9 @@ def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | No
     else:
         hits = [hit for hit in hits if hit.similarity >= _LEAST_SIMILARITY]
     # A hit that is newer than the graph is passed over.
-    return next((node for hit in hits if (node := graph.number_of.get(nodes.drawer(hit.drawer.id))) is not None), None)
+    return next(
+        (node for hit in hits if (node := graph.number_of.get(node_ids.drawer(hit.drawer.id))) is not None), None
+    )
 
 
 def _places_by_name(graph: Layout) -> dict[str, int]:

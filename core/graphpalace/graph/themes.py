@@ -12,12 +12,12 @@ from functools import cache
 
 import numpy as np
 
+from graphpalace.arrays import Floats, Mask, Rows
+from graphpalace.index.table import Scope
 from graphpalace.model import GENERAL, MEMORIES, Drawer
-from graphpalace.rooms.words import topical
-from graphpalace.search import terms
-from graphpalace.search.arrays import Floats, Mask, Rows
-from graphpalace.search.scope import Scope
 from graphpalace.store.rows import Record
+from graphpalace.text import terms
+from graphpalace.text.keywords import topical
 
 _MOST_READ = 4000
 _MOST_WORDS = 1500

@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, shown
-from graphpalace.graph.directory import Directory, current
-from graphpalace.graph.facts import Facts
-from graphpalace.graph.kinship import Place, Rooms, kin
-from graphpalace.graph.mentions import holds
+from graphpalace.facts.entity_index import Directory, current
+from graphpalace.facts.facts import Facts
+from graphpalace.facts.mentions import holds
+from graphpalace.graph.room_links import Place, Rooms, kin
+from graphpalace.index.table import Scope
 from graphpalace.model import MEMORIES
-from graphpalace.search.scope import Scope
 from graphpalace.search.search import wait_for_vectors
 from graphpalace.selection import select
 from graphpalace.store import links as tables

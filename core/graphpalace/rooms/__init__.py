@@ -1,1 +1,1 @@
-"""File messages under topics, with no model but their words."""
+"""Wings, rooms and closets as a user sees and changes them."""

@@ -7,17 +7,16 @@ touch them.
 from collections.abc import Iterator
 
 from graphpalace.checks import decode
-from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
-from graphpalace.rooms.words import is_drawn_from
 from graphpalace.selection import Selection
-from graphpalace.store import links, proposals, redirects, structure
+from graphpalace.store import links, node_ids, proposals, redirects, structure
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.rows import Place, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
-from graphpalace.trails import marks
+from graphpalace.text.keywords import is_drawn_from
+from graphpalace.writing import marks
 from graphpalace.writing.notes import as_if_added_to
 
 _ROWS_PER_STEP = 2048
@@ -53,15 +52,15 @@ def move_back(writer: Writer, source: Address) -> int:
 
 
 def copy_trails(writer: Writer, source: Address, target: Address, now: int, cycle: float) -> None:
-    old_room, old_closet = nodes.room(*source), nodes.closet(*source, "")
+    old_room, old_closet = node_ids.room(*source), node_ids.closet(*source, "")
 
     def renamed(node: str) -> str:
         if node.startswith(old_closet):
-            return nodes.closet(*target, node.removeprefix(old_closet))
-        return nodes.room(*target) if node == old_room else node
+            return node_ids.closet(*target, node.removeprefix(old_closet))
+        return node_ids.room(*target) if node == old_room else node
 
     def moved(place: Place) -> Place:
-        start = nodes.wing(target[0]) if place[1:] == (old_room, "has_room") else renamed(place.source)
+        start = node_ids.wing(target[0]) if place[1:] == (old_room, "has_room") else renamed(place.source)
         return Place(start, renamed(place.target), place.edge)
 
     tables = TrailTables(writer)

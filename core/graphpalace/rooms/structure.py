@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
 
-from graphpalace import browsing, checks
+from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.model import MEMORIES, Room, RoomKind, Wing, WingKind
-from graphpalace.rooms import merging
+from graphpalace.rooms import browsing, merging
 from graphpalace.selection import Selection
 from graphpalace.store import redirects
 from graphpalace.store import structure as table

@@ -1,1 +1,1 @@
-"""Find drawers. Terms and vectors propose candidates, and the palace's structure ranks them."""
+"""Find drawers: the steps of a search, from the query to its hits."""

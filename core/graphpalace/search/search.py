@@ -4,18 +4,19 @@ import logging
 from functools import partial
 from typing import Literal
 
+from graphpalace.arrays import Floats
 from graphpalace.checks import decode
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, EmbedderMismatchError
+from graphpalace.index.nearest import scanning
+from graphpalace.index.postgres import Outline
+from graphpalace.index.table import Scope
 from graphpalace.model import Hit
-from graphpalace.search import excerpt, ranking
-from graphpalace.search.arrays import Floats
-from graphpalace.search.nearest import scanning
-from graphpalace.search.outline import Outline
-from graphpalace.search.query import Query, read, shortened
-from graphpalace.search.scope import Scope
+from graphpalace.ranking import ranking
+from graphpalace.ranking import remote_candidates as excerpt
+from graphpalace.ranking.feedback import trails_for
+from graphpalace.ranking.query import Query, read, shortened
 from graphpalace.selection import Selection
-from graphpalace.trails.relevance import trails_for
 
 logger = logging.getLogger(__name__)
 

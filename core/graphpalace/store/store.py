@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from graphpalace.config import StorageConfig
 from graphpalace.errors import MissingExtraError
 from graphpalace.hashes import keyed
-from graphpalace.store.address import Location, Server
 from graphpalace.store.database import Connection, Database
+from graphpalace.store.location import Location, Server
 from graphpalace.store.migrations import migrate
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import EmbedderIdentity
@@ -21,7 +21,7 @@ def _opened(location: Location, config: StorageConfig) -> Database:
 
         return DuckFile(location, config.lock_timeout_seconds) if location else DuckDatabase()
     try:
-        from graphpalace.store.postgres import PostgresDatabase
+        from graphpalace.store.postgres.database import PostgresDatabase
     except ImportError as error:
         raise MissingExtraError("A palace in PostgreSQL", "postgres") from error
     return PostgresDatabase(location, config)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from graphpalace.search.arrays import Rows
+from graphpalace.arrays import Rows
 from graphpalace.swarm.inference import Belief
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphpalace.search.arrays import Floats, Mask, Rows
+from graphpalace import pheromones
+from graphpalace.arrays import Floats, Mask, Rows
+from graphpalace.pheromones import EXPLOITATION, EXPLORATION
 from graphpalace.swarm.agents import Agent, hatch
 from graphpalace.swarm.inference import Annealing, Belief, Values, annealed, free_energy, merge, softmax
-from graphpalace.trails import pheromones
-from graphpalace.trails.pheromones import EXPLOITATION, EXPLORATION
 
 WINDOW = 20
 FRONTIER = 10

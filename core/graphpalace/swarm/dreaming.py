@@ -10,12 +10,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from graphpalace import checks
+from graphpalace.arrays import Mask, Rows
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.search.arrays import Mask, Rows
 from graphpalace.swarm.colony import Colony, Terrain, promise
-from graphpalace.swarm.footprints import Footprints
 from graphpalace.swarm.inference import Annealing
+from graphpalace.swarm.inspection_log import Footprints
 from graphpalace.swarm.run import Halt, Reason, Run
 
 Strategy = Literal["swarm", "greedy", "random", "full"]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from graphpalace.arrays import Floats, Rows
 from graphpalace.model import GENERAL
-from graphpalace.search.arrays import Floats, Rows
 from graphpalace.swarm import wording
 from graphpalace.swarm.proposals import Finding
-from graphpalace.swarm.survey import Survey
+from graphpalace.swarm.snapshot import Survey
 
 _EARLIER_SHELVES = 16
 _NEAREST_SHELVES = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from graphpalace.engine import Engine
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import End, Kind, Stored, as_json, id_of
-from graphpalace.swarm.docket import Docket, checksum, facts_by_id
+from graphpalace.swarm.view import Docket, checksum, facts_by_id
 
 
 @dataclass(frozen=True, slots=True)

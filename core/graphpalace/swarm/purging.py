@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import OF_ROOMS, End, Stored
 from graphpalace.store.writer import Writer
-from graphpalace.swarm.docket import Docket
+from graphpalace.swarm.view import Docket
 
 
 @contextmanager

@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
+from graphpalace.arrays import Mask
 from graphpalace.engine import Engine
 from graphpalace.graph import tunnels
-from graphpalace.graph.kinship import Place
-from graphpalace.search.arrays import Mask
+from graphpalace.graph.room_links import Place
 from graphpalace.store import links
-from graphpalace.swarm import opening, proposals
+from graphpalace.swarm import prechecks, proposals
 from graphpalace.swarm.colony import FRONTIER, Outcome, Terrain
 from graphpalace.swarm.inspection import Inspection, greatest_cost, likely_cost
 from graphpalace.swarm.proposals import Finding
-from graphpalace.swarm.survey import Survey
+from graphpalace.swarm.snapshot import Survey
 
 Reason = Literal["complete", "converged", "budget", "max_cycles", "stopped"]
 
@@ -83,10 +83,10 @@ class Run:
             self.spend(comparisons)
 
         survey = self.survey
-        for finding in opening.conflicts(self._engine, self._tenant, self.spend):
+        for finding in prechecks.conflicts(self._engine, self._tenant, self.spend):
             self._note(finding)
         faulty = np.zeros(len(survey.shelves))
-        for check in (opening.namesakes, opening.copies):
+        for check in (prechecks.namesakes, prechecks.copies):
             for finding, shelf in check(survey, self.spend):
                 self._note(finding)
                 faulty[shelf] = 1

@@ -6,11 +6,11 @@ from typing import get_args
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.store.proposals import Kind, Side, Status
-from graphpalace.swarm import deciding, dreaming
-from graphpalace.swarm.docket import Docket, facts_by_id
+from graphpalace.swarm import decisions, dreaming
 from graphpalace.swarm.dreaming import Dream, Strategy
 from graphpalace.swarm.inference import Annealing
-from graphpalace.swarm.showing import Proposal, presented
+from graphpalace.swarm.render import Proposal, presented
+from graphpalace.swarm.view import Docket, facts_by_id
 
 
 class Swarm:
@@ -75,8 +75,8 @@ class Swarm:
         if keep is not None:
             checks.choice(keep, "keep", get_args(Side))
         retract = checks.flag(retract, "retract")
-        return deciding.apply(self._engine, self._tenant, checks.name(id, "id"), keep, retract=retract)
+        return decisions.apply(self._engine, self._tenant, checks.name(id, "id"), keep, retract=retract)
 
     def dismiss(self, id: str) -> Proposal:
         """Turn a proposal down, so that no run makes it again."""
-        return deciding.dismiss(self._engine, self._tenant, checks.name(id, "id"))
+        return decisions.dismiss(self._engine, self._tenant, checks.name(id, "id"))

@@ -5,8 +5,8 @@ import re
 from difflib import SequenceMatcher
 
 from graphpalace.checks import decode
-from graphpalace.search.terms import plain, words
 from graphpalace.store.rows import Record
+from graphpalace.text.terms import plain, words
 from graphpalace.times import DAY
 
 # Punctuation that starts a word or sits inside it is part of it, as in .5 and ./build. Quotes and brackets start none.

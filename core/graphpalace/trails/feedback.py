@@ -7,14 +7,14 @@ from itertools import pairwise
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.graph import nodes
+from graphpalace.index.feedback import weights_now
 from graphpalace.model import MEMORIES
-from graphpalace.search.query import read, shortened
+from graphpalace.pheromones import Levels
+from graphpalace.ranking.query import read, shortened
+from graphpalace.store import node_ids
 from graphpalace.store.rows import Lesson, Place, Record
 from graphpalace.store.trails import TrailTables, query_hash
-from graphpalace.trails import marks
-from graphpalace.trails.lessons import weights_now
-from graphpalace.trails.pheromones import Levels
+from graphpalace.writing import marks
 from graphpalace.writing.edits import no_such_drawer
 
 
@@ -53,6 +53,6 @@ def _sum(weight: float, verdict: float) -> float:
 
 
 def _way_to(record: Record) -> Iterable[tuple[Place, Levels]]:
-    lineage = nodes.lineage(record)
-    edges = [Place(*pair, kind) for pair, kind in zip(pairwise(lineage), nodes.LINEAGE_EDGES, strict=True)]
+    lineage = node_ids.lineage(record)
+    edges = [Place(*pair, kind) for pair, kind in zip(pairwise(lineage), node_ids.LINEAGE_EDGES, strict=True)]
     return marks.along(lineage, edges, "success", 1.0)

@@ -9,17 +9,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace import checks
+from graphpalace import checks, pheromones
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.graph import nodes
 from graphpalace.graph.arrays import ROOT, Layout, edge_place
-from graphpalace.graph.layout import layout
+from graphpalace.graph.building import layout
 from graphpalace.graph.navigation import Route
+from graphpalace.pheromones import EXPLOITATION, FAINTEST, LOSS_PER_CYCLE, Levels
+from graphpalace.store import node_ids
 from graphpalace.store.rows import Place
 from graphpalace.store.trails import TrailTables
-from graphpalace.trails import marks, pheromones
-from graphpalace.trails.pheromones import EXPLOITATION, FAINTEST, LOSS_PER_CYCLE, Levels
+from graphpalace.writing import marks
 
 _KINDS = ("success", "traversal", "exploration")
 _CYCLES_THAT_ERASE_ALL = 1000
@@ -207,7 +207,7 @@ def _node(graph: Layout, id: str, what: str) -> int:
 def _within(graph: Layout, wing: str | None) -> NDArray[np.bool_]:
     if wing is None:
         return np.ones(len(graph.ids), bool)
-    return np.equal(graph.enclosing("wing"), graph.number_of.get(nodes.wing(checks.name(wing, "wing")), -1))
+    return np.equal(graph.enclosing("wing"), graph.number_of.get(node_ids.wing(checks.name(wing, "wing")), -1))
 
 
 def _spot(node: str, levels: Levels | None) -> Spot:

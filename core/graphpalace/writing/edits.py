@@ -6,8 +6,8 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import MEMORIES
-from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row

@@ -1,47 +1,24 @@
 """Delete drawers. A message leaves a tombstone, so that capturing its chat again does not bring it back."""
 
 from graphpalace.engine import Engine
-from graphpalace.graph import nodes
 from graphpalace.model import MEMORIES
-from graphpalace.rooms.filing import rename_outlived_rooms
-from graphpalace.rooms.merging import forget_outlived_names
-from graphpalace.store import facts, links, proposals, redirects
+from graphpalace.store import facts, links, node_ids, proposals, redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
-from graphpalace.writing.graves import Graves
+from graphpalace.writing.tombstones import Graves
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
     """Delete the drawers that have one of the values in a column, and count those that had not expired."""
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
-        _remove(writer, collection, records, any_text=column == "id")
+        remove(writer, collection, records, any_text=column == "id")
     now = engine.now()
     return sum(not record.expired(now) for record in records)
 
 
-def purge(engine: Engine) -> None:
-    from graphpalace.graph.tunnels import forget_lost_rooms
-    from graphpalace.swarm.purging import purging_proposals
-    from graphpalace.trails.trails import forget_lost_places
-
-    now = engine.now()
-    for tenant, collection in engine.store.expired(now):
-        with engine.write(tenant) as writer:
-            _remove(writer, collection, writer.expired(collection, now), any_text=True)
-    for tenant in engine.store.tenants():
-        with engine.write(tenant) as writer, purging_proposals(writer, now):
-            rename_outlived_rooms(writer)
-            forget_outlived_names(writer, now)
-            engine.filing.forget(tenant)
-        forget_lost_rooms(engine, tenant)
-        forget_lost_places(engine, tenant)
-    engine.store.purge()
-    engine.scopes.forget()
-
-
-def _remove(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
+def remove(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
     """Remove drawers with all that was derived from them."""
     if not records:
         return
@@ -53,7 +30,7 @@ def _remove(writer: Writer, collection: str, records: list[Record], *, any_text:
         links.forget_drawers(writer, [record.id for record in records])
         redirects.forget_drawers(writer, [record.id for record in records])
         proposals.forget_drawers(writer, [record.id for record in records])
-    in_graph = [nodes.drawer(record.id) for record in records] if collection == MEMORIES else []
+    in_graph = [node_ids.drawer(record.id) for record in records] if collection == MEMORIES else []
     TrailTables(writer).forget(collection, records, in_graph)
 
 

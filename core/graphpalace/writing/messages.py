@@ -9,17 +9,17 @@ from typing import Literal
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
+from graphpalace.filing.filing import FilingError
 from graphpalace.hashes import digest
+from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import GENERAL, MEMORIES, Message
-from graphpalace.rooms.filing import FilingError
-from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
-from graphpalace.writing.graves import Graves, has_unique_id
-from graphpalace.writing.ledger import Ledger, Plan, Sent
+from graphpalace.writing.reconcile import Ledger, Plan, Sent
+from graphpalace.writing.tombstones import Graves, has_unique_id
 
 logger = logging.getLogger(__name__)
 

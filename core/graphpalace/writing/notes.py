@@ -9,8 +9,8 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
+from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
-from graphpalace.search.entries import with_vectors, word_entry
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Address, Redirects
 from graphpalace.store.rows import Entry, Record, Row

@@ -1,0 +1,1 @@
+"""Facts over time, and the entities that they and the drawers name."""

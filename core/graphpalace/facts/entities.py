@@ -1,0 +1,133 @@
+"""`palace.entities`: the people, places and things that the memories mention."""
+
+import builtins
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from graphpalace import checks
+from graphpalace.engine import Engine
+from graphpalace.errors import InputError, shown
+from graphpalace.facts import fact_index
+from graphpalace.facts.entity_index import Aliases, Directory, aliases_of, current
+from graphpalace.facts.mentions import holds, is_quoted
+from graphpalace.model import MEMORIES
+from graphpalace.store import links
+from graphpalace.store.links import Alias, Mention
+from graphpalace.text.proper_names import key_of
+from graphpalace.writing.edits import no_such_drawer
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entity:
+    id: str
+    """Its node in the graph."""
+    name: str
+    aliases: tuple[str, ...]
+    drawer_ids: tuple[str, ...]
+    """The drawers that mention it, newest first."""
+
+
+class Entities:
+    """Names are compared without regard to case, and an alias stands for its entity everywhere."""
+
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine, self._tenant = engine, tenant
+
+    def list(self, *, containing: str | None = None, limit: int | None = None) -> builtins.list[Entity]:
+        """The entities, most mentioned first. `containing` is a part of a name or of an alias."""
+        part = key_of(checks.optional_name(containing, "containing") or "")
+        limit = None if limit is None else checks.whole_number(limit, "limit", least=0)
+        with current(self._engine, self._tenant) as (_, directory):
+            rows, aliases = directory.rows_of_all, directory.aliases.of
+            keys = [key for key in rows if any(part in each for each in (key, *aliases.get(key, ())))]
+            keys.sort(key=lambda key: -len(rows[key]))
+            return _entities(directory, keys[:limit])
+
+    def get(self, name: str) -> Entity | None:
+        """The entity with this name or alias, even if only a fact names it."""
+        checks.name(name, "The name")
+        with current(self._engine, self._tenant) as (_, directory):
+            key = directory.aliases(name)
+            if mentioned := _entities(directory, [key]):
+                return mentioned[0]
+        with fact_index.current(self._engine, self._tenant) as (_, index):
+            spans = [span for span in index.touching(key) if not span.fact.retracted_at]
+        if not spans:
+            return None
+        first = min(spans, key=lambda span: span.claims[0].first_seq)
+        written = first.fact.subject if first.subject == key else first.fact.object
+        return Entity(id=f"entity:{key}", name=written, aliases=(), drawer_ids=())
+
+    def find(self, text: str) -> builtins.list[Entity]:
+        """The known entities that a text mentions."""
+        checks.text(text, "The text", blank_ok=True)
+        with current(self._engine, self._tenant) as (_, directory):
+            return _entities(directory, sorted(set(map(directory.aliases, directory.mentions.keys_in(text)))))
+
+    def link(self, drawer_id: str, names: Iterable[str]) -> None:
+        """Record that a drawer mentions these entities, which need not be known yet."""
+        checks.name(drawer_id, "The drawer's id")
+        by_key = {key_of(name): name for name in map(_tidy, checks.many(names, "names"))}
+        with self._engine.write(self._tenant) as writer:
+            records = writer.records(MEMORIES, "id", [drawer_id])
+            if not records or records[0].expired(self._engine.now()):
+                raise no_such_drawer(drawer_id, MEMORIES)
+            content = records[0].content
+            stored = {key_of(old.name) for old in links.mentions_in(writer, drawer_id) if holds(old, content)}
+            new = [name for key, name in by_key.items() if key not in stored]
+            links.put(writer, [Mention(drawer_id, name, is_quoted(name, content)) for name in new])
+
+    def alias(self, alias: str, entity: str) -> None:
+        """Make `alias` another name of `entity`. What mentions the one then mentions the other."""
+        alias, entity = _tidy(alias), _tidy(entity)
+        with self._engine.write(self._tenant) as writer:
+            rows = links.aliases(writer)
+            replaced = [row for row in rows if key_of(row.alias) == key_of(alias)]
+            if Aliases([row for row in rows if row not in replaced])(entity) == key_of(alias):
+                raise InputError(
+                    f"{shown(entity)} already stands for {shown(alias)}. Pass another name, or remove that alias first."
+                )
+            links.remove(writer, replaced)
+            links.put(writer, [Alias(alias, entity)])
+
+    def remove_alias(self, alias: str) -> bool:
+        """Part an alias from its entity, and say whether it was one."""
+        key = key_of(_tidy(alias))
+        with self._engine.write(self._tenant) as writer:
+            rows = [row for row in links.aliases(writer) if key_of(row.alias) == key]
+            links.remove(writer, rows)
+        return bool(rows)
+
+
+def _tidy(name: object) -> str:
+    return " ".join(checks.name(name, "An entity's name").split())
+
+
+def _entities(directory: Directory, keys: Iterable[str]) -> list[Entity]:
+    found = []
+    for key in keys:
+        if name := directory.name(key):
+            records = [directory.records[row] for row in directory.rows(key)]
+            records.sort(key=lambda record: (record.happened_at, record.first_seq), reverse=True)
+            aliases = tuple(directory.aliases.spelling[alias] for alias in directory.aliases.of.get(key, ()))
+            ids = tuple(record.id for record in records)
+            found.append(Entity(id=f"entity:{key}", name=name, aliases=aliases, drawer_ids=ids))
+    return found
+
+
+def resolver(engine: Engine, tenant: str) -> Callable[[str], str]:
+    """From any name or alias to its entity's key."""
+    with engine.scopes.current(tenant, MEMORIES) as scope:
+        return aliases_of(engine, scope)
+
+
+def references(engine: Engine, tenant: str) -> Mapping[str, tuple[str, ...]]:
+    """The keys of the entities that each drawer mentions, by the drawer's id."""
+    with current(engine, tenant) as (_, directory):
+        return directory.references
+
+
+def display_names(engine: Engine, tenant: str) -> Mapping[str, str]:
+    """How each entity is written, by its key."""
+    with current(engine, tenant) as (_, directory):
+        return directory.names

@@ -1,0 +1,192 @@
+"""One tenant's facts in memory. A new claim costs only the history of its own subject and predicate."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from graphpalace.engine import Engine
+from graphpalace.facts.entity_index import aliases_of
+from graphpalace.facts.history import Span, derive
+from graphpalace.index.table import Scope
+from graphpalace.model import MEMORIES
+from graphpalace.store import facts as table
+from graphpalace.store.facts import Claim
+from graphpalace.store.rows import Version
+from graphpalace.text.english import FIRST_PERSON, STOP_WORDS
+from graphpalace.text.terms import words
+
+Topic = tuple[str, str]
+"""The keys of a subject and a predicate."""
+
+_THE_USER = frozenset({"user", "the user", "i", "me"})
+_LONGEST_NAME = 4
+_MOST_READ = 2000
+_TOKEN = re.compile(r"\w+(?:[-.@&]\w+)*[+#]*")
+
+
+def predicate_key(predicate: str) -> str:
+    return "_".join(re.split(r"[\s_-]+", predicate.strip().casefold()))
+
+
+class FactIndex:
+    def __init__(self, key_of: Callable[[str], str], expired: frozenset[str] = frozenset()) -> None:
+        self.key_of, self.expired = key_of, expired
+        self.histories: dict[Topic, list[Span]] = {}
+        self._claims: defaultdict[Topic, dict[str, Claim]] = defaultdict(dict)
+        self._declaring: defaultdict[str, set[str]] = defaultdict(set)
+        """For each predicate, the claims that say that it is exclusive."""
+        self._by_entity: defaultdict[str, set[Topic]] = defaultdict(set)
+        self._by_word: defaultdict[str, set[Topic]] = defaultdict(set)
+        self._words: dict[str, frozenset[str]] = {}
+
+    def learn(self, claims: Iterable[Claim]) -> None:
+        changed: set[Topic] = set()
+        for claim in claims:
+            if claim.source not in self.expired:
+                changed |= self._file(claim)
+        for topic in changed:
+            stated = list(self._claims[topic].values())
+            self.histories[topic] = derive(*topic, stated, self.key_of, exclusive=bool(self._declaring[topic[1]]))
+
+    def _file(self, claim: Claim) -> set[Topic]:
+        """Keep a claim, and return the topics that it bears on."""
+        subject, predicate = topic = self.key_of(claim.subject), predicate_key(claim.predicate)
+        self._claims[topic][claim.id] = claim
+        for key in (subject, self.key_of(claim.object)):
+            self._by_entity[key].add(topic)
+        for name in (claim.subject, claim.predicate, claim.object):
+            if name not in self._words:
+                self._words[name] = frozenset(words(name.replace("_", " ")))
+            for word in self._words[name]:
+                self._by_word[word].add(topic)
+        declaring = self._declaring[predicate]
+        was_exclusive = bool(declaring)
+        # A retraction says that the value was wrong, and leaves the predicate as it was declared.
+        (declaring.add if claim.exclusive else declaring.discard)(claim.id)
+        return {topic} if was_exclusive == bool(declaring) else {each for each in self._claims if each[1] == predicate}
+
+    def is_exclusive(self, predicate: str) -> bool:
+        return bool(self._declaring.get(predicate_key(predicate)))
+
+    def spans(self) -> list[Span]:
+        return [span for history in self.histories.values() for span in history]
+
+    def touching(self, key: str, direction: str = "both") -> list[Span]:
+        return [
+            span
+            for topic in self._by_entity.get(key, ())
+            for span in self.histories[topic]
+            if (span.subject == key and direction != "in") or (span.object == key and direction != "out")
+        ]
+
+    def equal_to(self, subject: str, predicate: str, object: str) -> list[Span]:
+        key = self.key_of(object)
+        history = self.histories.get((self.key_of(subject), predicate_key(predicate)), [])
+        return [span for span in history if span.object == key]
+
+    def relevant(self, text: str, now: int) -> list[Span]:
+        """The current facts with an end that the text names, or a predicate that it uses of its speaker; best first."""
+        if not self.histories:
+            return []
+        text = text if len(text) <= _MOST_READ else f"{text[: _MOST_READ // 2]} {text[-_MOST_READ // 2 :]}"
+        said, named = set(words(text)), set(map(self.key_of, _phrases(text)))
+        personal = bool(FIRST_PERSON.search(text))
+
+        def names(key: str, name: str) -> bool:
+            return key not in _THE_USER and (key in named or set() < self._words[name] <= said)
+
+        def score(span: Span) -> int:
+            fact = span.fact
+            asked = len(self._words[fact.predicate] & said)
+            ends = names(span.subject, fact.subject) + names(span.object, fact.object)
+            own = span.subject in _THE_USER and (personal or "user" in said)
+            return 2 * (ends + asked) + own if ends or (asked and (personal or own)) else 0
+
+        topics = {topic for word in said for topic in self._by_word.get(word, ())}
+        topics |= {topic for key in named for topic in self._by_entity.get(key, ())}
+        current = [span for topic in topics for span in self.histories[topic] if span.holds(now)]
+        ranked = sorted(((score(span), *_standing(span), span) for span in current), reverse=True)
+        return [span for points, *_, span in ranked if points]
+
+    def foremost(self, now: int) -> list[Span]:
+        """The current facts: the user's own first, then the sure ones, about the subjects that most is known of."""
+        current = [span for span in self.spans() if span.holds(now) and span.fact.statement_type != "hypothesis"]
+
+        def weight(span: Span) -> tuple[bool, float, int, bool, int]:
+            confidence, seq = _standing(span)
+            return span.subject in _THE_USER, confidence, len(self._by_entity[span.subject]), span.fact.exclusive, seq
+
+        return sorted(current, key=weight, reverse=True)
+
+    def outdated_sources(self, now: int) -> set[str]:
+        """The drawers with a fact that was wrong, or has ended since it was said without an end."""
+        lapsed: set[str] = set()
+        for span in self.spans():
+            for claim in span.claims:
+                over = span.end <= now and (claim.valid_to is None or claim.valid_to >= claim.recorded_at)
+                if claim.source and (over or claim.retracted_at is not None):
+                    lapsed.add(claim.source)
+        return lapsed
+
+
+def _standing(span: Span) -> tuple[float, int]:
+    return span.fact.confidence, span.claims[-1].first_seq
+
+
+def _phrases(text: str) -> set[str]:
+    """Every few words in a row, since any of them may be an alias."""
+    tokens = _TOKEN.findall(text)
+    runs = (tokens[start : start + size] for size in range(1, _LONGEST_NAME + 1) for start in range(len(tokens)))
+    return set(map(" ".join, runs)) - STOP_WORDS
+
+
+def in_wing(scope: Scope, span: Span, wing: str | None) -> bool:
+    """A fact belongs to the wings of its sources, and with no source, to all."""
+    if wing is None or any(claim.source is None for claim in span.claims):
+        return True
+    return any(record and record.wing == wing for record in map(scope.record, span.fact.sources))
+
+
+@dataclass
+class _Cache:
+    version: Version | None = None
+    latest: int = 0
+    claims: dict[str, Claim] = field(default_factory=dict)
+    index: FactIndex | None = None
+
+    def catch_up(self, engine: Engine, scope: Scope) -> None:
+        if self.version == scope.version:
+            return
+        with engine.store.read(scope.tenant) as reader:
+            count, latest = table.summary(reader)
+            new = table.written(reader, self.latest) if latest > self.latest else []
+            self.claims.update((claim.id, claim) for claim in new)
+            if count != len(self.claims):  # some were removed
+                self.claims, self.index = {claim.id: claim for claim in table.written(reader, 0)}, None
+        index, self.index = self.index, None  # an update that is cut short must not be used
+        if index:
+            index.learn(new)
+        self.version, self.latest, self.index = scope.version, latest, index
+
+
+_caches: WeakKeyDictionary[Scope, _Cache] = WeakKeyDictionary()
+
+
+@contextmanager
+def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, FactIndex]]:
+    """The tenant's memories and facts, for this thread alone. The scope may be only an outline."""
+    with engine.scopes.cached(tenant, MEMORIES) as scope:
+        cache = _caches.setdefault(scope, _Cache())
+        cache.catch_up(engine, scope)
+        if not cache.claims:
+            yield scope, FactIndex(str)
+            return
+        key_of, expired = aliases_of(engine, scope), scope.expired_ids(engine.now())
+        if cache.index is None or (cache.index.key_of, cache.index.expired) != (key_of, expired):
+            index = FactIndex(key_of, expired)
+            index.learn(cache.claims.values())
+            cache.index = index
+        yield scope, cache.index

@@ -1,0 +1,1 @@
+"""File messages under topics, with no model but their words."""

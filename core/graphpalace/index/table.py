@@ -1,0 +1,271 @@
+"""One collection of one tenant, indexed in memory. It is a cache: the store's changes are all that feed it."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphpalace.arrays import Coded, Floats, Growing, Mask, Rows, ranges
+from graphpalace.filters import Column
+from graphpalace.index import traits
+from graphpalace.index.feedback import Lessons
+from graphpalace.index.postings import Postings
+from graphpalace.index.vectors import VectorTable
+from graphpalace.selection import Selection
+from graphpalace.store.redirects import Redirects
+from graphpalace.store.rows import Record, Row, Version
+from graphpalace.text.terms import Terms, unpack
+
+T = TypeVar("T")
+
+_NEVER = np.iinfo(np.int64).max
+BYTES_PER_RECORD, BYTES_PER_TERM = 700, 5
+_MOST_COLUMNS = 32
+
+
+class Whole(NamedTuple):
+    """What the whole collection has of one query's terms, for a scope that is only an excerpt of it."""
+
+    terms: Terms
+    holders: NDArray[np.int64]
+    conversations_holding: NDArray[np.int64]
+    times_in_conversations: Floats
+    """A row for each term. Column 0 is for no conversation."""
+    mean_conversation_length: float
+    speakers_crowded_out: bool
+
+
+class Scope:
+    """Arrays with an element for each drawer, or for each passage. A removed drawer stays, marked as not alive."""
+
+    def __init__(self, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
+        self.tenant, self.collection, self.version, self.lock = tenant, collection, version, lock
+        self.stamp: Hashable | None = None
+
+        self.records: list[Record] = []
+        self.row_of: dict[str, int] = {}
+        self.seq = Growing(np.int64)
+        self.alive = Growing(bool)
+        self.embedded, self.by_model = Growing(bool), Growing(bool)
+        self.at = Growing(np.int64)
+        self.expires_at = Growing(np.int64)
+        self.wing, self.room, self.conversation, self.speaker = Coded(), Coded(), Coded(), Coded()
+        self.first_passage, self.passage_count = Growing(np.int32), Growing(np.int32)
+
+        self.owner = Growing(np.int32)
+        self.spans = Growing(np.int32, 2)
+        self.length = Growing(np.float32)
+        self.asks, self.substance = Growing(bool), Growing(np.float32)
+        self.before, self.after = Growing(np.int32), Growing(np.int32)
+        """The neighbouring passages in the same conversation. A passage with none there is its own neighbour."""
+        self.postings = Postings()
+        self.vectors: VectorTable | None = None
+        self.lessons = Lessons(version.generation)
+        self.redirects: Redirects | None = None
+        """Read when a search first names a room."""
+
+        self.whole: Whole | None = None
+        self.live_passages = 0
+        self.live_length = 0.0
+        self.conversation_length = Growing(np.float32)
+        self.live_conversations = 1
+        self.conversations_of: dict[int, set[int]] = {}
+        """For each speaker, where they have spoken."""
+        self.awaiting_vectors = 0
+        self._expiring = False
+        self._ordinal = Growing(np.int32)
+        self._columns: dict[str, Column] = {}
+        self._derived: dict[Callable[..., Any], Any] = {}
+        self._bytes = 0
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def nbytes(self) -> int:
+        return 10_000 + self._bytes + self.lessons.nbytes + (self.vectors.nbytes if self.vectors else 0)
+
+    @property
+    def mostly_removed(self) -> bool:
+        return len(self.records) > 2 * len(self.row_of) + 256
+
+    @property
+    def empty(self) -> bool:
+        return not self.row_of
+
+    def record(self, id: str) -> Record | None:
+        return self.records[self.row_of[id]] if id in self.row_of else None
+
+    def expired_ids(self, clock: int) -> frozenset[str]:
+        rows = np.flatnonzero(self.alive.values & (self.expires_at.values <= clock))
+        return frozenset(self.records[row].id for row in rows)
+
+    def has_any(self, terms: Terms) -> bool:
+        """Whether some passage has one of these terms of the query."""
+        if self.whole:
+            return bool(self.whole.holders[np.isin(self.whole.terms, terms)].any())
+        return len(self.postings.find(terms).term) > 0
+
+    def derived(self, compute: Callable[["Scope"], T]) -> T:
+        """What a function makes of the scope, kept until the scope changes."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        result: T = self._derived[compute]
+        return result
+
+    def add(self, rows: Sequence[Row]) -> None:
+        first = len(self.records)
+        records = [row.record for row in rows]
+        field = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
+        self.records += records
+        self.row_of.update(zip(field["id"], range(first, len(self)), strict=True))
+        self.seq.extend(field["seq"])
+        self.alive.extend(np.ones(len(records), bool))
+        self.at.extend(field["happened_at"])
+        self.expires_at.extend([_NEVER if time is None else time for time in field["expires_at"]])
+        self._expiring |= bool((self.expires_at.values[first:] != _NEVER).any())
+        self._ordinal.extend([ordinal or 0 for ordinal in field["ordinal"]])
+        for name in ("wing", "room", "conversation", "speaker"):
+            getattr(self, name).add(field[name])
+        self.by_model.extend(list(map(traits.by_a_model, records)))
+        self._add_passages(rows, first)
+        self._add_vectors(rows, first)
+        conversations = self.conversation.values[first:]
+        for speaker, conversation in set(
+            zip(self.speaker.values[first:].tolist(), conversations.tolist(), strict=True)
+        ):
+            self.conversations_of.setdefault(speaker, set()).add(conversation)
+        self._link(conversations)
+        self._bytes += sum(map(len, field["content"] + field["metadata"])) + BYTES_PER_RECORD * len(records)
+        self._derived.clear()
+
+    def _add_passages(self, rows: Sequence[Row], first: int) -> None:
+        tables = [row.entry.passages or b"" for row in rows]
+        counts = np.array([len(table) // 16 for table in tables])
+        table = np.frombuffer(b"".join(tables), "<i4").reshape(-1, 4)
+        numbers = np.arange(len(self.owner), len(self.owner) + len(table))
+        owners = np.repeat(np.arange(len(rows)), counts)
+        self.first_passage.extend(len(self.owner) + np.cumsum(counts) - counts)
+        self.passage_count.extend(counts)
+        self.owner.extend(first + owners)
+        self.spans.extend(table[:, :2])
+        self.length.extend(table[:, 2])
+        self.asks.extend(traits.asks(table[:, 3]))
+        lone = self.conversation.values[first + owners] < 0
+        self.substance.extend(traits.substance(table[:, 3], lone, self.by_model.values[first + owners]))
+        self.before.extend(numbers)
+        self.after.extend(numbers)
+        terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))
+        self.postings.add(terms, np.repeat(numbers, table[:, 2]))
+        self.live_passages += len(table)
+        self.live_length += len(terms)
+        self._bytes += BYTES_PER_TERM * len(terms)
+
+    def _add_vectors(self, rows: Sequence[Row], first: int) -> None:
+        embedded = np.array([row.entry.generation == self.version.generation for row in rows])
+        self.embedded.extend(embedded)
+        self.awaiting_vectors += int((~embedded).sum())
+        present = np.repeat(embedded, self.passage_count.values[first:])
+        data = b"".join([row.entry.vectors or b"" for row, has in zip(rows, embedded, strict=True) if has])
+        if data and self.vectors is None:
+            self.vectors = VectorTable(len(data) // 2 // int(present.sum()))
+            self.vectors.extend(np.zeros((self.first_passage.values[first], self.vectors.width), np.float32))
+        if self.vectors is not None:
+            vectors = np.zeros((len(present), self.vectors.width), np.float32)
+            vectors[slice(None) if embedded.all() else present] = np.frombuffer(data, "<f2").reshape(
+                -1, self.vectors.width
+            )
+            self.vectors.extend(vectors)
+
+    def _link(self, conversations: NDArray[np.int32]) -> None:
+        """Work out the neighbours and the length of some conversations again."""
+        self.conversation_length.extend(np.zeros(len(self.conversation.codes) - len(self.conversation_length)))
+        changed = np.zeros(len(self.conversation_length) + 1, bool)
+        changed[conversations[conversations >= 0]] = True
+        if not changed.any():
+            return
+        (rows,) = (changed.take(self.conversation.values) & self.alive.values).nonzero()
+        passages = self.passages_of(rows[np.lexsort((self._ordinal.values[rows], self.conversation.values[rows]))])
+        within = self.conversation.values[self.owner.values[passages]]
+        goes_on = within[1:] == within[:-1]
+        self.before.values[passages] = self.after.values[passages] = passages
+        self.before.values[passages[1:][goes_on]] = passages[:-1][goes_on]
+        self.after.values[passages[:-1][goes_on]] = passages[1:][goes_on]
+        self.conversation_length.values[changed[:-1]] = 0
+        np.add.at(self.conversation_length.values, within, self.length.values[passages])
+        self.live_conversations = max(int(np.count_nonzero(self.conversation_length.values)), 1)
+
+    def remove(self, seqs: Sequence[int]) -> None:
+        if not seqs:
+            return
+        rows = self.rows_with(np.array(seqs, np.int64))
+        rows = rows[rows >= 0]  # the others came and went between two looks
+        passages = self.passages_of(rows)
+        self.alive.values[rows] = False
+        self.awaiting_vectors -= int((~self.embedded.values[rows]).sum())
+        self.live_passages -= len(passages)
+        self.live_length -= float(self.length.values[passages].sum())
+        if self.vectors is not None:
+            self.vectors.discount(passages)
+        for row in rows.tolist():
+            record = self.records[row]
+            del self.row_of[record.id]
+            self.records[row] = record._replace(content=b"", metadata="{}")
+        self._link(self.conversation.values[rows])
+        self._derived.clear()
+
+    def rows_with(self, seqs: NDArray[np.int64]) -> Rows:
+        """The row that each change wrote, or -1."""
+        rows = np.minimum(self.seq.values.searchsorted(seqs), len(self) - 1)
+        return np.where(self.seq.values[rows] == seqs, rows, -1)
+
+    def column(self, field: str) -> Column:
+        column = self._columns.pop(field, None) or Column(field)
+        if len(self._columns) >= _MOST_COLUMNS:
+            del self._columns[next(iter(self._columns))]
+        self._columns[field] = column
+        return column.extend(record.metadata for record in self.records[len(column) :])
+
+    def allowed(self, selection: Selection) -> Mask:
+        """The drawers that pass the caller's filters."""
+        mask: Mask = self.alive.values.copy()
+        for names, name in ((self.wing, selection.wing), (self.conversation, selection.conversation)):
+            if name is not None:
+                mask &= names.equals(name)
+        if selection.room is not None:
+            in_room = self.room.equals(selection.room)
+            for wing, room in selection.also:
+                in_room = in_room | self.wing.equals(wing) & self.room.equals(room)
+            mask &= in_room
+        if selection.since is not None:
+            mask &= self.at.values >= selection.since
+        if selection.until is not None:
+            mask &= self.at.values < selection.until
+        if self._expiring:
+            mask &= self.expires_at.values > selection.clock
+        if selection.where is not None:
+            mask &= selection.where(self)
+        return mask
+
+    def speakers(self) -> tuple[str, ...]:
+        """Those of whom something is still stored."""
+        if self.speaker.codes and len(self.row_of) < len(self):
+            return self.derived(Scope._remaining_speakers)
+        return tuple(map(str, self.speaker.codes))
+
+    def _remaining_speakers(self) -> tuple[str, ...]:
+        present = np.zeros(len(self.speaker.codes) + 1, bool)  # the last is for no speaker
+        present[self.speaker.values[self.alive.values]] = True
+        return tuple(str(name) for name, code in self.speaker.codes.items() if present[code])
+
+    def conversations_with(self, speakers: Sequence[str]) -> Mask:
+        """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
+        spoken_in = np.zeros(len(self.conversation_length) + 1, bool)
+        for speaker in speakers:
+            spoken_in[list(self.conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
+        return spoken_in
+
+    def passages_of(self, rows: Rows) -> Rows:
+        return ranges(self.first_passage.values[rows], self.passage_count.values[rows])

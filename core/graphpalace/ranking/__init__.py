@@ -1,0 +1,1 @@
+"""Order the candidates for a query, by terms, vectors, the shape of the chat and feedback."""

@@ -1,0 +1,1 @@
+"""The PostgreSQL backend. Only `database`, and what it imports, needs the driver."""
