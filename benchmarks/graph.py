@@ -18,7 +18,7 @@ from tqdm import tqdm
 from benchmarks import corpus
 from benchmarks.scoring import print_table
 from graphpalace import Message, Palace
-from graphpalace.graph.arrays import ROOT, Layout
+from graphpalace.graph.arrays import ROOT, GraphArrays
 from graphpalace.graph.navigation import CONTEXTS, priced, route
 
 WINGS = 8
@@ -28,7 +28,7 @@ IDLE_DAYS = 30
 class Peer:
     """networkx on the same graph and costs. Its unit vectors and each edge's own terms are made off the clock."""
 
-    def __init__(self, graph: Layout, prices: Any) -> None:
+    def __init__(self, graph: GraphArrays, prices: Any) -> None:
         rows, scales, weights, trails, strengths, (self._alpha, beta, gamma) = prices
         self._units = rows * scales[:, None]
         fixed = beta * (1 - strengths[trails]) + gamma * weights

@@ -194,5 +194,5 @@ def _use_graphs_early(journal: Journal) -> None:
             journal.count("damaged graphs refused" if graph is None else "saved graphs loaded")
         return graph
 
-    patch.multiple(nearest, LARGEST_EXACT_SCOPE=32, _SMALLEST_GRAPH=64, _LONGEST_TAIL=8).start()
+    patch.multiple(nearest, LARGEST_EXACT_SEARCH=32, _SMALLEST_GRAPH=64, _LONGEST_TAIL=8).start()
     patch.object(Hnsw, "load", counted_load).start()

@@ -11,27 +11,27 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
-class Growing:
+class GrowableArray:
     """An array that is cheap to append to. `values` is a view of what it holds."""
 
     def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
-        self._room: NDArray[Any] = np.empty((0, *row_shape), dtype)
-        self.values: NDArray[Any] = self._room
+        self._buffer: NDArray[Any] = np.empty((0, *row_shape), dtype)
+        self.values: NDArray[Any] = self._buffer
 
     def __len__(self) -> int:
         return len(self.values)
 
     def extend(self, more: ArrayLike) -> None:
-        more = np.asarray(more, self._room.dtype)
+        more = np.asarray(more, self._buffer.dtype)
         start, end = len(self.values), len(self.values) + len(more)
-        if end > len(self._room):
-            self._room = np.empty((end + end // 4, *self._room.shape[1:]), self._room.dtype)
-            self._room[:start] = self.values
-        self._room[start:end] = more
-        self.values = self._room[:end]
+        if end > len(self._buffer):
+            self._buffer = np.empty((end + end // 4, *self._buffer.shape[1:]), self._buffer.dtype)
+            self._buffer[:start] = self.values
+        self._buffer[start:end] = more
+        self.values = self._buffer[:end]
 
 
-class Coded(Growing):
+class Categorical(GrowableArray):
     """A column of names that repeat, held as numbers. None is -1."""
 
     def __init__(self) -> None:
@@ -77,7 +77,7 @@ def best_of_distinct(passages: Rows, scores: NDArray[Any], owners: NDArray[np.in
     if taken > count:
         chosen = chosen[np.argsort(-scores.take(chosen), kind="stable")]
         firsts: dict[int, int] = {}
-        for place, owner in enumerate(owners.take(passages.take(chosen)).tolist()):
-            firsts.setdefault(owner, place)
+        for position, owner in enumerate(owners.take(passages.take(chosen)).tolist()):
+            firsts.setdefault(owner, position)
         chosen = chosen[[*range(min(count, len(chosen))), *(p for p in list(firsts.values())[:count] if p >= count)]]
     return passages.take(chosen)

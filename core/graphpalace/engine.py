@@ -10,7 +10,7 @@ from graphpalace.checks import decode
 from graphpalace.config import ConfigSource, load_config
 from graphpalace.embedding.backfill import Backfill
 from graphpalace.embedding.embedder import model_for
-from graphpalace.embedding.encoder import Encoder, Verified
+from graphpalace.embedding.encoder import Encoder, LoadedEmbedder
 from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
 from graphpalace.index.cache import Scopes
@@ -57,8 +57,8 @@ class Engine:
 
     def fill_vectors(self, tenant: str, collection: str) -> Iterator[int]:
         """Embed the drawers that lack current vectors, yielding how many each durable step has done."""
-        embedder = self.encoder.verified()
-        reembed_lessons(self, tenant, collection, embedder)
+        embedder = self.encoder.load()
+        reembed_feedback(self, tenant, collection, embedder)
         with self.store.read(tenant) as reader:
             waiting = reader.awaiting_vectors(collection, embedder.generation)
         failures: list[EmbedderError] = []
@@ -81,7 +81,7 @@ class Engine:
         if embedder is not None:
             self.encoder.switch(embedder)
         self.encoder.follow(self.store.embedder().generation)
-        waiting = self.store.awaiting_vectors(self.encoder.verified().generation)
+        waiting = self.store.awaiting_vectors(self.encoder.load().generation)
         done, total = 0, sum(waiting.values())
         for tenant, collection in waiting:
             for step in self.fill_vectors(tenant, collection):
@@ -97,7 +97,7 @@ class Engine:
         self.store.database.close()
 
 
-def reembed_lessons(engine: "Engine", tenant: str, collection: str, embedder: Verified) -> None:
+def reembed_feedback(engine: "Engine", tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
     with engine.store.read(tenant) as reader:
         queries = TrailTables(reader).stale_queries(collection, embedder.generation)
     if not queries:
@@ -107,15 +107,15 @@ def reembed_lessons(engine: "Engine", tenant: str, collection: str, embedder: Ve
     vectors = {digest: embedder.query(topic).astype("<f2").tobytes() for digest, topic in topics.items()}
     with engine.write(tenant) as writer:
         tables = TrailTables(writer)
-        lessons = [
-            lesson._replace(vector=vectors[lesson.query_hash], generation=embedder.generation)
-            for lesson in tables.lessons(collection, after=0)
-            if lesson.query_hash in vectors and lesson.generation < embedder.generation
+        feedback = [
+            item._replace(vector=vectors[item.query_hash], generation=embedder.generation)
+            for item in tables.feedback(collection, after=0)
+            if item.query_hash in vectors and item.generation < embedder.generation
         ]
-        tables.put_lessons(collection, lessons)
+        tables.put_feedback(collection, feedback)
 
 
-def _embedded(rows: list[Row], embedder: Verified, failures: list[EmbedderError]) -> list[Row]:
+def _embedded(rows: list[Row], embedder: LoadedEmbedder, failures: list[EmbedderError]) -> list[Row]:
     """The rows that the model accepts. One text that it chokes on must not hold up the others."""
     try:
         return with_vectors(rows, embedder)

@@ -9,6 +9,8 @@ Kind = Literal["note", "message", "document", "item"]
 WingKind = Literal["person", "project", "domain", "topic"]
 RoomKind = Literal["facts", "events", "discoveries", "preferences", "advice"]
 When = datetime | date | str
+Address = tuple[str, str]
+"""A wing, and a room in it."""
 
 DEFAULT_TENANT = "default"
 MEMORIES = "default"

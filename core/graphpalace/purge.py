@@ -5,7 +5,7 @@ from graphpalace.filing.filing import rename_outlived_rooms
 from graphpalace.graph.tunnels import forget_lost_rooms
 from graphpalace.rooms.merging import forget_outlived_names
 from graphpalace.swarm.purging import purging_proposals
-from graphpalace.trails.trails import forget_lost_places
+from graphpalace.trails.trails import forget_lost_marks
 from graphpalace.writing.erasing import remove
 
 
@@ -20,6 +20,6 @@ def purge(engine: Engine) -> None:
             forget_outlived_names(writer, now)
             engine.filing.forget(tenant)
         forget_lost_rooms(engine, tenant)
-        forget_lost_places(engine, tenant)
+        forget_lost_marks(engine, tenant)
     engine.store.purge()
     engine.scopes.forget()

@@ -86,16 +86,16 @@ def unit(vector):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_kernel_is_exact_on_any_graph(seed):
-    from graphpalace.graph.arrays import Draft, Layout
+    from graphpalace.graph.arrays import GraphArrays, GraphBuilder
     from graphpalace.graph.kernels import cheapest
 
-    chance, draft = np.random.default_rng(seed), Draft()
+    chance, draft = np.random.default_rng(seed), GraphBuilder()
     count = int(chance.integers(2, 600))
     for n in range(1, count):
         draft.node(f"room:{n}", "")
     for one, other in chance.integers(count, size=(int(count * chance.uniform(0.7, 3)), 2)).tolist():
         draft.edge(one, other, "hall")
-    graph = Layout(draft)
+    graph = GraphArrays(draft)
     rows = chance.integers(-127, 128, (count, 3)).astype(np.int8)
     scales = (1 / np.linalg.norm(rows.astype(float), axis=1)).astype(np.float32)
     weights, strengths = chance.uniform(0.2, 3, len(graph.sources)), chance.random(len(graph.sources))

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from graphpalace.swarm.agents import hatch
-from graphpalace.swarm.colony import WINDOW, Colony, Outcome, Terrain, converged
+from graphpalace.swarm.agents import make_agents
+from graphpalace.swarm.colony import WINDOW, Colony, Cues, Outcome, converged
 from graphpalace.swarm.inference import Belief, annealed, free_energy, merge, softmax
 
 
@@ -43,7 +43,7 @@ def test_annealing(schedule, values):
 
 
 def test_each_archetype_has_its_own_goal():
-    agents, wings = hatch(5, 3), np.array([0, 1, 2])
+    agents, wings = make_agents(5, 3), np.array([0, 1, 2])
     agents[0].last_find = 7
     turns = [Belief(np.array(means), np.ones(3)) for means in ([0, 0, 1.0], [1.0, 0, 0])]
     assert {agent.archetype.name: [agent.goal(belief, wings) for belief in turns] for agent in agents} == {
@@ -65,7 +65,7 @@ def test_convergence_needs_two_signs():
 
 
 def swarm(shelves, is_faulty, cycles):
-    terrain = Terrain(
+    terrain = Cues(
         np.arange(shelves) % 10, np.ones((shelves, 1)), np.ones(shelves), np.zeros(10), np.ones(shelves, bool)
     )
     colony, visited = Colony(terrain, 5, "cosine", np.random.default_rng(0)), []

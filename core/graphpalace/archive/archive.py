@@ -17,9 +17,9 @@ from typing import IO, BinaryIO, get_args
 
 from graphpalace import checks
 from graphpalace.archive import checkup, exporting
-from graphpalace.archive.conversations import Outline
+from graphpalace.archive.conversations import Transcripts
 from graphpalace.archive.files import drafted, path_of
-from graphpalace.archive.reading import Batch, Export
+from graphpalace.archive.reading import Export, RecordGroup
 from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
@@ -30,7 +30,7 @@ from graphpalace.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-Place = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 _MOST_BYTES_IN_MEMORY = 32_000_000
 
@@ -44,7 +44,7 @@ class Archive:
         self._engine, self._tenant = engine, tenant
 
     def export(
-        self, target: Place | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False
+        self, target: FilePath | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False
     ) -> dict[str, int]:
         """Write all that the tenant has as JSON Lines, gzipped if the path ends in .gz. Returns the counts by type."""
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
@@ -55,7 +55,7 @@ class Archive:
         return counts
 
     def restore(
-        self, source: Place | BinaryIO, *, mode: Mode = "merge", all_tenants: bool = False, dry_run: bool = False
+        self, source: FilePath | BinaryIO, *, mode: Mode = "merge", all_tenants: bool = False, dry_run: bool = False
     ) -> Restored:
         """Bring an export into this tenant, all of it or none.
 
@@ -64,28 +64,28 @@ class Archive:
         """
         checks.choice(mode, "mode", get_args(Mode))
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
-        outcomes, outlines = Outcomes(Counter), defaultdict[str, Outline](Outline)
+        outcomes, transcripts = Outcomes(Counter), defaultdict[str, Transcripts](Transcripts)
         with _reading(source) as file, _spool() as spool:
             export = Export(file, self._engine.encoder)
             if export.all_tenants and tenant:
                 raise InputError("This export has every tenant of its palace. Ask to restore all tenants.")
-            for batch in export.batches():
-                pickle.dump(batch := batch._replace(tenant=tenant or batch.tenant), spool)
-                outlines[batch.tenant].note(batch)
+            for group in export.groups():
+                pickle.dump(group := group._replace(tenant=tenant or group.tenant), spool)
+                transcripts[group.tenant].note(group)
             with suppress(_DryRun):
                 with self._engine.store.database.write(tenant) as connection:
-                    filled = self._restore(connection, _unpickled(spool), outlines, mode, outcomes)
+                    filled = self._restore(connection, _unpickled(spool), transcripts, mode, outcomes)
                     if checks.flag(dry_run, "dry_run"):
                         raise _DryRun
                 self._embed(filled)
         return Restored(**{outcome: dict(+counts) for outcome, counts in outcomes.items()})
 
-    def backup(self, path: Place, *, overwrite: bool = False) -> int:
+    def backup(self, path: FilePath, *, overwrite: bool = False) -> int:
         """Copy the whole palace, as it is at one moment, to a file that opens as a palace. Returns how many drawers."""
         with drafted(path, overwrite=checks.flag(overwrite, "overwrite")) as draft:
             return self._copy_to(draft)
 
-    def migrate(self, target: Place) -> int:
+    def migrate(self, target: FilePath) -> int:
         """Copy the whole palace to a new file or a postgresql:// URL, check the copy, and return how many drawers.
 
         Nothing is embedded, and this palace stays as it is. Stop its writers first: what they write later stays here.
@@ -120,19 +120,19 @@ class Archive:
     def _restore(
         self,
         connection: Connection,
-        batches: Iterator[Batch],
-        outlines: dict[str, Outline],
+        groups: Iterator[RecordGroup],
+        transcripts: dict[str, Transcripts],
         mode: Mode,
         outcomes: Outcomes,
     ) -> list[tuple[str, str]]:
         """Returns the tenants and collections that it has written to."""
         filled = []
-        for tenant, own in groupby(batches, lambda batch: batch.tenant):
+        for tenant, own in groupby(groups, lambda group: group.tenant):
             writer = self._engine.store.writer(connection, tenant)
-            restoration = Restoration(writer, outlines[tenant], mode, self._engine.now(), outcomes)
-            for batch in own:
-                if batch.rows:
-                    restoration.take(batch)
+            restoration = Restoration(writer, transcripts[tenant], mode, self._engine.now(), outcomes)
+            for group in own:
+                if group.rows:
+                    restoration.take(group)
             restoration.finish()
             filled += [(tenant, collection) for collection in sorted(restoration.collections)]
         return filled
@@ -146,7 +146,7 @@ class Archive:
             logger.warning("Everything is restored, but until it is embedded only its words find it. %s", error)
 
     @contextmanager
-    def _writing(self, target: Place | BinaryIO, overwrite: bool) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    def _writing(self, target: FilePath | BinaryIO, overwrite: bool) -> Iterator[IO[bytes] | gzip.GzipFile]:
         if not isinstance(target, str | os.PathLike):
             yield _binary(target, "write")
             return
@@ -163,7 +163,7 @@ def _verify(copy: Connection, tallies: dict[str, transfer.Tally]) -> None:
         )
 
 
-def _reading(source: Place | BinaryIO) -> AbstractContextManager[IO[bytes]]:
+def _reading(source: FilePath | BinaryIO) -> AbstractContextManager[IO[bytes]]:
     if not isinstance(source, str | os.PathLike):
         return nullcontext(_binary(source, "read"))
     path = path_of(source)
@@ -192,7 +192,7 @@ def _spool() -> Iterator[IO[bytes]]:
         raise StorageError(f"The disk is full. Make room for the export, also in {tempfile.gettempdir()}.") from error
 
 
-def _unpickled(spool: IO[bytes]) -> Iterator[Batch]:
+def _unpickled(spool: IO[bytes]) -> Iterator[RecordGroup]:
     end = spool.tell()
     spool.seek(0)
     while spool.tell() < end:

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphpalace import checks
 from graphpalace.archive.shapes import BINARY, MARKER, SHAPES, VERSION
-from graphpalace.embedding.encoder import Encoder, Verified, is_same
+from graphpalace.embedding.encoder import Encoder, LoadedEmbedder, is_same
 from graphpalace.errors import EmbedderError, InputError, shown
 from graphpalace.index.entries import vector_bytes, word_entry
 from graphpalace.store.rows import Entry, Record, Row
@@ -25,7 +25,7 @@ _ROWS_PER_BATCH = 1024
 _CHARACTERS_PER_BATCH = 8_000_000
 
 
-class Batch(NamedTuple):
+class RecordGroup(NamedTuple):
     """Records of one type, or with none, the start of a tenant."""
 
     tenant: str
@@ -52,20 +52,20 @@ class Export:
             )
         self.all_tenants = self._header.get("all_tenants") is True
 
-    def batches(self) -> Iterator[Batch]:
+    def groups(self) -> Iterator[RecordGroup]:
         try:
             yield from self._batches()
         except InputError as error:
             raise InputError(f"Line {self._line_number:,} of the export: {error} Nothing was changed.") from None
 
-    def _batches(self) -> Iterator[Batch]:
-        batch, count, tenants = None, 0, set[str]()
+    def _batches(self) -> Iterator[RecordGroup]:
+        group, count, tenants = None, 0, set[str]()
         for record in self._records:
             kind = checks.choice(record.pop("type", None), "type", ("tenant", *SHAPES, "end"))
-            full = batch and (len(batch.rows) >= _ROWS_PER_BATCH or self._characters > _CHARACTERS_PER_BATCH)
-            if batch and (full or kind != batch.type or kind == "tenant"):
-                yield batch
-                batch, self._characters = Batch(batch.tenant, kind, []), 0
+            full = group and (len(group.rows) >= _ROWS_PER_BATCH or self._characters > _CHARACTERS_PER_BATCH)
+            if group and (full or kind != group.type or kind == "tenant"):
+                yield group
+                group, self._characters = RecordGroup(group.tenant, kind, []), 0
             if kind == "end":
                 if record.get("records") != count:
                     raise InputError(f"it should have {shown(record.get('records'))} records, but has {count}.")
@@ -73,14 +73,14 @@ class Export:
                     raise InputError("it goes on after its end. Restore each export by itself.")
                 return
             if kind == "tenant":
-                batch = Batch(checks.short_name(record.get("name"), "The tenant's name"), kind, [])
-                if batch.tenant in tenants or (tenants and not self.all_tenants):
+                group = RecordGroup(checks.short_name(record.get("name"), "The tenant's name"), kind, [])
+                if group.tenant in tenants or (tenants and not self.all_tenants):
                     raise InputError("it has a tenant too many. Restore each export by itself.")
-                tenants.add(batch.tenant)
-            elif batch is None:
+                tenants.add(group.tenant)
+            elif group is None:
                 raise InputError("a record comes before its tenant. Export the palace again.")
             else:
-                batch.rows.append(self._row(kind, record))
+                group.rows.append(self._row(kind, record))
                 count += 1
         raise InputError("it stops before its end, so it was cut short. Copy or export it again.")
 
@@ -125,10 +125,10 @@ class Export:
         return (data, embedder.generation) if sound else (None, 0)
 
     @cached_property
-    def _same_embedder(self) -> Verified | None:
+    def _same_embedder(self) -> LoadedEmbedder | None:
         name = self._header.get("embedder")
         try:
-            embedder = self._encoder.verified() if name == self._encoder.name else None
+            embedder = self._encoder.load() if name == self._encoder.name else None
         except EmbedderError:
             return None
         probes = BINARY.load(self._header.get("probes", ""), "probes")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Literal
 
-from graphpalace.archive.conversations import Outline, Seating
-from graphpalace.archive.reading import Batch
+from graphpalace.archive.conversations import Placement, Transcripts
+from graphpalace.archive.reading import RecordGroup
 from graphpalace.archive.shapes import SHAPES
 from graphpalace.model import MEMORIES
 from graphpalace.rooms import merging
@@ -38,10 +38,10 @@ class Restored:
 
 
 class Restoration:
-    def __init__(self, writer: Writer, outline: Outline, mode: Mode, now: int, outcomes: Outcomes) -> None:
+    def __init__(self, writer: Writer, transcripts: Transcripts, mode: Mode, now: int, outcomes: Outcomes) -> None:
         self._writer, self._mode, self._now, self._outcomes = writer, mode, now, outcomes
         self.collections: set[str] = set()
-        self._seating = Seating(writer, outline, replacing=mode == "replace")
+        self._placement = Placement(writer, transcripts, replacing=mode == "replace")
         self._refused_texts: set[str] = set()
         self._refused_nodes: set[str] = set()
         self._stored: dict[str, dict[Hashable, Cells]] = {}
@@ -52,12 +52,12 @@ class Restoration:
                 outcomes["removed"][kind] += TenantTable(writer, SHAPES[kind].table).count()
             writer.clear()
 
-    def take(self, batch: Batch) -> None:
-        if batch.type != "drawer":
-            self._take_rows(batch.type, batch.rows)
+    def take(self, group: RecordGroup) -> None:
+        if group.type != "drawer":
+            self._take_rows(group.type, group.rows)
             return
-        for collection in dict.fromkeys(row["collection"] for row in batch.rows):
-            self._take_drawers(collection, [row["row"] for row in batch.rows if row["collection"] == collection])
+        for collection in dict.fromkeys(row["collection"] for row in group.rows):
+            self._take_drawers(collection, [row["row"] for row in group.rows if row["collection"] == collection])
 
     def finish(self) -> None:
         for collection, drawer_id in sorted(self._superseded):
@@ -72,8 +72,8 @@ class Restoration:
         written = []
         for id, (record, entry) in incoming.items():
             old, key = stored.get(id), (collection, record.id)
-            record = record._replace(id=id, ordinal=self._seating.ordinals.get(key, record.ordinal))
-            if key in self._seating.deleted:
+            record = record._replace(id=id, ordinal=self._placement.ordinals.get(key, record.ordinal))
+            if key in self._placement.deleted:
                 self._refused_texts.add(query_hash(record.content))
                 self._refused_nodes.add(node_ids.drawer(id))
                 outcome = "refused"
@@ -90,7 +90,7 @@ class Restoration:
         self._writer.put(collection, written)
 
     def _id_here(self, collection: str, drawer_id: str) -> str:
-        return self._seating.twins.get((collection, drawer_id), drawer_id)
+        return self._placement.twins.get((collection, drawer_id), drawer_id)
 
     def _mend_succession(self, collection: str, drawer_id: str) -> None:
         """A drawer is current again if its successor did not arrive, or if the line leads back to it."""

@@ -18,7 +18,7 @@ from graphpalace.index.table import Scope
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, MEMORIES
 from graphpalace.prompt import Block, TokenCounter, already_in, count_tokens
 from graphpalace.selection import select
-from graphpalace.store.postgres.statistics import Census, Priority
+from graphpalace.store.postgres.statistics import CollectionStats, Priority
 from graphpalace.store.rows import Record
 from graphpalace.text.english import FIRST_PERSON
 from graphpalace.text.terms import words
@@ -71,9 +71,9 @@ def wake_up(
         outdated = index.outdated_sources(now)
         if isinstance(scope, Outline):
             with engine.store.read(tenant) as reader:
-                census = Census(reader, MEMORIES)
-                story = list(_story(census.story(selection, _PRIORITY, list(outdated), _MOST_CONSIDERED), held))
-                rooms = census.fullest_rooms(selection, _MOST_PLACES)
+                stats = CollectionStats(reader, MEMORIES)
+                story = list(_story(stats.story(selection, _PRIORITY, list(outdated), _MOST_CONSIDERED), held))
+                rooms = stats.fullest_rooms(selection, _MOST_PLACES)
         else:
             allowed = scope.allowed(selection)
             story = list(_story((scope.records[row] for row in _by_priority(scope, allowed, outdated, now)), held))

@@ -37,13 +37,13 @@ _MOST_REMEMBERED = 20_000
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
-class Verified(NamedTuple):
+class LoadedEmbedder(NamedTuple):
     """A model that is known to make the palace's vectors of one generation."""
 
     model: Model
     generation: int
     width: int
-    unrelated: float
+    baseline_cosine: float
     """The usual cosine of two texts that have nothing in common."""
     remembered: dict[str, Vectors]
 
@@ -71,7 +71,7 @@ class Verified(NamedTuple):
 class Encoder:
     def __init__(self, store: Store, chosen: Model | None, config: EmbeddingConfig) -> None:
         self._store, self._chosen, self._config = store, chosen, config
-        self._verified: Verified | None = None
+        self._embedder: LoadedEmbedder | None = None
         self.identity = store.embedder()
         if chosen and self.identity.probes and chosen.name != self.identity.name:
             raise self._mismatch(chosen)
@@ -79,7 +79,7 @@ class Encoder:
             message = "embedding.model is %s, but this palace keeps its own embedder, %s. To change it, run: reembed %s"
             logger.warning(message, config.model, self.identity.name, config.model)
         if chosen and is_object(chosen.name) and self.identity.probes:
-            self._refuse_an_impostor()
+            self._check_chosen_object()
 
     @property
     def name(self) -> str:
@@ -98,7 +98,7 @@ class Encoder:
 
     @property
     def loaded(self) -> bool:
-        return self._verified is not None
+        return self._embedder is not None
 
     def problem(self) -> str | None:
         """Why search is by words only, as far as can be told without loading the model."""
@@ -113,12 +113,12 @@ class Encoder:
         """Notice that another process has changed the embedder."""
         if generation > self.identity.generation:
             self.identity = self._store.embedder()
-            self._verified = None
+            self._embedder = None
 
-    def verified(self) -> Verified:
+    def load(self) -> LoadedEmbedder:
         """Load the model if need be, and make sure that it is the recorded one."""
-        verified = self._verified
-        if verified is None or verified.generation != self.identity.generation:
+        embedder = self._embedder
+        if embedder is None or embedder.generation != self.identity.generation:
             self.identity = self._store.embedder()
             model = self._model()
             probes = probe(model)
@@ -128,9 +128,9 @@ class Encoder:
             if not is_same(identity, model.name, probes):
                 raise self._mismatch(model)
             recorded = np.frombuffer(identity.probes or b"", "<f4").reshape(probes.shape)
-            unrelated = float(np.clip((recorded @ recorded.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.95))
-            verified = self._verified = Verified(model, identity.generation, probes.shape[1], unrelated, {})
-        return verified
+            baseline_cosine = float(np.clip((recorded @ recorded.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.95))
+            embedder = self._embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine, {})
+        return embedder
 
     def switch(self, embedder: object) -> None:
         """Make another model the palace's. From that moment the old vectors are never read."""
@@ -139,7 +139,7 @@ class Encoder:
         self.identity = self._store.embedder()
         if not is_same(self.identity, model.name, probes):
             self._record(model.name, probes, self.identity.generation + 1)
-        self._chosen, self._verified = model, None
+        self._chosen, self._embedder = model, None
 
     def _record(self, name: str, probes: Vectors | None, generation: int) -> None:
         new = EmbedderIdentity(name, None if probes is None else probes.astype("<f4").tobytes(), generation)
@@ -164,13 +164,13 @@ class Encoder:
             f"or with none. To change the embedder, open it with none and run `{command}`, which can be resumed."
         )
 
-    def _refuse_an_impostor(self) -> None:
+    def _check_chosen_object(self) -> None:
         """An object's name says little, so check its vectors now. A slow or failing one is checked at first use."""
         mismatches: list[EmbedderMismatchError] = []
 
         def check() -> None:
             try:
-                self.verified()
+                self.load()
             except EmbedderMismatchError as mismatch:
                 mismatches.append(mismatch)
             except PalaceError:

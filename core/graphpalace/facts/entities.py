@@ -8,7 +8,7 @@ from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.facts import fact_index
-from graphpalace.facts.entity_index import Aliases, Directory, aliases_of, current
+from graphpalace.facts.entity_index import Aliases, EntityIndex, aliases_of, current
 from graphpalace.facts.mentions import holds, is_quoted
 from graphpalace.model import MEMORIES
 from graphpalace.store import links
@@ -37,18 +37,18 @@ class Entities:
         """The entities, most mentioned first. `containing` is a part of a name or of an alias."""
         part = key_of(checks.optional_name(containing, "containing") or "")
         limit = None if limit is None else checks.whole_number(limit, "limit", least=0)
-        with current(self._engine, self._tenant) as (_, directory):
-            rows, aliases = directory.rows_of_all, directory.aliases.of
+        with current(self._engine, self._tenant) as (_, entity_index):
+            rows, aliases = entity_index.rows_of_all, entity_index.aliases.of
             keys = [key for key in rows if any(part in each for each in (key, *aliases.get(key, ())))]
             keys.sort(key=lambda key: -len(rows[key]))
-            return _entities(directory, keys[:limit])
+            return _entities(entity_index, keys[:limit])
 
     def get(self, name: str) -> Entity | None:
         """The entity with this name or alias, even if only a fact names it."""
         checks.name(name, "The name")
-        with current(self._engine, self._tenant) as (_, directory):
-            key = directory.aliases(name)
-            if mentioned := _entities(directory, [key]):
+        with current(self._engine, self._tenant) as (_, entity_index):
+            key = entity_index.aliases(name)
+            if mentioned := _entities(entity_index, [key]):
                 return mentioned[0]
         with fact_index.current(self._engine, self._tenant) as (_, index):
             spans = [span for span in index.touching(key) if not span.fact.retracted_at]
@@ -61,8 +61,8 @@ class Entities:
     def find(self, text: str) -> builtins.list[Entity]:
         """The known entities that a text mentions."""
         checks.text(text, "The text", blank_ok=True)
-        with current(self._engine, self._tenant) as (_, directory):
-            return _entities(directory, sorted(set(map(directory.aliases, directory.mentions.keys_in(text)))))
+        with current(self._engine, self._tenant) as (_, entity_index):
+            return _entities(entity_index, sorted(set(map(entity_index.aliases, entity_index.mentions.keys_in(text)))))
 
     def link(self, drawer_id: str, names: Iterable[str]) -> None:
         """Record that a drawer mentions these entities, which need not be known yet."""
@@ -103,13 +103,13 @@ def _tidy(name: object) -> str:
     return " ".join(checks.name(name, "An entity's name").split())
 
 
-def _entities(directory: Directory, keys: Iterable[str]) -> list[Entity]:
+def _entities(entity_index: EntityIndex, keys: Iterable[str]) -> list[Entity]:
     found = []
     for key in keys:
-        if name := directory.name(key):
-            records = [directory.records[row] for row in directory.rows(key)]
+        if name := entity_index.name(key):
+            records = [entity_index.records[row] for row in entity_index.rows(key)]
             records.sort(key=lambda record: (record.happened_at, record.first_seq), reverse=True)
-            aliases = tuple(directory.aliases.spelling[alias] for alias in directory.aliases.of.get(key, ()))
+            aliases = tuple(entity_index.aliases.spelling[alias] for alias in entity_index.aliases.of.get(key, ()))
             ids = tuple(record.id for record in records)
             found.append(Entity(id=f"entity:{key}", name=name, aliases=aliases, drawer_ids=ids))
     return found
@@ -123,11 +123,11 @@ def resolver(engine: Engine, tenant: str) -> Callable[[str], str]:
 
 def references(engine: Engine, tenant: str) -> Mapping[str, tuple[str, ...]]:
     """The keys of the entities that each drawer mentions, by the drawer's id."""
-    with current(engine, tenant) as (_, directory):
-        return directory.references
+    with current(engine, tenant) as (_, entity_index):
+        return entity_index.references
 
 
 def display_names(engine: Engine, tenant: str) -> Mapping[str, str]:
     """How each entity is written, by its key."""
-    with current(engine, tenant) as (_, directory):
-        return directory.names
+    with current(engine, tenant) as (_, entity_index):
+        return entity_index.names

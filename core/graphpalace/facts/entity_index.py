@@ -36,7 +36,7 @@ class Aliases:
         return key
 
 
-class Directory:
+class EntityIndex:
     """The entities at one moment. Use it only while its scope is held."""
 
     def __init__(self, records: list[Record], live: Mask, mentions: Mentions, aliases: Aliases) -> None:
@@ -69,7 +69,7 @@ class Directory:
 
 
 _aliases: WeakKeyDictionary[Scope, tuple[int, Aliases]] = WeakKeyDictionary()
-_directories: WeakKeyDictionary[Scope, tuple[int, Directory]] = WeakKeyDictionary()
+_directories: WeakKeyDictionary[Scope, tuple[int, EntityIndex]] = WeakKeyDictionary()
 
 
 def aliases_of(engine: Engine, scope: Scope) -> Aliases:
@@ -83,18 +83,18 @@ def aliases_of(engine: Engine, scope: Scope) -> Aliases:
 
 
 @contextmanager
-def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, Directory]]:
+def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, EntityIndex]]:
     """The directory is the same object for as long as no drawer, mention or alias has changed."""
     with engine.scopes.current(tenant, MEMORIES) as scope:
-        seq, directory = _directories.pop(scope, (0, None))  # an update that is cut short must not be used
-        mentions = directory.mentions if directory else Mentions()
+        seq, entity_index = _directories.pop(scope, (0, None))  # an update that is cut short must not be used
+        mentions = entity_index.mentions if entity_index else Mentions()
         if seq != scope.version.seq:
             with engine.store.read(tenant) as reader:
                 mentions.read_stored(reader)
         aliases, live = aliases_of(engine, scope), scope.allowed(select(engine.now()))
         mentions.follow(scope, live, aliases.spelling)
-        if directory is None or directory.revision != mentions.revision or directory.aliases is not aliases:
-            directory = Directory(scope.records, live, mentions, aliases)
-        directory.live = live
-        _directories[scope] = scope.version.seq, directory
-        yield scope, directory
+        if entity_index is None or entity_index.revision != mentions.revision or entity_index.aliases is not aliases:
+            entity_index = EntityIndex(scope.records, live, mentions, aliases)
+        entity_index.live = live
+        _directories[scope] = scope.version.seq, entity_index
+        yield scope, entity_index

@@ -120,8 +120,8 @@ def _end(one: _Stated, equals: list[_Stated], rivals: list[_Stated]) -> float:
     end = min(other.end for other in equals if other.start <= one.start < other.end)
     if one.exclusive and one.claim.retracted_at is None:
         history: list[_Stated] = []
-        for place in range(bisect_right(rivals, one.start, key=lambda rival: rival.start), len(rivals)):
-            rival = rivals[place]
+        for position in range(bisect_right(rivals, one.start, key=lambda rival: rival.start), len(rivals)):
+            rival = rivals[position]
             if rival.object == one.object or _may_be_newer(one.claim, rival):
                 continue
             if not _was_over(rival, one.claim):

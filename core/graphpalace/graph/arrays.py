@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.store import node_ids
-from graphpalace.store.rows import Place, Record
+from graphpalace.store.rows import GraphElement, Record
 
 T = TypeVar("T")
 Numbers = NDArray[np.int32]
@@ -38,7 +38,7 @@ _EDGE_CODES = {kind: code for code, kind in enumerate(EDGE_KINDS)}
 _OPENING_CHARACTERS = 120
 
 
-class Draft:
+class GraphBuilder:
     """The nodes and edges while they are being collected."""
 
     def __init__(self) -> None:
@@ -66,15 +66,15 @@ class Draft:
         self.edges += (source, target, _EDGE_CODES[kind])
 
 
-class Layout:
+class GraphArrays:
     """A finished graph. It never changes, so any thread may read it."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.number_of, self._about, self.labels = draft.number_of, draft.about, draft.labels
-        self.ids = list(draft.number_of)
-        self.parents = np.array(draft.parents, np.int32)
+    def __init__(self, builder: GraphBuilder) -> None:
+        self.number_of, self._about, self.labels = builder.number_of, builder.about, builder.labels
+        self.ids = list(builder.number_of)
+        self.parents = np.array(builder.parents, np.int32)
         self.kinds = np.array([node_ids.KINDS.index(node_ids.kind_of(id)) for id in self.ids], np.int8)
-        self.sources, self.targets, self.edge_kinds = np.array(draft.edges, np.int32).reshape(-1, 3).T.copy()
+        self.sources, self.targets, self.edge_kinds = np.array(builder.edges, np.int32).reshape(-1, 3).T.copy()
         self.weights = self._weights()
         ends = np.concatenate([self.sources, self.targets])
         order = np.argsort(ends, kind="stable")
@@ -159,20 +159,20 @@ class Layout:
         """A hall's or tunnel's reason, or a fact's predicate."""
         return self.labels.get(edge, "")
 
-    def place(self, edge: int) -> Place:
+    def element(self, edge: int) -> GraphElement:
         ends = self.ids[self.sources[edge]], self.ids[self.targets[edge]]
-        return edge_place(*ends, self.edge_kind(edge), self.label(edge))
+        return edge_element(*ends, self.edge_kind(edge), self.label(edge))
 
-    def at(self, place: Place) -> int | None:
+    def at(self, element: GraphElement) -> int | None:
         """The number of the node or edge that a mark lies on, if that is still there."""
-        source, target = self.number_of.get(place.source), self.number_of.get(place.target)
-        if not place.edge:
+        source, target = self.number_of.get(element.source), self.number_of.get(element.target)
+        if not element.edge:
             return source
         if source is None or target is None:
             return None
-        return next((edge for edge in self.between(source, target) if self.place(edge) == place), None)
+        return next((edge for edge in self.between(source, target) if self.element(edge) == element), None)
 
 
-def edge_place(source: str, target: str, kind: str, label: str) -> Place:
+def edge_element(source: str, target: str, kind: str, label: str) -> GraphElement:
     """Where an edge's trail is kept. Predicates tell facts apart, whereas a tunnel stays itself if its reason moves."""
-    return Place(source, target, f"{kind}:{label}" if kind == FACT else kind)
+    return GraphElement(source, target, f"{kind}:{label}" if kind == FACT else kind)

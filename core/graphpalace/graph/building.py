@@ -11,7 +11,7 @@ from graphpalace.engine import Engine
 from graphpalace.facts import entities
 from graphpalace.facts.facts import Facts
 from graphpalace.graph import tunnels
-from graphpalace.graph.arrays import FACT, ROOT, Draft, Layout
+from graphpalace.graph.arrays import FACT, ROOT, GraphArrays, GraphBuilder
 from graphpalace.index.table import Scope
 from graphpalace.model import MEMORIES, closet_name
 from graphpalace.selection import Selection
@@ -37,16 +37,16 @@ class _Parts(NamedTuple):
     facts: list[_Triple]
 
 
-_kept: WeakKeyDictionary[Scope, tuple[_Parts, Layout]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Scope, tuple[_Parts, GraphArrays]] = WeakKeyDictionary()
 
 
-def layout(engine: Engine, tenant: str) -> Layout:
+def graph_of(engine: Engine, tenant: str) -> GraphArrays:
     with current(engine, tenant) as (graph, _):
         return graph
 
 
 @contextmanager
-def current(engine: Engine, tenant: str) -> Iterator[tuple[Layout, Scope]]:
+def current(engine: Engine, tenant: str) -> Iterator[tuple[GraphArrays, Scope]]:
     """The graph as it is now, with the scope that holds its drawers."""
     references, names = entities.references(engine, tenant), entities.display_names(engine, tenant)
     links, facts = tunnels.links(engine, tenant), _triples(Facts(engine, tenant), entities.resolver(engine, tenant))
@@ -68,15 +68,15 @@ def _triples(facts: Facts, key: Callable[[str], str]) -> list[_Triple]:
     ]
 
 
-def _built(records: list[Record], parts: _Parts) -> Layout:
-    draft = Draft()
-    drawers = _add_drawers(draft, records)
-    _add_links(draft, parts.links)
-    _add_entities(draft, drawers, parts)
-    return Layout(draft)
+def _built(records: list[Record], parts: _Parts) -> GraphArrays:
+    builder = GraphBuilder()
+    drawers = _add_drawers(builder, records)
+    _add_links(builder, parts.links)
+    _add_entities(builder, drawers, parts)
+    return GraphArrays(builder)
 
 
-def _add_drawers(draft: Draft, records: list[Record]) -> dict[str, int]:
+def _add_drawers(builder: GraphBuilder, records: list[Record]) -> dict[str, int]:
     closets: dict[tuple[str, str, str], int] = {}
     drawers = {}
     for record in records:
@@ -86,31 +86,31 @@ def _add_drawers(draft: Draft, records: list[Record]) -> dict[str, int]:
             for id, name, edge in zip(
                 node_ids.lineage(record), names, ("contains", *node_ids.LINEAGE_EDGES), strict=False
             ):
-                parent = draft.node(id, name, parent, edge)
+                parent = builder.node(id, name, parent, edge)
             closets[names] = parent
-        drawers[record.id] = draft.node(node_ids.drawer(record.id), record, closets[names], "has_drawer")
+        drawers[record.id] = builder.node(node_ids.drawer(record.id), record, closets[names], "has_drawer")
     return drawers
 
 
-def _add_links(draft: Draft, links: Sequence[tunnels.Tunnel]) -> None:
+def _add_links(builder: GraphBuilder, links: Sequence[tunnels.Tunnel]) -> None:
     joined = set()
     for link in links:
         # Sorted, so that a link keeps its trail whichever way round it is next found.
         rooms = sorted(
             [node_ids.room(link.source_wing, link.source_room), node_ids.room(link.target_wing, link.target_room)]
         )
-        source, target = map(draft.number_of.get, rooms)
+        source, target = map(builder.number_of.get, rooms)
         if source is not None and target is not None and (source, target) not in joined:
             joined.add((source, target))
-            draft.edge(source, target, link.kind, f"{link.reason}: {link.label}" if link.label else link.reason)
+            builder.edge(source, target, link.kind, f"{link.reason}: {link.label}" if link.label else link.reason)
 
 
-def _add_entities(draft: Draft, drawers: dict[str, int], parts: _Parts) -> None:
+def _add_entities(builder: GraphBuilder, drawers: dict[str, int], parts: _Parts) -> None:
     numbers: dict[str, int] = {}
 
     def entity(key: str, name: str) -> int:
         if key not in numbers:
-            numbers[key] = draft.node(node_ids.entity(key), parts.names.get(key, name))
+            numbers[key] = builder.node(node_ids.entity(key), parts.names.get(key, name))
         return numbers[key]
 
     stated: dict[str, list[str]] = {}
@@ -121,8 +121,8 @@ def _add_entities(draft: Draft, drawers: dict[str, int], parts: _Parts) -> None:
             stated.setdefault(id, []).extend(fact.keys)
         if source != target and (source, fact.predicate, target) not in related:
             related.add((source, fact.predicate, target))
-            draft.edge(source, target, FACT, fact.predicate)
+            builder.edge(source, target, FACT, fact.predicate)
     for id, drawer in drawers.items():
         # "I moved to Oslo" is about Ana too, if it is the source of a fact about her.
         for key in dict.fromkeys((*parts.references.get(id, ()), *stated.get(id, ()))):
-            draft.edge(drawer, entity(key, key), "references")
+            builder.edge(drawer, entity(key, key), "references")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from graphpalace import pheromones
 from graphpalace.engine import Engine
-from graphpalace.graph.arrays import Layout, Numbers
+from graphpalace.graph.arrays import GraphArrays, Numbers
 from graphpalace.index.table import Scope
 from graphpalace.store.trails import TrailTables
 
@@ -28,16 +28,16 @@ class Strengths(NamedTuple):
     values: NDArray[np.float64]
 
 
-def vectors(graph: Layout, scope: Scope) -> Vectors:
+def vectors(graph: GraphArrays, scope: Scope) -> Vectors:
     return graph.derived(_vectors, scope)
 
 
-def strengths(engine: Engine, graph: Layout, scope: Scope) -> Strengths:
+def strengths(engine: Engine, graph: GraphArrays, scope: Scope) -> Strengths:
     trails, levels, marked_at = graph.derived(_marks, engine, scope.tenant, key=scope.version)
     return Strengths(trails, pheromones.strength(pheromones.decayed(levels, (engine.now() - marked_at) / engine.cycle)))
 
 
-def _vectors(graph: Layout, scope: Scope) -> Vectors:
+def _vectors(graph: GraphArrays, scope: Scope) -> Vectors:
     """A drawer has the mean of its passages. Any other node has the mean of the drawers in it, or that mention it."""
     from graphpalace.graph import kernels
 
@@ -57,21 +57,21 @@ def _vectors(graph: Layout, scope: Scope) -> Vectors:
         found.rows[drawers[step]] = rounded
         found.scales[drawers[step]] = 1 / np.maximum(np.linalg.norm(rounded, axis=1), 1)
     references = graph.edges_of_kind("references")
-    places = [graph.enclosing(kind)[drawers] for kind in ("closet", "room", "wing")]
-    groups = np.concatenate([*places, graph.targets[references]])
-    members = np.concatenate([np.tile(drawers, len(places)), graph.sources[references]])
+    enclosing = [graph.enclosing(kind)[drawers] for kind in ("closet", "room", "wing")]
+    groups = np.concatenate([*enclosing, graph.targets[references]])
+    members = np.concatenate([np.tile(drawers, len(enclosing)), graph.sources[references]])
     order = np.argsort(groups, kind="stable")
     kernels.average(*found, groups[order], members[order])
     return found
 
 
-def _marks(graph: Layout, engine: Engine, tenant: str) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:
+def _marks(graph: GraphArrays, engine: Engine, tenant: str) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:
     with engine.store.read(tenant) as reader:
         stored = TrailTables(reader).marks()
     trails = np.zeros(len(graph.sources), np.int32)
     levels, marked_at = [(0.0,) * len(pheromones.NAMES)], [0]
     for mark in stored:
-        if mark.place.edge and (edge := graph.at(mark.place)) is not None:
+        if mark.element.edge and (edge := graph.at(mark.element)) is not None:
             trails[edge] = len(levels)
             levels.append(mark.levels)
             marked_at.append(mark.marked_at)

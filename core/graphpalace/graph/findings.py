@@ -93,11 +93,11 @@ def _bridges(ends: Sequence[tuple[str, str]]) -> Iterator[tuple[int, tuple[list[
                 stack += [(other, len(tree), number) for other, number in edges[node]]
                 tree.append((node, parent, via))
         order = [node for node, _, _ in tree]
-        place = {node: at for at, node in enumerate(order)}
+        position = {node: at for at, node in enumerate(order)}
         highest, size = list(range(len(tree))), [1] * len(tree)
         for at in range(len(tree) - 1, 0, -1):
             node, parent, via = tree[at]
-            highest[at] = min([highest[at], *(place[other] for other, number in edges[node] if number != via)])
+            highest[at] = min([highest[at], *(position[other] for other, number in edges[node] if number != via)])
             if highest[at] == at:  # no other edge leads up out of this subtree
                 yield via, (order[at : at + size[at]], order[:at] + order[at + size[at] :])
             highest[parent] = min(highest[parent], highest[at])

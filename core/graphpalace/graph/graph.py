@@ -8,7 +8,7 @@ from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.graph import building, costs
-from graphpalace.graph.arrays import EDGE_KINDS, ROOT, Layout
+from graphpalace.graph.arrays import EDGE_KINDS, ROOT, GraphArrays
 from graphpalace.graph.findings import Findings, find
 from graphpalace.store import graph_query, node_ids
 
@@ -28,7 +28,7 @@ class Graph:
         self._engine, self._tenant = engine, tenant
 
     def stats(self) -> GraphStats:
-        graph = building.layout(self._engine, self._tenant)
+        graph = building.graph_of(self._engine, self._tenant)
         return GraphStats(
             nodes={kind: len(graph.nodes_of_kind(kind)) for kind in node_ids.KINDS},
             edges={kind: len(graph.edges_of_kind(kind)) for kind in EDGE_KINDS},
@@ -68,7 +68,7 @@ class Graph:
         graph_query.install_pgq()
 
 
-def _nodes(graph: Layout) -> graph_query.Table:
+def _nodes(graph: GraphArrays) -> graph_query.Table:
     names = list(map(graph.name, range(len(graph.ids))))
     table: graph_query.Table = {"id": graph.ids, "kind": list(map(node_ids.kind_of, graph.ids)), "name": names}
     for kind in ("wing", "room"):
@@ -76,7 +76,7 @@ def _nodes(graph: Layout) -> graph_query.Table:
     return table
 
 
-def _edges(graph: Layout) -> graph_query.Table:
+def _edges(graph: GraphArrays) -> graph_query.Table:
     return {
         "src": [graph.ids[node] for node in graph.sources.tolist()],
         "dst": [graph.ids[node] for node in graph.targets.tolist()],

@@ -11,7 +11,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import NotFoundError, shown
 from graphpalace.facts import entities
 from graphpalace.graph import building, costs
-from graphpalace.graph.arrays import ROOT, Layout
+from graphpalace.graph.arrays import ROOT, GraphArrays
 from graphpalace.model import MEMORIES
 from graphpalace.search.search import search, wait_for_vectors
 from graphpalace.selection import Selection
@@ -91,12 +91,12 @@ def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -
     return Route(steps=tuple(steps), cost=sum(step.cost for step in steps))
 
 
-def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[Layout, "Costs"]:
+def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[GraphArrays, "Costs"]:
     with building.current(engine, tenant) as (graph, scope):
         return graph, (*costs.vectors(graph, scope), graph.weights, *costs.strengths(engine, graph, scope), shares)
 
 
-def route(graph: Layout, prices: "Costs", start: int, goal: int) -> tuple["Array", "Array", "Array", float]:
+def route(graph: GraphArrays, prices: "Costs", start: int, goal: int) -> tuple["Array", "Array", "Array", float]:
     """The root joins everything and explains nothing, so it is crossed only when there is no other way."""
     from graphpalace.graph.kernels import cheapest
 
@@ -106,7 +106,7 @@ def route(graph: Layout, prices: "Costs", start: int, goal: int) -> tuple["Array
     return cheapest(adjacency, prices, start, goal, _NO_NODE)
 
 
-def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | None:
+def _endpoint(engine: Engine, tenant: str, graph: GraphArrays, text: str) -> int | None:
     if (node := graph.find(text)) is not None:
         return node
     kind, _, rest = text.partition(":")
@@ -130,7 +130,7 @@ def _endpoint(engine: Engine, tenant: str, graph: Layout, text: str) -> int | No
     )
 
 
-def _places_by_name(graph: Layout) -> dict[str, int]:
+def _places_by_name(graph: GraphArrays) -> dict[str, int]:
     """Wings and rooms. Of those with one name, a wing comes first, and then the fullest room."""
     rooms = graph.nodes_of_kind("room")
     sizes = np.bincount(graph.enclosing("room"))[rooms]

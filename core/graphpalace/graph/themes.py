@@ -164,7 +164,7 @@ def _theme(scope: Scope, label: str, members: Rows) -> Theme:
     return Theme(
         label=label,
         drawers=len(records),
-        rooms=tuple(place for place, _ in rooms.most_common(_MOST_ROOMS)),
+        rooms=tuple(address for address, _ in rooms.most_common(_MOST_ROOMS)),
         examples=tuple(record.drawer(MEMORIES) for record in _distinct(records)),
     )
 

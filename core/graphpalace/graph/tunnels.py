@@ -9,16 +9,16 @@ from weakref import WeakKeyDictionary
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, shown
-from graphpalace.facts.entity_index import Directory, current
+from graphpalace.facts.entity_index import EntityIndex, current
 from graphpalace.facts.facts import Facts
 from graphpalace.facts.mentions import holds
-from graphpalace.graph.room_links import Place, Rooms, kin
+from graphpalace.graph.room_links import Rooms, link_rooms
 from graphpalace.index.table import Scope
-from graphpalace.model import MEMORIES
+from graphpalace.model import MEMORIES, Address
 from graphpalace.search.search import wait_for_vectors
 from graphpalace.selection import select
 from graphpalace.store import links as tables
-from graphpalace.store.links import Verdict
+from graphpalace.store.links import LinkOverride
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 
@@ -56,8 +56,8 @@ class Tunnels:
 
     def add(self, source_wing: str, source_room: str, target_wing: str, target_room: str, *, label: str = "") -> Tunnel:
         """Join two rooms, in place of any link that they have. Within one wing it makes a hall."""
-        source, target = self._places(source_wing, source_room, target_wing, target_room)
-        verdict = Verdict(*source, *target, True, checks.text(label, "label", blank_ok=True))
+        source, target = self._addresses(source_wing, source_room, target_wing, target_room)
+        override = LinkOverride(*source, *target, True, checks.text(label, "label", blank_ok=True))
         with self._engine.write(self._tenant) as writer:
             rooms = _rooms(self._engine, writer)
             for wing, room in (source, target):
@@ -65,18 +65,18 @@ class Tunnels:
                     raise NotFoundError(
                         f"The wing {shown(wing)} has no room {shown(room)}. Store a memory there, or see taxonomy()."
                     )
-            tables.remove(writer, _verdicts_on(writer, source, target))
-            tables.put(writer, [verdict])
+            tables.remove(writer, _overrides_of(writer, source, target))
+            tables.put(writer, [override])
         return _tunnel(source, target, "user", 1.0, label)
 
     def remove(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> bool:
         """Part two rooms until `add` joins them again, and say whether they were joined."""
-        source, target = self._places(source_wing, source_room, target_wing, target_room)
+        source, target = self._addresses(source_wing, source_room, target_wing, target_room)
         if all(_ends(link) != {source, target} for link in self._links()):
             return False
         with self._engine.write(self._tenant) as writer:
-            tables.remove(writer, _verdicts_on(writer, source, target))
-            tables.put(writer, [Verdict(*source, *target, False, b"")])
+            tables.remove(writer, _overrides_of(writer, source, target))
+            tables.put(writer, [LinkOverride(*source, *target, False, b"")])
         return True
 
     def _links(self) -> builtins.list[Tunnel]:
@@ -89,12 +89,14 @@ class Tunnels:
         if wing is not None and room is not None:
             ((wing, room),) = self._resolved((wing, room))
 
-        def leads(near: Place, far: Place) -> bool:
+        def leads(near: Address, far: Address) -> bool:
             return wing in (None, near[0]) and room in (None, near[1]) and far_wing in (None, far[0])
 
         return [link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(_ends(link))))]
 
-    def _places(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> tuple[Place, Place]:
+    def _addresses(
+        self, source_wing: str, source_room: str, target_wing: str, target_room: str
+    ) -> tuple[Address, Address]:
         source, target = self._resolved(
             (checks.name(source_wing, "source_wing"), checks.name(source_room, "source_room")),
             (checks.name(target_wing, "target_wing"), checks.name(target_room, "target_room")),
@@ -103,24 +105,24 @@ class Tunnels:
             raise InputError(f"Both ends are the room {shown(source[1])} of {shown(source[0])}. Name two rooms.")
         return source, target
 
-    def _resolved(self, *rooms: Place) -> builtins.list[Place]:
+    def _resolved(self, *rooms: Address) -> builtins.list[Address]:
         with self._engine.store.read(self._tenant) as reader:
             return list(map(Redirects(reader).resolve, rooms))
 
 
-def _ends(link: Tunnel | Verdict) -> frozenset[Place]:
+def _ends(link: Tunnel | LinkOverride) -> frozenset[Address]:
     return frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])
 
 
-def _verdicts_on(reader: Reader, source: Place, target: Place) -> list[Verdict]:
-    return [verdict for verdict in tables.verdicts(reader) if _ends(verdict) == {source, target}]
+def _overrides_of(reader: Reader, source: Address, target: Address) -> list[LinkOverride]:
+    return [override for override in tables.overrides(reader) if _ends(override) == {source, target}]
 
 
-def _rooms(engine: Engine, reader: Reader) -> set[Place]:
+def _rooms(engine: Engine, reader: Reader) -> set[Address]:
     return {(wing, room) for wing, room, _ in reader.rooms(MEMORIES, select(engine.now()))}
 
 
-def _tunnel(source: Place, target: Place, reason: str, strength: float, label: str) -> Tunnel:
+def _tunnel(source: Address, target: Address, reason: str, strength: float, label: str) -> Tunnel:
     return Tunnel(
         kind="hall" if source[0] == target[0] else "tunnel",
         source_wing=source[0],
@@ -135,7 +137,7 @@ def _tunnel(source: Place, target: Place, reason: str, strength: float, label: s
 
 class _Cached(NamedTuple):
     seq: int
-    made_from: tuple[Directory, list[Verdict], float | None]
+    made_from: tuple[EntityIndex, list[LinkOverride], float | None]
     links: list[Tunnel]
 
 
@@ -144,44 +146,46 @@ _cache: WeakKeyDictionary[Scope, _Cached] = WeakKeyDictionary()
 
 def links(engine: Engine, tenant: str) -> list[Tunnel]:
     """Every hall and tunnel, strongest first."""
-    unrelated = _unrelated(engine, tenant)
-    with current(engine, tenant) as (scope, directory):
+    baseline_cosine = _baseline_cosine(engine, tenant)
+    with current(engine, tenant) as (scope, entity_index):
         cached = _cache.get(scope)
         if cached and cached.seq == scope.version.seq:
-            verdicts = cached.made_from[1]
+            overrides = cached.made_from[1]
         else:
             with engine.store.read(tenant) as reader:
-                verdicts = tables.verdicts(reader)
-        sources = directory, verdicts, unrelated
+                overrides = tables.overrides(reader)
+        sources = entity_index, overrides, baseline_cosine
         found = cached.links if cached and cached.made_from == sources else _derive(scope, *sources)
         _cache[scope] = _Cached(scope.version.seq, sources, found)
         return found
 
 
-def _unrelated(engine: Engine, tenant: str) -> float | None:
+def _baseline_cosine(engine: Engine, tenant: str) -> float | None:
     """None if content cannot be compared. Names and entities still link rooms when the embedder is not at hand."""
     with engine.scopes.current(tenant, MEMORIES) as scope:
         if scope.vectors is None:
             return None
     try:
-        return engine.encoder.verified().unrelated
+        return engine.encoder.load().baseline_cosine
     except EmbedderError:
         return None
 
 
-def _derive(scope: Scope, directory: Directory, verdicts: list[Verdict], unrelated: float | None) -> list[Tunnel]:
-    rooms = Rooms(directory)
+def _derive(
+    scope: Scope, entity_index: EntityIndex, overrides: list[LinkOverride], baseline_cosine: float | None
+) -> list[Tunnel]:
+    rooms = Rooms(entity_index)
     own = [
-        _tunnel(verdict[0:2], verdict[2:4], "user", 1.0, checks.decode(verdict.label))
-        for ends, verdict in {_ends(verdict): verdict for verdict in verdicts if verdict.joined}.items()
+        _tunnel(override[0:2], override[2:4], "user", 1.0, checks.decode(override.label))
+        for ends, override in {_ends(override): override for override in overrides if override.joined}.items()
         if len(ends) == 2 and rooms.numbers.keys() >= ends
     ]
-    if len(rooms.places) < 2:
+    if len(rooms.addresses) < 2:
         return own
-    decided = set(map(_ends, verdicts))
+    decided = set(map(_ends, overrides))
     derived = (
-        _tunnel(rooms.places[pair.first], rooms.places[pair.second], pair.reason, pair.strength, pair.label)
-        for pair in kin(scope, directory, rooms, unrelated)
+        _tunnel(rooms.addresses[pair.first], rooms.addresses[pair.second], pair.reason, pair.strength, pair.label)
+        for pair in link_rooms(scope, entity_index, rooms, baseline_cosine)
     )
     return own + [link for link in derived if _ends(link) not in decided]
 
@@ -190,17 +194,17 @@ def forget_lost_rooms(engine: Engine, tenant: str) -> None:
     """Before a purge, drop what is stored of rooms and entities that are gone."""
     with engine.store.read(tenant) as reader:
         aliases = tables.aliases(reader)
-        if not (aliases or tables.verdicts(reader) or tables.count_mentions(reader)):
+        if not (aliases or tables.overrides(reader) or tables.count_mentions(reader)):
             return
     unused = []
     if aliases:
-        with current(engine, tenant) as (_, directory):
-            unmentioned = [alias for alias in aliases if not directory.rows(directory.aliases(alias.entity))]
+        with current(engine, tenant) as (_, entity_index):
+            unmentioned = [alias for alias in aliases if not entity_index.rows(entity_index.aliases(alias.entity))]
         unused = [alias for alias in unmentioned if not Facts(engine, tenant).timeline(alias.entity)]
     with engine.write(tenant) as writer:
         rooms, mentions = _rooms(engine, writer), tables.mentions(writer)
         records = writer.records(MEMORIES, "id", list({mention.drawer for mention in mentions}))
         texts = {record.id: record.content for record in records}
         tables.remove(writer, unused)
-        tables.remove(writer, [verdict for verdict in tables.verdicts(writer) if not rooms >= _ends(verdict)])
+        tables.remove(writer, [override for override in tables.overrides(writer) if not rooms >= _ends(override)])
         tables.remove(writer, [mention for mention in mentions if not holds(mention, texts.get(mention.drawer, b""))])

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Floats, Growing, Mask, Rows
+from graphpalace.arrays import Floats, GrowableArray, Mask, Rows
 from graphpalace.index.vectors import VectorTable
 
 _WORDS = 6
@@ -21,28 +21,28 @@ def _directions(width: int) -> Floats:
     return np.ascontiguousarray(rotation[:width], np.float32)
 
 
-class Sketches:
+class BinaryCodes:
     def __init__(self, vectors: VectorTable) -> None:
         self._vectors = vectors
         # What all vectors share shifts every cosine alike, so the bits are spent on the rest.
         self._centre = (vectors.total / len(vectors)).astype(np.float32)
-        self._words = [Growing(np.uint64) for _ in range(_WORDS)]
+        self._words = [GrowableArray(np.uint64) for _ in range(_WORDS)]
 
     def nearest(self, vector: Floats, allowed: Mask | None, count: int) -> Rows:
         """About `count` allowed rows, those that agree with the vector on the most bits."""
         for start in range(len(self._words[0]), len(self._vectors), 4096):
             rows = np.arange(start, min(start + 4096, len(self._vectors)))
-            for column, words in zip(self._words, _sketch(self._vectors.take(rows) - self._centre).T, strict=True):
+            for column, words in zip(self._words, _encode(self._vectors.take(rows) - self._centre).T, strict=True):
                 column.extend(words)
         distances = np.zeros(len(self._vectors), np.uint16)
-        for column, word in zip(self._words, _sketch(vector[None])[0], strict=True):
+        for column, word in zip(self._words, _encode(vector[None])[0], strict=True):
             distances += np.bitwise_count(column.values ^ word)
         if allowed is not None:
             distances[~allowed] = _BITS + 1
-        sample, place = distances[::_SAMPLED], count // _SAMPLED
-        farthest = np.partition(sample, place)[place] if place < len(sample) else _BITS
+        sample, position = distances[::_SAMPLED], count // _SAMPLED
+        farthest = np.partition(sample, position)[position] if position < len(sample) else _BITS
         return np.flatnonzero(distances <= min(farthest, _BITS))
 
 
-def _sketch(vectors: Floats) -> NDArray[np.uint64]:
+def _encode(vectors: Floats) -> NDArray[np.uint64]:
     return np.packbits(vectors @ _directions(vectors.shape[1]) > 0, axis=1).view(np.uint64)

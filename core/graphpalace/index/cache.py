@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from graphpalace.forks import ForkAware
-from graphpalace.index.feedback import Lessons
+from graphpalace.index.feedback import FeedbackIndex
 from graphpalace.index.nearest import VectorIndex
 from graphpalace.index.postgres import Outline, bytes_to_cache
 from graphpalace.index.table import Scope
 from graphpalace.selection import Selection
-from graphpalace.store.postgres.statistics import Census
+from graphpalace.store.postgres.statistics import CollectionStats
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Version
@@ -115,7 +115,7 @@ class Scopes(ForkAware):
     def _too_large_to_load(self, scope: Scope, reader: Reader, version: Version) -> bool:
         if not self._store.can_search or scope.version.seq or not version.seq:
             return False
-        return not self._budget or bytes_to_cache(Census(reader, scope.collection).size()) > self._budget
+        return not self._budget or bytes_to_cache(CollectionStats(reader, scope.collection).size()) > self._budget
 
     def _fits_again(self, scope: Scope) -> bool:
         """With room to spare, so that a collection near the limit is not loaded again and again."""
@@ -139,7 +139,7 @@ def _catch_up(scope: Scope, reader: Reader, version: Version, most_bytes: float 
     """Say whether it got there. A scope that outgrows `most_bytes` on the way is of no more use."""
     if version.seq > scope.version.seq:
         if isinstance(scope, Outline):
-            scope.catch_up(Census(reader, scope.collection))
+            scope.catch_up(CollectionStats(reader, scope.collection))
         else:
             if scope.records:
                 scope.remove(reader.removed(scope.collection, scope.version.seq))
@@ -155,8 +155,8 @@ def _catch_up(scope: Scope, reader: Reader, version: Version, most_bytes: float 
 
 def _catch_up_lessons(scope: Scope, tables: TrailTables) -> None:
     count, latest = tables.summary(scope.collection)
-    if latest > scope.lessons.latest:
-        scope.lessons.learn(tables.lessons(scope.collection, after=scope.lessons.latest))
-    if count != len(scope.lessons):  # some were removed
-        scope.lessons = Lessons(scope.version.generation)
-        scope.lessons.learn(tables.lessons(scope.collection, after=0))
+    if latest > scope.feedback.latest:
+        scope.feedback.learn(tables.feedback(scope.collection, after=scope.feedback.latest))
+    if count != len(scope.feedback):  # some were removed
+        scope.feedback = FeedbackIndex(scope.version.generation)
+        scope.feedback.learn(tables.feedback(scope.collection, after=0))

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 
 from graphpalace.checks import decode
-from graphpalace.embedding.encoder import Verified
+from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.index import traits
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.text import passages, terms
@@ -32,7 +32,7 @@ def passage_texts(row: Row) -> list[str]:
     return [decode(row.record.content[start:end]) for start, end, *_ in _PASSAGE.iter_unpack(row.entry.passages or b"")]
 
 
-def with_vectors(rows: Sequence[Row], embedder: Verified) -> list[Row]:
+def with_vectors(rows: Sequence[Row], embedder: LoadedEmbedder) -> list[Row]:
     """The rows with vectors for all their passages. A row that is not searchable stays as it is."""
     done = []
     for first in range(0, len(rows), _DRAWERS_PER_CALL):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphpalace.arrays import Floats, Growing, Rows
+from graphpalace.arrays import Floats, GrowableArray, Rows
 from graphpalace.pheromones import EXPLOITATION, LOSS_PER_CYCLE, decayed
-from graphpalace.store.rows import Lesson
+from graphpalace.store.rows import Feedback
 
 _UNLIKE = 0.7
 _MOST_CONSULTED = 200
@@ -23,59 +23,57 @@ def weights_now(weights: Sequence[float], times: Sequence[int], now: int, cycle:
     return left
 
 
-class Lessons:
+class FeedbackIndex:
     def __init__(self, generation: int) -> None:
         self._generation = generation
-        self._lessons: list[Lesson] = []
-        self._places: dict[tuple[str, str], int] = {}
-        self._vectors: Growing | None = None
+        self._items: list[Feedback] = []
+        self._positions: dict[tuple[str, str], int] = {}
+        self._vectors: GrowableArray | None = None
         self.stale = 0
         """How many have no vector from the present embedder."""
         self.latest = 0
 
     def __len__(self) -> int:
-        return len(self._lessons) + self.stale
+        return len(self._items) + self.stale
 
     @property
     def nbytes(self) -> int:
-        return 0 if self._vectors is None else self._vectors.values.nbytes + 500 * len(self._lessons)
+        return 0 if self._vectors is None else self._vectors.values.nbytes + 500 * len(self._items)
 
-    def learn(self, lessons: Sequence[Lesson]) -> None:
-        for lesson in lessons:
-            self.latest = max(self.latest, lesson.seq)
-            if lesson.generation != self._generation:
+    def learn(self, feedback: Sequence[Feedback]) -> None:
+        for item in feedback:
+            self.latest = max(self.latest, item.seq)
+            if item.generation != self._generation:
                 self.stale += 1
                 continue
-            place = self._places.setdefault((lesson.drawer, lesson.query_hash), len(self._lessons))
-            if place == len(self._lessons):
-                vector = np.frombuffer(lesson.vector, "<f2")
+            position = self._positions.setdefault((item.drawer, item.query_hash), len(self._items))
+            if position == len(self._items):
+                vector = np.frombuffer(item.vector, "<f2")
                 if self._vectors is None:
-                    self._vectors = Growing(np.float32, len(vector))
+                    self._vectors = GrowableArray(np.float32, len(vector))
                 self._vectors.extend(vector[None])
-            self._lessons[place : place + 1] = [lesson._replace(vector=b"")]
+            self._items[position : position + 1] = [item._replace(vector=b"")]
 
-    def _likest(self, vector: Floats, unrelated: float) -> tuple[Rows, Floats]:
+    def _most_alike(self, vector: Floats, baseline_cosine: float) -> tuple[Rows, Floats]:
         cosines = np.empty(0, np.float32) if self._vectors is None else self._vectors.values @ vector
-        likeness = ((cosines - unrelated) / (1 - unrelated) - _UNLIKE) / (1 - _UNLIKE)
-        (places,) = (likeness > 0).nonzero()
-        places = places[np.argsort(-likeness[places])[:_MOST_CONSULTED]]
-        return places, likeness[places].astype(np.float32)
+        likeness = ((cosines - baseline_cosine) / (1 - baseline_cosine) - _UNLIKE) / (1 - _UNLIKE)
+        (positions,) = (likeness > 0).nonzero()
+        positions = positions[np.argsort(-likeness[positions])[:_MOST_CONSULTED]]
+        return positions, likeness[positions].astype(np.float32)
 
-    def drawers_for(self, vector: Floats, unrelated: float) -> list[str]:
+    def drawers_for(self, vector: Floats, baseline_cosine: float) -> list[str]:
         """The drawers that `for_query` may ask about."""
-        return [self._lessons[place].drawer for place in self._likest(vector, unrelated)[0].tolist()]
+        return [self._items[position].drawer for position in self._most_alike(vector, baseline_cosine)[0].tolist()]
 
     def for_query(
-        self, vector: Floats, unrelated: float, applies: Callable[[Lesson], bool], now: int, cycle: float
+        self, vector: Floats, baseline_cosine: float, applies: Callable[[Feedback], bool], now: int, cycle: float
     ) -> dict[str, float]:
         """From -1 to 1 for each drawer that had feedback for a like query. `applies` may rule a lesson out."""
-        places, likeness = self._likest(vector, unrelated)
-        lessons = [self._lessons[place] for place in places.tolist()]
-        weights = weights_now(
-            [lesson.weight for lesson in lessons], [lesson.given_at for lesson in lessons], now, cycle
-        )
+        positions, likeness = self._most_alike(vector, baseline_cosine)
+        feedback = [self._items[position] for position in positions.tolist()]
+        weights = weights_now([item.weight for item in feedback], [item.given_at for item in feedback], now, cycle)
         totals: dict[str, float] = {}
-        for lesson, weight, like in zip(lessons, weights, likeness.tolist(), strict=True):
-            if weight and applies(lesson):
-                totals[lesson.drawer] = totals.get(lesson.drawer, 0) + weight * like
+        for item, weight, like in zip(feedback, weights, likeness.tolist(), strict=True):
+            if weight and applies(item):
+                totals[item.drawer] = totals.get(item.drawer, 0) + weight * like
         return {drawer: min(max(total, -1.0), 1.0) for drawer, total in totals.items()}

@@ -11,14 +11,14 @@ import numpy as np
 
 from graphpalace.arrays import Floats, Mask, Rows, best_of_distinct, distinct
 from graphpalace.errors import PalaceError
-from graphpalace.index.binary_codes import Sketches
+from graphpalace.index.binary_codes import BinaryCodes
 from graphpalace.index.hnsw import Hnsw
 from graphpalace.index.table import Scope
 from graphpalace.store.store import Store
 
 logger = logging.getLogger(__name__)
 
-LARGEST_EXACT_SCOPE = 4096
+LARGEST_EXACT_SEARCH = 4096
 _SMALLEST_GRAPH = 32_768
 _LONGEST_TAIL = 1024
 _RESCORED_FROM_GRAPH = 5
@@ -50,7 +50,7 @@ class VectorIndex:
     def __init__(self, scope: Scope, store: Store) -> None:
         self._scope, self._store = weakref.ref(scope), store
         self._searches = 0
-        self._sketches: Sketches | None = None
+        self._codes: BinaryCodes | None = None
         self._graph: Hnsw | None = None
         self._graph_lock = threading.Lock()
         self._saved_size = 0
@@ -71,14 +71,14 @@ class VectorIndex:
         drawers = int(np.count_nonzero(allowed))
         self._searches += 1
         # A command that searches once is done sooner with one scan than with any index.
-        if drawers * len(owners) > LARGEST_EXACT_SCOPE * len(scope) and self._searches > 1:
+        if drawers * len(owners) > LARGEST_EXACT_SEARCH * len(scope) and self._searches > 1:
             wanted = max(count, _FEWEST_WANTED)
             passages = self._from_graph(scope, vector, allowed, drawers, wanted)
             if passages is None:
-                self._sketches = self._sketches or Sketches(scope.vectors)
+                self._codes = self._codes or BinaryCodes(scope.vectors)
                 mask = None if drawers == len(scope) else allowed.take(owners)
                 # The more drawers there are, the more of them the sketches must propose for each one that is wanted.
-                passages = self._sketches.nearest(vector, mask, wanted * min(max(drawers // 4000, 12), 32))
+                passages = self._codes.nearest(vector, mask, wanted * min(max(drawers // 4000, 12), 32))
             if len(distinct(owners.take(passages))) >= count:
                 return best_of_distinct(passages, scope.vectors.dot(vector, passages), owners, count)
         return scanning(scope, vector, allowed, count)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Coded
+from graphpalace.arrays import Categorical
 from graphpalace.index.table import BYTES_PER_RECORD, BYTES_PER_TERM, Scope
 from graphpalace.index.vectors import MOST_IN_FLOAT32
-from graphpalace.store.postgres.statistics import Census, Size
+from graphpalace.store.postgres.statistics import CollectionStats, Size
 from graphpalace.store.rows import Record, Version
 from graphpalace.store.store import Store
 
@@ -53,25 +53,25 @@ class Outline(Scope):
 
     def expired_ids(self, clock: int) -> frozenset[str]:
         with self.store.read(self.tenant) as reader:
-            return Census(reader, self.collection).expired_ids(clock)
+            return CollectionStats(reader, self.collection).expired_ids(clock)
 
-    def catch_up(self, census: Census) -> None:
+    def catch_up(self, stats: CollectionStats) -> None:
         after, old = self.version.seq, self.statistics
-        removed = old.removed + census.count_removed(after)
+        removed = old.removed + stats.count_removed(after)
         if removed > _MOST_DRIFT * old.size.drawers:
             after, old, removed = 0, Statistics(), 0
-            self.wing, self.speaker = Coded(), Coded()
-        for wing, speaker in census.names(after):
+            self.wing, self.speaker = Categorical(), Categorical()
+        for wing, speaker in stats.names(after):
             self.wing.codes.setdefault(wing, len(self.wing.codes))
             if speaker is not None:
                 self.speaker.codes.setdefault(speaker, len(self.speaker.codes))
-        conversations, terms = census.conversations(after)
-        vector_sum = census.vector_sum(after, self.version.generation)
+        conversations, terms = stats.conversations(after)
+        vector_sum = stats.vector_sum(after, self.version.generation)
         self.statistics = Statistics(
-            Size(*map(sum, zip(old.size, census.size(after), strict=True))),
+            Size(*map(sum, zip(old.size, stats.size(after), strict=True))),
             old.conversations + conversations,
             old.terms_in_conversations + terms,
             old.vector_sum if vector_sum is None else old.vector_sum + vector_sum,
             removed,
         )
-        self.awaiting_vectors = census.awaits_vectors(self.version.generation)
+        self.awaiting_vectors = stats.awaits_vectors(self.version.generation)

@@ -16,14 +16,14 @@ class Matches(NamedTuple):
 
     term: Rows
     passage: NDArray[np.int32]
-    times: NDArray[np.uint8]
+    tf: NDArray[np.uint8]
 
 
 class _Segment(NamedTuple):
     terms: Terms
     starts: NDArray[np.int64]
     passages: NDArray[np.int32]
-    times: NDArray[np.uint8]
+    tf: NDArray[np.uint8]
 
 
 class Postings:
@@ -36,10 +36,10 @@ class Postings:
             return
         pairs = np.sort(terms.astype(np.uint64) << np.uint64(32) | passages.astype(np.uint64))
         starts = _run_starts(pairs)
-        pairs, times = pairs[starts[:-1]], np.minimum(np.diff(starts), 255).astype(np.uint8)
+        pairs, tf = pairs[starts[:-1]], np.minimum(np.diff(starts), 255).astype(np.uint8)
         sorted_terms = (pairs >> np.uint64(32)).astype(np.uint32)
         starts = _run_starts(sorted_terms)
-        segment = _Segment(sorted_terms[starts[:-1]], starts, pairs.astype(np.int32), times)
+        segment = _Segment(sorted_terms[starts[:-1]], starts, pairs.astype(np.int32), tf)
         while self._segments and len(self._segments[-1].passages) <= _MERGE_WITHIN * len(segment.passages):
             segment = _merged(self._segments.pop(), segment)
         self._segments.append(segment)
@@ -49,9 +49,9 @@ class Postings:
         for segment in self._segments:
             starts = segment.starts[segment.terms.searchsorted(terms, "left")]
             lengths = segment.starts[segment.terms.searchsorted(terms, "right")] - starts
-            places = ranges(starts, lengths)
+            positions = ranges(starts, lengths)
             term = np.repeat(np.arange(len(terms)), lengths)
-            found.append(Matches(term, segment.passages[places], segment.times[places]))
+            found.append(Matches(term, segment.passages[positions], segment.tf[positions]))
         return found[-1] if len(found) <= 2 else Matches(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -65,10 +65,10 @@ def _merged(older: _Segment, newer: _Segment) -> _Segment:
     ends_in_older = older.starts[older.terms.searchsorted(terms, "right")]
     ends_in_newer = newer.starts[newer.terms.searchsorted(terms, "right")]
     # Each new posting goes after its term's older ones.
-    places = np.repeat(older.starts[older.terms.searchsorted(newer.terms, "right")], np.diff(newer.starts))
+    positions = np.repeat(older.starts[older.terms.searchsorted(newer.terms, "right")], np.diff(newer.starts))
     return _Segment(
         terms,
         np.concatenate([[0], ends_in_older + ends_in_newer]),
-        np.insert(older.passages, places, newer.passages),
-        np.insert(older.times, places, newer.times),
+        np.insert(older.passages, positions, newer.passages),
+        np.insert(older.tf, positions, newer.tf),
     )

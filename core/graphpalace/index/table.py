@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Coded, Floats, Growing, Mask, Rows, ranges
+from graphpalace.arrays import Categorical, Floats, GrowableArray, Mask, Rows, ranges
 from graphpalace.filters import Column
 from graphpalace.index import traits
-from graphpalace.index.feedback import Lessons
+from graphpalace.index.feedback import FeedbackIndex
 from graphpalace.index.postings import Postings
 from graphpalace.index.vectors import VectorTable
 from graphpalace.selection import Selection
@@ -46,36 +46,41 @@ class Scope:
 
         self.records: list[Record] = []
         self.row_of: dict[str, int] = {}
-        self.seq = Growing(np.int64)
-        self.alive = Growing(bool)
-        self.embedded, self.by_model = Growing(bool), Growing(bool)
-        self.at = Growing(np.int64)
-        self.expires_at = Growing(np.int64)
-        self.wing, self.room, self.conversation, self.speaker = Coded(), Coded(), Coded(), Coded()
-        self.first_passage, self.passage_count = Growing(np.int32), Growing(np.int32)
+        self.seq = GrowableArray(np.int64)
+        self.alive = GrowableArray(bool)
+        self.embedded, self.by_model = GrowableArray(bool), GrowableArray(bool)
+        self.at = GrowableArray(np.int64)
+        self.expires_at = GrowableArray(np.int64)
+        self.wing, self.room, self.conversation, self.speaker = (
+            Categorical(),
+            Categorical(),
+            Categorical(),
+            Categorical(),
+        )
+        self.first_passage, self.passage_count = GrowableArray(np.int32), GrowableArray(np.int32)
 
-        self.owner = Growing(np.int32)
-        self.spans = Growing(np.int32, 2)
-        self.length = Growing(np.float32)
-        self.asks, self.substance = Growing(bool), Growing(np.float32)
-        self.before, self.after = Growing(np.int32), Growing(np.int32)
+        self.owner = GrowableArray(np.int32)
+        self.spans = GrowableArray(np.int32, 2)
+        self.length = GrowableArray(np.float32)
+        self.asks, self.substance = GrowableArray(bool), GrowableArray(np.float32)
+        self.before, self.after = GrowableArray(np.int32), GrowableArray(np.int32)
         """The neighbouring passages in the same conversation. A passage with none there is its own neighbour."""
         self.postings = Postings()
         self.vectors: VectorTable | None = None
-        self.lessons = Lessons(version.generation)
+        self.feedback = FeedbackIndex(version.generation)
         self.redirects: Redirects | None = None
         """Read when a search first names a room."""
 
         self.whole: Whole | None = None
         self.live_passages = 0
         self.live_length = 0.0
-        self.conversation_length = Growing(np.float32)
+        self.conversation_length = GrowableArray(np.float32)
         self.live_conversations = 1
         self.conversations_of: dict[int, set[int]] = {}
         """For each speaker, where they have spoken."""
         self.awaiting_vectors = 0
         self._expiring = False
-        self._ordinal = Growing(np.int32)
+        self._ordinal = GrowableArray(np.int32)
         self._columns: dict[str, Column] = {}
         self._derived: dict[Callable[..., Any], Any] = {}
         self._bytes = 0
@@ -85,7 +90,7 @@ class Scope:
 
     @property
     def nbytes(self) -> int:
-        return 10_000 + self._bytes + self.lessons.nbytes + (self.vectors.nbytes if self.vectors else 0)
+        return 10_000 + self._bytes + self.feedback.nbytes + (self.vectors.nbytes if self.vectors else 0)
 
     @property
     def mostly_removed(self) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphpalace.arrays import Floats, Growing, Rows
+from graphpalace.arrays import Floats, GrowableArray, Rows
 
 # Beyond this many, int8 takes a quarter of the memory and of the time to fetch, and moves a cosine by about 0.001.
 MOST_IN_FLOAT32 = 4096
@@ -15,8 +15,8 @@ class VectorTable:
 
     def __init__(self, width: int) -> None:
         self.width = width
-        self._rows = Growing(np.float32, width)
-        self._scales: Growing | None = None
+        self._rows = GrowableArray(np.float32, width)
+        self._scales: GrowableArray | None = None
         self.total = np.zeros(width)
         """The sum of the vectors that are in use."""
 
@@ -36,7 +36,11 @@ class VectorTable:
 
     def _append(self, vectors: Floats) -> None:
         if self._scales is None and len(self) + len(vectors) > MOST_IN_FLOAT32:
-            held, self._rows, self._scales = self._rows.values, Growing(np.int8, self.width), Growing(np.float32)
+            held, self._rows, self._scales = (
+                self._rows.values,
+                GrowableArray(np.int8, self.width),
+                GrowableArray(np.float32),
+            )
             self._append(held)
         if self._scales is None:
             self._rows.extend(vectors)

@@ -25,19 +25,19 @@ K1, B = 0.6, 0.4
 Counts = NDArray[np.int64]
 
 
-def _saturated(times: NDArray[Any], relative_length: NDArray[Any], k1: float = K1, b: float = B) -> Floats:
-    result: Floats = times * np.float32(k1 + 1) / (times + (k1 * (1 - b) + k1 * b * relative_length))
+def bm25_tf(tf: NDArray[Any], relative_length: NDArray[Any], k1: float = K1, b: float = B) -> Floats:
+    result: Floats = tf * np.float32(k1 + 1) / (tf + (k1 * (1 - b) + k1 * b * relative_length))
     return result
 
 
-def rarity_of(query: Query, holders: Counts, passages: int) -> Floats:
-    rarity: Floats = query.emphasis * np.log((passages + IMAGINED_PASSAGES + 1) / (holders + 0.5))
-    return rarity
+def idf_of(query: Query, holders: Counts, passages: int) -> Floats:
+    idf: Floats = query.emphasis * np.log((passages + IMAGINED_PASSAGES + 1) / (holders + 0.5))
+    return idf
 
 
-def unit(rarity: Floats) -> Floats:
+def unit(idf: Floats) -> Floats:
     """With weights of unit length, scores are alike in size whatever the query."""
-    return (rarity / (np.sqrt(rarity @ rarity) or 1)).astype(np.float32)
+    return (idf / (np.sqrt(idf @ idf) or 1)).astype(np.float32)
 
 
 class Lexical:
@@ -53,12 +53,12 @@ class Lexical:
         self._mean_length = max(scope.live_length / scope.live_passages, 1)
 
         holders = scope.whole.holders if scope.whole else np.bincount(matches.term, minlength=len(query.terms))
-        self.rarity = rarity_of(query, holders, scope.live_passages)
-        self._weights = unit(self.rarity)
+        self.idf = idf_of(query, holders, scope.live_passages)
+        self._weights = unit(self.idf)
         lengths = self._relative(scope.length.values.take(matches.passage))
         self.scores = np.zeros(len(scope.owner), np.float32)
         """Each passage's own BM25."""
-        np.add.at(self.scores, matches.passage, self._weights.take(matches.term) * _saturated(matches.times, lengths))
+        np.add.at(self.scores, matches.passage, self._weights.take(matches.term) * bm25_tf(matches.tf, lengths))
 
     def _relative(self, lengths: Floats) -> Floats:
         relative: Floats = np.minimum(lengths / np.float32(self._mean_length), np.float32(LONGEST))
@@ -70,17 +70,17 @@ class Lexical:
         slots[passages.ravel()] = np.arange(1, passages.size + 1)
         slot = slots.take(self._matches.passage)
         (wanted,) = slot.nonzero()
-        table = np.zeros((len(self.rarity), passages.size + 1), np.float32)
-        table[self._matches.term[wanted], slot[wanted]] = self._matches.times[wanted]
+        table = np.zeros((len(self.idf), passages.size + 1), np.float32)
+        table[self._matches.term[wanted], slot[wanted]] = self._matches.tf[wanted]
         return table.take(slots.take(passages), axis=1)
 
     def of_windows(self, counts: Floats, lengths: Floats) -> Floats:
-        scores: Floats = self._weights @ _saturated(counts, self._relative(lengths))
+        scores: Floats = self._weights @ bm25_tf(counts, self._relative(lengths))
         return scores
 
     def of_conversations(self, conversations: NDArray[np.int32]) -> tuple[Floats, Floats]:
         """The BM25 of each of some conversations, and how often each term is in each."""
-        scope, terms = self._scope, len(self.rarity)
+        scope, terms = self._scope, len(self.idf)
         lengths = scope.conversation_length.values
         table: NDArray[Any]
         if whole := scope.whole:
@@ -92,13 +92,13 @@ class Lexical:
         else:
             # Column 0 takes the drawers that are in no conversation.
             cells = self._matches.term * (len(lengths) + 1) + (self._conversations + 1)
-            table = np.bincount(cells, self._matches.times, terms * (len(lengths) + 1)).reshape(terms, len(lengths) + 1)
+            table = np.bincount(cells, self._matches.tf, terms * (len(lengths) + 1)).reshape(terms, len(lengths) + 1)
             table[:, 0] = 0
             holding, mean = (table > 0).sum(axis=1), lengths.sum() / scope.live_conversations
-        rarity = self._query.emphasis * np.log((scope.live_conversations + 2) / (holding + 0.5))
+        idf = self._query.emphasis * np.log((scope.live_conversations + 2) / (holding + 0.5))
         counts = table.take(conversations + 1, axis=1).astype(np.float32)
         relative = lengths.take(conversations) / max(mean, 1)
-        return rarity @ _saturated(counts, relative, 1.2, 0.75), counts
+        return idf @ bm25_tf(counts, relative, 1.2, 0.75), counts
 
     def holders(self, phrase: exact.Phrase, allowed: Mask, others: Rows) -> Rows:
         """The passages that have the phrase. A whole query of stop words is looked for only among `others`."""
@@ -109,7 +109,7 @@ class Lexical:
             )
             others = self._scope.passages_of(np.fromiter(islice(rows, MOST_CHECKED_FOR_A_PHRASE), np.intp))
         elif phrase.terms:
-            wanted = np.zeros(len(self.rarity), bool)
+            wanted = np.zeros(len(self.idf), bool)
             wanted[np.minimum(self._query.terms.searchsorted(phrase.terms), len(wanted) - 1)] = True
             passages = np.sort(self._matches.passage[wanted.take(self._matches.term)])
             # A passage is listed once for each term that it has. A long phrase may run on into the next passage.

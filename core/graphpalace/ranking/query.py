@@ -40,7 +40,7 @@ class Query:
     """Whether it has no topic but a time, as in "What did we discuss yesterday?"."""
     phrases: list[exact.Phrase] = field(default_factory=list)
     vector: Floats | None = None
-    unrelated: float = 0.0
+    baseline_cosine: float = 0.0
 
 
 def shortened(text: str) -> str:

@@ -28,7 +28,7 @@ WEIGHTS = {
     # Even half of this is more than the others can add up to.
     "exact": 80.0,
 }
-PROPOSALS = 30
+CANDIDATES = 30
 _RARE_IDENTIFIER = 10
 _PERHAPS_EXACT = 0.02
 _SURELY_MISLEADING = 0.25
@@ -60,7 +60,7 @@ def rank(
 ) -> list[Ranked]:
     """`trails` has what feedback says of some rows for this query, from -1 to 1."""
     lexical = Lexical(scope, query)
-    count = max(PROPOSALS, k)
+    count = max(CANDIDATES, k)
     seeds = []
     for among in _where_to_look(scope, allowed, query):
         seeds.append(_by_words_and_date(scope, among, query, lexical, count))
@@ -136,12 +136,12 @@ def _best(
     rows = scope.owner.values.take(passages)
     order = np.lexsort((-rows, -scope.at.values.take(rows), -scores))
     best: dict[int, int] = {}
-    for row, place in zip(rows.take(order).tolist(), order.tolist(), strict=True):
-        if best.setdefault(row, place) == place and len(best) == k:
+    for row, position in zip(rows.take(order).tolist(), order.tolist(), strict=True):
+        if best.setdefault(row, position) == position and len(best) == k:
             break
-    places = np.array(list(best.values()), np.intp)
-    whys = [{name: x for name, x in zip(signals, some, strict=True) if x} for some in shares.T[places].tolist()]
-    columns = (passages.take(places), scores.take(places), similarity.take(places).clip(0, 1))
+    positions = np.array(list(best.values()), np.intp)
+    whys = [{name: x for name, x in zip(signals, some, strict=True) if x} for some in shares.T[positions].tolist()]
+    columns = (passages.take(positions), scores.take(positions), similarity.take(positions).clip(0, 1))
     return list(map(Ranked, best, *(column.tolist() for column in columns), whys))
 
 

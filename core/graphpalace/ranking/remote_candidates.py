@@ -9,7 +9,7 @@ from graphpalace.index.postgres import Outline, Statistics
 from graphpalace.index.table import Scope, Whole
 from graphpalace.ranking import lexical
 from graphpalace.ranking.query import Query
-from graphpalace.ranking.ranking import PROPOSALS
+from graphpalace.ranking.ranking import CANDIDATES
 from graphpalace.ranking.signals import DAYS_AFTER, DAYS_BEFORE, REACH
 from graphpalace.selection import Selection
 from graphpalace.store.postgres.candidates import Candidates
@@ -28,16 +28,16 @@ def near_vector(outline: Outline, selection: Selection, vector: Floats, k: int) 
     with outline.store.read(outline.tenant) as reader:
         candidates = Candidates(reader, outline.collection, selection)
         # The database rounds the query's vector, so the last places are settled here.
-        seqs = candidates.by_vector(vector, outline.version.generation, k + PROPOSALS)
+        seqs = candidates.by_vector(vector, outline.version.generation, k + CANDIDATES)
         return _scope_of(outline, reader.rows(outline.collection, "seq", seqs))
 
 
 def for_query(outline: Outline, selection: Selection, query: Query, k: int) -> Scope:
     """What `ranking.rank` would propose from the whole collection, with all that its signals look at."""
-    collection, count = outline.collection, max(PROPOSALS, k)
+    collection, count = outline.collection, max(CANDIDATES, k)
     with outline.lock:
         statistics = outline.statistics
-        taught = [] if query.vector is None else outline.lessons.drawers_for(query.vector, query.unrelated)
+        taught = [] if query.vector is None else outline.feedback.drawers_for(query.vector, query.baseline_cosine)
     with outline.store.read(outline.tenant) as reader:
         everywhere = Candidates(reader, collection, selection)
         holders, conversations_holding = np.array(everywhere.holders(query.terms), np.int64).reshape(-1, 2).T
@@ -65,7 +65,7 @@ class _Proposer:
     def __init__(self, query: Query, statistics: Statistics, holders: lexical.Counts, generation: int) -> None:
         self._query, self._generation = query, generation
         self._periods = [(*period, DAYS_BEFORE * DAY, DAYS_AFTER * DAY) for period in query.periods]
-        weights = lexical.unit(lexical.rarity_of(query, holders, statistics.size.passages))
+        weights = lexical.unit(lexical.idf_of(query, holders, statistics.size.passages))
         self._weights = weights * (lexical.K1 + 1)
         base, slope = lexical.K1 * (1 - lexical.B), lexical.K1 * lexical.B
         mean_length = max(statistics.size.terms / max(statistics.size.passages, 1), 1)
@@ -114,7 +114,7 @@ def _whole_conversations(scope: Scope, candidates: Candidates, query: Query) -> 
 def _scope_of(outline: Outline, rows: Iterable[Row]) -> Scope:
     scope = Scope(outline.tenant, outline.collection, outline.version, outline.lock)
     with outline.lock:
-        scope.lessons, scope.speaker.codes = outline.lessons, dict(outline.speaker.codes)
+        scope.feedback, scope.speaker.codes = outline.feedback, dict(outline.speaker.codes)
     if searchable := sorted((row for row in rows if row.entry.passages), key=lambda row: row.record.seq):
         scope.add(searchable)
     return scope

@@ -60,7 +60,7 @@ def measure(scope: Scope, query: Query, lexical: Lexical, passages: Rows) -> tup
     if query.speakers:
         signals |= _speaker_signals(scope, query, rows, counts[:, REACH], in_conversation)
 
-    similarity = lexical.rarity @ np.minimum(in_window, 1) / (lexical.rarity.sum() or 1)
+    similarity = lexical.idf @ np.minimum(in_window, 1) / (lexical.idf.sum() or 1)
     if query.vector is not None and scope.vectors is not None:
         cosines, by_meaning = _meaning_signals(scope, query, passages, rows, conversations, voice)
         signals |= by_meaning
@@ -107,15 +107,15 @@ def _meaning_signals(
 
     def rescaled(cosines: Any) -> Floats:
         """So that 0 is unrelated and 1 is the same, whatever the model."""
-        result: Floats = (cosines - query.unrelated) / (1 - query.unrelated)
+        result: Floats = (cosines - query.baseline_cosine) / (1 - query.baseline_cosine)
         return result
 
     lone = conversations < 0
     firsts = scope.first_passage.values.take(rows)
     previous = scope.before.values.take(firsts)
     cosines, asked, echo = map(rescaled, scope.vectors.compare(query.vector, passages, previous))
-    total = float(scope.vectors.total @ query.vector) - query.unrelated * scope.live_passages
-    usual = total / (1 - query.unrelated) / (scope.live_passages + IMAGINED_PASSAGES)
+    total = float(scope.vectors.total @ query.vector) - query.baseline_cosine * scope.live_passages
+    usual = total / (1 - query.baseline_cosine) / (scope.live_passages + IMAGINED_PASSAGES)
     embedded = scope.embedded.values.take(rows)
     cosines *= embedded
     meaning = (cosines - usual) * embedded * voice

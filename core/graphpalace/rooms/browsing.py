@@ -28,18 +28,18 @@ _PASSAGES_COMPARED = 8
 
 def rooms(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Room]:
     with engine.store.read(tenant) as reader:
-        return _places(reader, collection, selection)[1]
+        return _wings_and_rooms(reader, collection, selection)[1]
 
 
 def wings(engine: Engine, tenant: str, collection: str) -> list[Wing]:
     with engine.store.read(tenant) as reader:
-        return _places(reader, collection, Selection(engine.now()))[0]
+        return _wings_and_rooms(reader, collection, Selection(engine.now()))[0]
 
 
-def _places(reader: Reader, collection: str, selection: Selection) -> tuple[list[Wing], list[Room]]:
+def _wings_and_rooms(reader: Reader, collection: str, selection: Selection) -> tuple[list[Wing], list[Room]]:
     """The wings and rooms that hold a drawer or were declared, by name. Only the memories have declared ones."""
     declared = declarations(reader) if collection == MEMORIES else {}
-    empty = {place: 0 for place in declared if selection.wing in (None, place[0])}
+    empty = {address: 0 for address in declared if selection.wing in (None, address[0])}
     counts = empty | {(wing, room): count for wing, room, count in reader.rooms(collection, selection)}
     found = [
         _described(Room(name=room, wing=wing, drawers=count), declared.get((wing, room)))
@@ -51,10 +51,10 @@ def _places(reader: Reader, collection: str, selection: Selection) -> tuple[list
     return [_described(wing, declared.get((name, WHOLE_WING))) for name, wing in named.items()], found
 
 
-def _described(place: P, declaration: Declaration | None) -> P:
+def _described(item: P, declaration: Declaration | None) -> P:
     if declaration is None:
-        return place
-    return replace(place, kind=declaration.kind, description=checks.decode(declaration.description))
+        return item
+    return replace(item, kind=declaration.kind, description=checks.decode(declaration.description))
 
 
 def _totals(rooms: list[Room]) -> list[Wing]:
@@ -83,7 +83,7 @@ def status(engine: Engine, tenant: str) -> Status:
     with engine.store.read(tenant) as reader:
         identity = engine.store.embedder()
         collections = reader.collections(now)
-        its_wings, its_rooms = _places(reader, MEMORIES, Selection(now))
+        its_wings, its_rooms = _wings_and_rooms(reader, MEMORIES, Selection(now))
         conversations = reader.conversations(MEMORIES)
         awaiting = sum(len(reader.awaiting_vectors(name, identity.generation)) for name in collections)
     engine.encoder.follow(identity.generation)
@@ -104,7 +104,7 @@ def status(engine: Engine, tenant: str) -> Status:
 
 def taxonomy(engine: Engine, tenant: str) -> dict[str, dict[str, int]]:
     with engine.store.read(tenant) as reader:
-        its_wings, its_rooms = _places(reader, MEMORIES, Selection(engine.now()))
+        its_wings, its_rooms = _wings_and_rooms(reader, MEMORIES, Selection(engine.now()))
     tree: dict[str, dict[str, int]] = {wing.name: {} for wing in its_wings}
     for room in its_rooms:
         tree[room.wing][room.name] = room.drawers
@@ -122,7 +122,7 @@ def duplicates(engine: Engine, tenant: str, content: str, threshold: float) -> l
     selection = Selection(engine.now())
     found = [
         {hit.drawer.id: hit for hit in search_by_vector(engine, tenant, MEMORIES, vector, selection, _CANDIDATES)}
-        for vector in engine.encoder.verified().documents(texts)
+        for vector in engine.encoder.load().documents(texts)
     ]
     alike = []
     for id in found[0]:

@@ -7,12 +7,12 @@ touch them.
 from collections.abc import Iterator
 
 from graphpalace.checks import decode
-from graphpalace.model import MEMORIES
+from graphpalace.model import MEMORIES, Address
 from graphpalace.selection import Selection
 from graphpalace.store import links, node_ids, proposals, redirects, structure
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Address, Redirects
-from graphpalace.store.rows import Place, Row
+from graphpalace.store.redirects import Redirects
+from graphpalace.store.rows import GraphElement, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.text.keywords import is_drawn_from
@@ -59,23 +59,27 @@ def copy_trails(writer: Writer, source: Address, target: Address, now: int, cycl
             return node_ids.closet(*target, node.removeprefix(old_closet))
         return node_ids.room(*target) if node == old_room else node
 
-    def moved(place: Place) -> Place:
-        start = node_ids.wing(target[0]) if place[1:] == (old_room, "has_room") else renamed(place.source)
-        return Place(start, renamed(place.target), place.edge)
+    def moved(element: GraphElement) -> GraphElement:
+        start = (
+            node_ids.wing(target[0])
+            if (element.target, element.edge) == (old_room, "has_room")
+            else renamed(element.source)
+        )
+        return GraphElement(start, renamed(element.target), element.edge)
 
     tables = TrailTables(writer)
-    theirs = [mark for mark in tables.marks() if moved(mark.place) != mark.place]
+    theirs = [mark for mark in tables.marks() if moved(mark.element) != mark.element]
     levels = marks.levels_of(theirs, now, cycle)
-    marks.lay(tables, zip((moved(mark.place) for mark in theirs), levels, strict=True), now, cycle)
+    marks.lay(tables, zip((moved(mark.element) for mark in theirs), levels, strict=True), now, cycle)
 
 
 def make_final(writer: Writer, source: Address) -> None:
     """Free a redirected name. Whatever was reached through it now names its target."""
     known = Redirects(writer)
     target, moved = known.targets[source], redirects.moves(writer, source)
-    for rows in _rows_in(writer, place := known.resolve(source)):
+    for rows in _rows_in(writer, address := known.resolve(source)):
         notes = [row for row in rows if row.record.id in moved and row.record.fingerprint and not row.record.role]
-        writer.put(MEMORIES, [Row(as_if_added_to(record, place), entry) for record, entry in notes])
+        writer.put(MEMORIES, [Row(as_if_added_to(record, address), entry) for record, entry in notes])
     _repoint(writer, source, target)
     redirects.remove(writer, source)
 

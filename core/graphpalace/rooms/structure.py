@@ -7,13 +7,13 @@ from typing import get_args
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.model import MEMORIES, Room, RoomKind, Wing, WingKind
+from graphpalace.model import MEMORIES, Address, Room, RoomKind, Wing, WingKind
 from graphpalace.rooms import browsing, merging
 from graphpalace.selection import Selection
 from graphpalace.store import redirects
 from graphpalace.store import structure as table
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Address, Origin, Redirects
+from graphpalace.store.redirects import Origin, Redirects
 from graphpalace.store.structure import WHOLE_WING, Declaration
 from graphpalace.times import to_datetime
 
@@ -62,10 +62,10 @@ class Structure:
 
     def undeclare(self, wing: str, room: str | None = None) -> bool:
         """Remove the declaration of a room, or a wing's own, and say whether there was one. Every drawer stays."""
-        place = checks.name(wing, "wing"), checks.optional_name(room, "room") or WHOLE_WING
+        address = checks.name(wing, "wing"), checks.optional_name(room, "room") or WHOLE_WING
         with self._engine.write(self._tenant) as writer:
-            if declared := place in table.declarations(writer):
-                for name in Redirects(writer).names_of(place):
+            if declared := address in table.declarations(writer):
+                for name in Redirects(writer).names_of(address):
                     table.undeclare(writer, *name)
         return declared
 

@@ -25,18 +25,22 @@ def summarise(records: Sequence[Record]) -> str:
     terms = [set(terms_of(sentence[:_SENTENCE_CHARACTERS]).tolist()) for sentence in sentences]
     weights = Counter(term for some in terms for term in some)
 
-    def worth(place: int) -> float:
-        asks = sentences[place].endswith(("?", "？"))
-        return sum(weights[term] for term in terms[place]) / math.sqrt(len(terms[place]) + _FEWEST_TERMS) / (1 + asks)
+    def worth(position: int) -> float:
+        asks = sentences[position].endswith(("?", "？"))
+        return (
+            sum(weights[term] for term in terms[position])
+            / math.sqrt(len(terms[position]) + _FEWEST_TERMS)
+            / (1 + asks)
+        )
 
-    left = [place for place, some in enumerate(terms) if len(some) >= _FEWEST_TERMS] or list(range(len(terms)))
+    left = [position for position, some in enumerate(terms) if len(some) >= _FEWEST_TERMS] or list(range(len(terms)))
     chosen: list[int] = []
     while left and len(chosen) < _SENTENCES:
         chosen.append(best := max(left, key=worth))
         for term in terms[best]:
             weights[term] = 0  # it is told, so the next sentence must add something
-        left = [place for place in left if worth(place)]
-    return " ".join(_shortened(sentences[place]) for place in sorted(chosen))
+        left = [position for position in left if worth(position)]
+    return " ".join(_shortened(sentences[position]) for position in sorted(chosen))
 
 
 def _shortened(sentence: str) -> str:

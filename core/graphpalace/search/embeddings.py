@@ -34,7 +34,7 @@ class Embeddings:
         """A row for each text. The latest are remembered, so that adding those texts next does not embed them again."""
         contents = [checks.text(text, "The text", blank_ok=True) for text in checks.many(texts, "The texts")]
         pieces = [[checks.decode(content[start:end]) for start, end in passages.split(content)] for content in contents]
-        embedder = self._engine.encoder.verified()
+        embedder = self._engine.encoder.load()
         if not pieces:
             return np.empty((0, embedder.width), np.float32)
         vectors = embedder.documents([piece for some in pieces for piece in some], remember=True)
@@ -42,11 +42,11 @@ class Embeddings:
 
     def query(self, text: str) -> Vectors:
         checks.text(text, "The query", blank_ok=True)
-        return self._engine.encoder.verified().query(shortened(text))
+        return self._engine.encoder.load().query(shortened(text))
 
     def matches(self, embedder: object) -> bool:
         """Whether another embedder gives the same vectors as the palace's, under whatever name."""
-        self._engine.encoder.verified()
+        self._engine.encoder.load()
         return same_vectors(self._engine.encoder.identity, probe(model_for(embedder, self._engine.config.embedding)))
 
     def of(self, ids: Iterable[str], *, collection: str | None = None) -> dict[str, Vectors]:
@@ -67,7 +67,7 @@ class Embeddings:
         self, vector: ArrayLike, k: int = 10, *, where: Where | None = None, collection: str | None = None
     ) -> list[Hit]:
         """The drawers nearest to a vector from the palace's own embedder. Each hit's `score` is its cosine."""
-        width = self._engine.encoder.verified().width
+        width = self._engine.encoder.load().width
         try:
             query = np.asarray(vector, np.float32)
         except (TypeError, ValueError):

@@ -74,7 +74,7 @@ def _by_vector_in_database(outline: Outline, selection: Selection, vector: Float
 def search_by_vector(
     engine: Engine, tenant: str, collection: str, vector: Floats, selection: Selection, k: int
 ) -> list[Hit]:
-    generation = engine.encoder.verified().generation
+    generation = engine.encoder.load().generation
     wait_for_vectors(engine, tenant, collection)
     with engine.scopes.cached(tenant, collection) as scope:
         if scope.version.generation != generation:
@@ -93,7 +93,7 @@ def wait_for_vectors(engine: Engine, tenant: str, collection: str) -> None:
 def _wait_for_vectors(engine: Engine, scope: Scope) -> None:
     """Give the backfill a moment with what has no vectors yet. It needs the scope, so the caller must not hold it."""
     engine.encoder.follow(scope.version.generation)
-    if scope.awaiting_vectors or scope.lessons.stale:
+    if scope.awaiting_vectors or scope.feedback.stale:
         engine.backfill.resume((scope.tenant, scope.collection))
         engine.backfill.wait((scope.tenant, scope.collection))
 
@@ -103,8 +103,8 @@ def _embed(engine: Engine, query: Query, *, required: bool) -> int:
     try:
         if engine.backfill.busy and not engine.encoder.loaded and not required:
             raise EmbedderError("The embedder is still loading.")
-        embedder = engine.encoder.verified()
-        query.vector, query.unrelated = embedder.query(query.topic), embedder.unrelated
+        embedder = engine.encoder.load()
+        query.vector, query.baseline_cosine = embedder.query(query.topic), embedder.baseline_cosine
     except EmbedderError as error:
         if required or isinstance(error, EmbedderMismatchError):
             raise

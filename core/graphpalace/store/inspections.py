@@ -1,4 +1,4 @@
-"""When the swarm last inspected each of one tenant's shelves. It is a cache, so writing it counts as no change."""
+"""When the swarm last inspected each of one tenant's batches. It is a cache, so writing it counts as no change."""
 
 from collections.abc import Mapping
 
@@ -13,5 +13,5 @@ def times(reader: Reader) -> dict[str, int]:
 def replace(writer: Writer, seen: Mapping[str, int]) -> None:
     if writer.start.seq:  # or the tenant has just been erased
         writer.connection.execute("DELETE FROM footprints WHERE tenant = ?", [writer.tenant])
-        rows = [(writer.tenant, *footprint) for footprint in seen.items()]
+        rows = [(writer.tenant, *inspection) for inspection in seen.items()]
         writer.connection.insert("footprints", ("tenant", "shelf", "seen_at"), rows)

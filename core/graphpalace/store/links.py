@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from graphpalace.model import Address
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Address, Redirects
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.writer import Writer
 
 
@@ -23,7 +24,7 @@ class Alias(NamedTuple):
     seq: int = 0
 
 
-class Verdict(NamedTuple):
+class LinkOverride(NamedTuple):
     """A user's word on two rooms: they are joined, or they are not."""
 
     source_wing: str
@@ -35,7 +36,7 @@ class Verdict(NamedTuple):
     seq: int = 0
 
 
-_TABLES = {Mention: "mentions", Alias: "aliases", Verdict: "tunnels"}
+_TABLES = {Mention: "mentions", Alias: "aliases", LinkOverride: "tunnels"}
 
 
 def _select(reader: Reader, kind: Any, condition: str = "TRUE", *parameters: object) -> list[Any]:
@@ -47,20 +48,20 @@ def aliases(reader: Reader) -> list[Alias]:
     return _select(reader, Alias)
 
 
-def verdicts(reader: Reader) -> list[Verdict]:
+def overrides(reader: Reader) -> list[LinkOverride]:
     """With the rooms as they are now called. After a merge, several may join the same two rooms, or one to itself."""
-    stored, resolve = _select(reader, Verdict), Redirects(reader).resolve
-    return [Verdict._make((*resolve(row[:2]), *resolve(row[2:4]), *row[4:])) for row in stored]
+    stored, resolve = _select(reader, LinkOverride), Redirects(reader).resolve
+    return [LinkOverride._make((*resolve(row[:2]), *resolve(row[2:4]), *row[4:])) for row in stored]
 
 
 def repoint(writer: Writer, old: Address, new: Address) -> None:
     """Have the tunnels of one room lead to another. Of two words on one pair, the latest that joins them stays."""
-    stored = _select(writer, Verdict)
+    stored = _select(writer, LinkOverride)
     by_ends = {}
     for row in sorted(stored, key=lambda row: row.joined):
         first, second = (new if end == old else end for end in (row[:2], row[2:4]))
         if first != second:
-            by_ends[frozenset((first, second))] = Verdict._make((*first, *second, *row[4:]))
+            by_ends[frozenset((first, second))] = LinkOverride._make((*first, *second, *row[4:]))
     unchanged = set(stored) & set(by_ends.values())
     remove(writer, [row for row in stored if row not in unchanged])
     put(writer, [row for row in by_ends.values() if row not in unchanged])
@@ -78,13 +79,13 @@ def count_mentions(reader: Reader) -> int:
     return int(reader.connection.execute("SELECT count(*) FROM mentions WHERE tenant = ?", [reader.tenant])[0][0])
 
 
-def put(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[Verdict]) -> None:
+def put(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[LinkOverride]) -> None:
     if rows:
         values = [(writer.tenant, *row[:-1], writer.next_seq()) for row in rows]
         writer.connection.insert(_TABLES[type(rows[0])], ("tenant", *rows[0]._fields), values)
 
 
-def remove(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[Verdict]) -> None:
+def remove(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[LinkOverride]) -> None:
     if rows:
         _delete(writer, _TABLES[type(rows[0])], "seq", [row.seq for row in rows])
 

@@ -58,8 +58,8 @@ class Reader:
             return []
         columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
         names: dict[str, str] = {}
-        for place in _REPEATED:  # a cache keeps these records, so they share one copy of each name
-            columns[place] = map(names.setdefault, columns[place], columns[place])
+        for column in _REPEATED:  # a cache keeps these records, so they share one copy of each name
+            columns[column] = map(names.setdefault, columns[column], columns[column])
         records, entries = _each(Record, columns[:_SPLIT]), _each(Entry, columns[_SPLIT:])
         return list(_each(Row, [records, entries]))
 
@@ -73,7 +73,7 @@ class Reader:
     def expired(self, collection: str, clock: int) -> list[Record]:
         return self._records(collection, ("expires_at <= ?", [clock]))
 
-    def namesakes(self, collection: str, names: Sequence[str]) -> list[Record]:
+    def by_id_or_fingerprint(self, collection: str, names: Sequence[str]) -> list[Record]:
         """The drawers that have one of the names as their id or their fingerprint."""
         (by_id, values), (by_fingerprint, _) = among("id", names), among("fingerprint", names)
         # Both columns are scanned whole, so the wide ones are read only for the few rows that match.
@@ -149,11 +149,11 @@ class Reader:
 
     def next_ordinal(self, collection: str, conversation: str, hashes: Sequence[str]) -> int:
         """The place after a conversation's last message. Its tombstones know it by one of the `hashes`."""
-        buried, parameters = among("conversation", hashes)
+        in_conversation, parameters = among("conversation", hashes)
         ((last,),) = self.connection.execute(
             "SELECT max(ordinal) FROM ("
             "SELECT ordinal FROM drawers WHERE tenant = ? AND collection = ? AND conversation = ? UNION ALL "
-            f"SELECT ordinal FROM tombstones WHERE tenant = ? AND {buried}) AS kept_and_deleted",
+            f"SELECT ordinal FROM tombstones WHERE tenant = ? AND {in_conversation}) AS kept_and_deleted",
             [self.tenant, collection, conversation, self.hashed_tenant, *parameters],
         )
         return 0 if last is None else int(last) + 1

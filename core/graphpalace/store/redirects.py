@@ -5,15 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from graphpalace.model import MEMORIES
+from graphpalace.model import MEMORIES, Address
 from graphpalace.selection import Selection
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.store.writer import Writer
-
-Address = tuple[str, str]
-"""A wing, and a room in it."""
 
 _COLUMNS = ("wing", "room", "target_wing", "target_room", "made_at", "inferred", "renamed")
 _OF_ROOM = "WHERE tenant = ? AND wing = ? AND room = ?"

@@ -84,7 +84,7 @@ class Tombstone(NamedTuple):
     hour: str
 
 
-class Lesson(NamedTuple):
+class Feedback(NamedTuple):
     """What feedback has said of one drawer for one query."""
 
     drawer: str
@@ -99,7 +99,7 @@ class Lesson(NamedTuple):
     seq: int = 0
 
 
-class Place(NamedTuple):
+class GraphElement(NamedTuple):
     """An edge of the graph, or with the last two empty, a node."""
 
     source: str
@@ -108,7 +108,7 @@ class Place(NamedTuple):
 
 
 class Mark(NamedTuple):
-    place: Place
+    element: GraphElement
     levels: tuple[float, ...]
     marked_at: int
 

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from graphpalace.model import Address
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Address, Redirects
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.writer import Writer
 
 WHOLE_WING = ""
@@ -18,8 +19,8 @@ class Declaration(NamedTuple):
 def declarations(reader: Reader) -> dict[Address, Declaration]:
     """By wing and room. A room with none of its own has that of a room that was merged into it."""
     stored, redirects = _stored(reader), Redirects(reader)
-    inherited = {redirects.resolve(place): stored[place] for place in stored if place in redirects.targets}
-    return inherited | {place: stored[place] for place in stored if place not in redirects.targets}
+    inherited = {redirects.resolve(address): stored[address] for address in stored if address in redirects.targets}
+    return inherited | {address: stored[address] for address in stored if address not in redirects.targets}
 
 
 def _stored(reader: Reader) -> dict[Address, Declaration]:

@@ -7,10 +7,10 @@ from itertools import starmap
 from graphpalace.hashes import digest
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
-from graphpalace.store.rows import Lesson, Mark, Place, Record
+from graphpalace.store.rows import Feedback, GraphElement, Mark, Record
 from graphpalace.store.writer import Writer
 
-_LESSON = ", ".join(Lesson._fields)
+_FEEDBACK = ", ".join(Feedback._fields)
 _MARK = ("source", "target", "edge", "exploitation", "exploration", "success", "traversal", "recency", "marked_at")
 
 
@@ -28,18 +28,18 @@ class TrailTables:
         assert isinstance(self._reader, Writer)
         return self._reader.next_seq()
 
-    def _lessons(self, collection: str, condition: str, value: object) -> list[Lesson]:
-        sql = f"SELECT {_LESSON} FROM lessons WHERE tenant = ? AND collection = ? AND {condition} ORDER BY seq"
-        return list(map(Lesson._make, self._execute(sql, [self._tenant, collection, value])))
+    def _select(self, collection: str, condition: str, value: object) -> list[Feedback]:
+        sql = f"SELECT {_FEEDBACK} FROM lessons WHERE tenant = ? AND collection = ? AND {condition} ORDER BY seq"
+        return list(map(Feedback._make, self._execute(sql, [self._tenant, collection, value])))
 
-    def lessons(self, collection: str, after: int) -> list[Lesson]:
-        return self._lessons(collection, "seq > ?", after)
+    def feedback(self, collection: str, after: int) -> list[Feedback]:
+        return self._select(collection, "seq > ?", after)
 
-    def lessons_for(self, collection: str, query_hash: str) -> list[Lesson]:
-        return self._lessons(collection, "query_hash = ?", query_hash)
+    def feedback_for(self, collection: str, query_hash: str) -> list[Feedback]:
+        return self._select(collection, "query_hash = ?", query_hash)
 
     def stale_queries(self, collection: str, generation: int) -> dict[str, bytes]:
-        return {lesson.query_hash: lesson.query for lesson in self._lessons(collection, "generation < ?", generation)}
+        return {item.query_hash: item.query for item in self._select(collection, "generation < ?", generation)}
 
     def summary(self, collection: str) -> tuple[int, int]:
         """How many lessons there are, and the latest change to them."""
@@ -47,35 +47,35 @@ class TrailTables:
         ((count, latest),) = self._execute(sql, [self._tenant, collection])
         return count, latest
 
-    def count_lessons(self) -> int:
+    def count_feedback(self) -> int:
         return int(self._execute("SELECT count(*) FROM lessons WHERE tenant = ?", [self._tenant])[0][0])
 
-    def put_lessons(self, collection: str, lessons: Sequence[Lesson]) -> None:
-        keys = [digest(collection, lesson.drawer, lesson.query_hash) for lesson in lessons]
+    def put_feedback(self, collection: str, feedback: Sequence[Feedback]) -> None:
+        keys = [digest(collection, item.drawer, item.query_hash) for item in feedback]
         self._delete("lessons", "id", keys)
         seq = self._changed()
-        rows = [(self._tenant, collection, key, *lesson[:-1], seq) for key, lesson in zip(keys, lessons, strict=True)]
-        self._reader.connection.insert("lessons", ("tenant", "collection", "id", *Lesson._fields), rows)
+        rows = [(self._tenant, collection, key, *item[:-1], seq) for key, item in zip(keys, feedback, strict=True)]
+        self._reader.connection.insert("lessons", ("tenant", "collection", "id", *Feedback._fields), rows)
 
-    def remove_lessons_before(self, time: int) -> int:
+    def remove_feedback_before(self, time: int) -> int:
         self._changed()
         sql = "DELETE FROM lessons WHERE tenant = ? AND given_at < ? RETURNING id"
         return len(self._execute(sql, [self._tenant, time]))
 
-    def marks(self, places: Sequence[Place] | None = None) -> list[Mark]:
-        sql, parameters = ("TRUE", []) if places is None else among("id", list(starmap(digest, places)))
+    def marks(self, elements: Sequence[GraphElement] | None = None) -> list[Mark]:
+        sql, parameters = ("TRUE", []) if elements is None else among("id", list(starmap(digest, elements)))
         rows = self._execute(
             f"SELECT {', '.join(_MARK)} FROM marks WHERE tenant = ? AND {sql}", [self._tenant, *parameters]
         )
-        return [Mark(Place(*row[:3]), row[3:-1], row[-1]) for row in rows]
+        return [Mark(GraphElement(*row[:3]), row[3:-1], row[-1]) for row in rows]
 
     def put_marks(self, marks: Sequence[Mark]) -> None:
-        self.remove_marks([mark.place for mark in marks])
-        rows = [(self._tenant, digest(*place), *place, *levels, at) for place, levels, at in marks]
+        self.remove_marks([mark.element for mark in marks])
+        rows = [(self._tenant, digest(*element), *element, *levels, at) for element, levels, at in marks]
         self._reader.connection.insert("marks", ("tenant", "id", *_MARK), rows)
 
-    def remove_marks(self, places: Sequence[Place]) -> None:
-        self._delete("marks", "id", list(starmap(digest, places)))
+    def remove_marks(self, elements: Sequence[GraphElement]) -> None:
+        self._delete("marks", "id", list(starmap(digest, elements)))
 
     def age(self, micros: int) -> None:
         sql = "UPDATE lessons SET given_at = given_at - ?, seq = ? WHERE tenant = ?"

@@ -53,7 +53,7 @@ class Writer(Reader):
         removals = [(self.tenant, collection, seq, removed) for removed in seqs]
         self.connection.insert("removals", ("tenant", "collection", "seq", "removed_seq"), removals)
 
-    def bury(self, tombstones: Sequence[Tombstone]) -> None:
+    def add_tombstones(self, tombstones: Sequence[Tombstone]) -> None:
         if tombstones:
             self.next_seq()
             rows = [(self.hashed_tenant, *tombstone) for tombstone in tombstones]
@@ -65,7 +65,7 @@ class Writer(Reader):
             self.connection.execute(
                 f"DELETE FROM tombstones WHERE tenant = ? AND {sql}", [self.hashed_tenant, *parameters]
             )
-            self.bury(moved)
+            self.add_tombstones(moved)
 
     def clear(self) -> None:
         """Remove all that the tenant has but its tombstones."""

@@ -32,12 +32,12 @@ class Agent:
     evidence: Belief
     """What it has itself seen of each wing's yield."""
     last_find: int | None = None
-    """The shelf where it last found something."""
+    """The batch where it last found something."""
     home: int | None = None
     turns: int = 0
 
     def goal(self, belief: Belief, wings: Rows) -> tuple[int | None, int | None]:
-        """The wing that draws it, or the shelf. `wings` are those of the shelves that it may choose."""
+        """The wing that draws it, or the batch. `wings` are those of the batches that it may choose."""
         self.turns += 1
         best = int(wings[np.argmax(belief.mean[wings])])
         match self.archetype.goal:
@@ -54,5 +54,5 @@ class Agent:
         return None, None
 
 
-def hatch(count: int, wings: int) -> list[Agent]:
+def make_agents(count: int, wings: int) -> list[Agent]:
     return [Agent(archetype, Belief.flat(wings)) for archetype in islice(cycle(ARCHETYPES), count)]

@@ -12,8 +12,8 @@ from graphpalace.rooms.structure import Structure
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import Side, Status, Stored
 from graphpalace.store.rows import Record
-from graphpalace.swarm.render import Proposal, presented
-from graphpalace.swarm.view import Docket, facts_by_id
+from graphpalace.swarm.render import Proposal, rendered
+from graphpalace.swarm.view import ProposalView, facts_by_id
 from graphpalace.times import to_datetime
 from graphpalace.writing import edits
 
@@ -21,29 +21,29 @@ from graphpalace.writing import edits
 def dismiss(engine: Engine, tenant: str, id: str) -> Proposal:
     facts = facts_by_id(engine, tenant)
     with engine.write(tenant) as writer:
-        docket = Docket(writer, facts, engine.now())
-        row = _row(docket, id, "dismissed")
+        view = ProposalView(writer, facts, engine.now())
+        row = _row(view, id, "dismissed")
         if row.status == "pending":
-            table.put(writer, [row := row.decided("dismissed", None, docket.now)])
-        return presented(docket, [row])[0]
+            table.put(writer, [row := row.decided("dismissed", None, view.now)])
+        return rendered(view, [row])[0]
 
 
 def apply(engine: Engine, tenant: str, id: str, keep: Side | None, *, retract: bool) -> Proposal:
     """The decision is stored before the change, so that of two callers only one makes it."""
     facts = facts_by_id(engine, tenant)
     with engine.write(tenant) as writer:
-        docket = Docket(writer, facts, engine.now())
-        row = _row(docket, id, "applied")
+        view = ProposalView(writer, facts, engine.now())
+        row = _row(view, id, "applied")
         _check_choice(row, keep, retract=retract)
         if row.status == "applied":
-            return presented(docket, [row])[0]
-        if docket.standing().get(docket.key(row.kind, row.ends)) != row:
+            return rendered(view, [row])[0]
+        if view.standing().get(view.key(row.kind, row.ends)) != row:
             raise NotFoundError(f"The proposal {shown(id)} no longer holds, since its evidence changed. Dream again.")
-        _check_loss(docket, row, keep, retract=retract)
-        applied = row.decided("applied", None if row.kind == "tunnel" else keep or "first", docket.now)
+        _check_loss(view, row, keep, retract=retract)
+        applied = row.decided("applied", None if row.kind == "tunnel" else keep or "first", view.now)
         table.put(writer, [applied])
     try:
-        _carry_out(engine, tenant, docket, applied, retract=retract)
+        _carry_out(engine, tenant, view, applied, retract=retract)
     except BaseException:
         with engine.write(tenant) as writer:
             if applied in table.every(writer):  # unless it has been deleted with its drawer
@@ -51,13 +51,13 @@ def apply(engine: Engine, tenant: str, id: str, keep: Side | None, *, retract: b
         raise
     facts = facts_by_id(engine, tenant)
     with engine.store.read(tenant) as reader:
-        docket = Docket(reader, facts, engine.now())
-        return presented(docket, [_row(docket, id, "applied")])[0]
+        view = ProposalView(reader, facts, engine.now())
+        return rendered(view, [_row(view, id, "applied")])[0]
 
 
-def _row(docket: Docket, id: str, wanted: Status) -> Stored:
-    row = next((row for row in docket.rows if row.id == id), None)
-    if row is None or not docket.has_ends(row):
+def _row(view: ProposalView, id: str, wanted: Status) -> Stored:
+    row = next((row for row in view.rows if row.id == id), None)
+    if row is None or not view.has_ends(row):
         raise NotFoundError(f"No proposal has the id {shown(id)}, or what it was about is gone. List them again.")
     if row.status not in ("pending", wanted):
         raise InputError(f"The proposal {shown(id)} was already {row.status}. Make the change by hand.")
@@ -75,19 +75,15 @@ def _check_choice(row: Stored, keep: Side | None, *, retract: bool) -> None:
         raise InputError(f"The proposal {shown(row.id)} is a conflict. Say which fact to keep: first or second.")
 
 
-def _check_loss(docket: Docket, row: Stored, keep: Side | None, *, retract: bool) -> None:
+def _check_loss(view: ProposalView, row: Stored, keep: Side | None, *, retract: bool) -> None:
     """What only the other side says is hidden only on request. This is judged now, since pins and dates change."""
     (_, kept), (_, other) = reversed(row.ends) if keep == "second" else row.ends
-    if (
-        row.kind == "duplicate"
-        and keep is None
-        and (why := _reasons_to_stay(docket.drawers[other], docket.drawers[kept]))
-    ):
+    if row.kind == "duplicate" and keep is None and (why := _reasons_to_stay(view.drawers[other], view.drawers[kept])):
         raise InputError(
             f"In the proposal {shown(row.id)}, the second drawer {' and '.join(why)}. "
             "Say which drawer to keep, first or second, or dismiss the proposal to keep both."
         )
-    if row.kind == "conflict" and not retract and docket.facts[other].end > docket.facts[kept].end:
+    if row.kind == "conflict" and not retract and view.facts[other].end > view.facts[kept].end:
         raise InputError(
             f"In the proposal {shown(row.id)}, the other fact still holds after the kept one ends, and that part "
             "would be lost. Pass retract if it was never true, or else correct its dates by hand."
@@ -104,8 +100,8 @@ def _reasons_to_stay(second: Record, first: Record) -> list[str]:
     return [reason for reason, holds in reasons.items() if holds]
 
 
-def _carry_out(engine: Engine, tenant: str, docket: Docket, row: Stored, *, retract: bool) -> None:
-    kept, other = reversed(docket.ends(row)) if row.kept == "second" else docket.ends(row)
+def _carry_out(engine: Engine, tenant: str, view: ProposalView, row: Stored, *, retract: bool) -> None:
+    kept, other = reversed(view.ends(row)) if row.kept == "second" else view.ends(row)
     if row.kind == "tunnel":
         Tunnels(engine, tenant).add(*kept, *other)
     elif row.kind == "merge":
@@ -113,7 +109,7 @@ def _carry_out(engine: Engine, tenant: str, docket: Docket, row: Stored, *, retr
     elif row.kind == "duplicate":
         edits.update(engine, tenant, MEMORIES, other[1], {"superseded_by": kept[1]})
     else:
-        _settle(Facts(engine, tenant), docket.facts[kept[1]], docket.facts[other[1]], docket.now, retract=retract)
+        _settle(Facts(engine, tenant), view.facts[kept[1]], view.facts[other[1]], view.now, retract=retract)
 
 
 def _settle(facts: Facts, kept: Span, other: Span, now: int, *, retract: bool) -> None:

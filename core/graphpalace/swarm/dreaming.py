@@ -13,10 +13,10 @@ from graphpalace import checks
 from graphpalace.arrays import Mask, Rows
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.swarm.colony import Colony, Terrain, promise
+from graphpalace.swarm.colony import Colony, Cues, promise
 from graphpalace.swarm.inference import Annealing
-from graphpalace.swarm.inspection_log import Footprints
-from graphpalace.swarm.run import Halt, Reason, Run
+from graphpalace.swarm.inspection_log import InspectionLog
+from graphpalace.swarm.run import DreamRun, Halt, Reason
 
 Strategy = Literal["swarm", "greedy", "random", "full"]
 
@@ -36,11 +36,11 @@ class Dream:
     cycles: int
     inspections: int
     still_due: int
-    """How many shelves were due and were not inspected."""
+    """How many batches were due and were not inspected."""
     spent: int
     budget: int
     needed_budget: int
-    """About the least budget with which further runs reach every shelf that is still due."""
+    """About the least budget with which further runs reach every batch that is still due."""
     full_scan: int
     """About what inspecting everything would cost."""
     proposed: int
@@ -83,24 +83,24 @@ def dream(
     if max_seconds is not None:
         stop = _or_after(max_seconds, stop)
 
-    run, chance = Run(engine, tenant, budget, stop, progress), np.random.default_rng(seed)
-    footprints = Footprints(engine, tenant, run.survey)
-    due = footprints.due() | (strategy == "full")
+    run, chance = DreamRun(engine, tenant, budget, stop, progress), np.random.default_rng(seed)
+    log = InspectionLog(engine, tenant, run.snapshot)
+    due = log.due() | (strategy == "full")
     if strategy == "full" and budget is None:
         run.lift_limit()
     colony, cycles = None, 0
     reason: Reason
     try:
-        terrain = run.open(due)
+        cues = run.precheck(due)
         if strategy == "swarm":
-            colony = Colony(terrain, agents, annealing, chance)
+            colony = Colony(cues, agents, annealing, chance)
 
             def progress_made() -> float:
                 return max(run.spent / min(run.budget, run.full_scan), cycles / max_cycles if max_cycles else 0)
 
             steps = colony.cycles(run.inspect, run.spend, progress_made, run.affordable)
         else:
-            steps = _in_order(run, _order(strategy, terrain, chance), agents)
+            steps = _in_order(run, _order(strategy, cues, chance), agents)
         for _ in steps:
             if cycles == max_cycles:
                 raise Halt("max_cycles")
@@ -109,9 +109,9 @@ def dream(
     except Halt as halt:
         reason = halt.reason
     finally:
-        # In this order, so that no shelf counts as inspected unless its findings were kept.
+        # In this order, so that no batch counts as inspected unless its findings were kept.
         run.save()
-        footprints.leave(run.inspected)
+        log.record(run.inspected)
     left = _left(run, due)
     return Dream(
         strategy=strategy,
@@ -137,30 +137,30 @@ def _or_after(seconds: object, stop: Callable[[], bool] | None) -> Callable[[], 
     return lambda: time.monotonic() >= deadline or bool(stop and stop())
 
 
-def _left(run: Run, due: Mask) -> Mask:
+def _left(run: DreamRun, due: Mask) -> Mask:
     left = due.copy()
     left[run.inspected] = False
     return left
 
 
-def _ending(run: Run, due: Mask) -> Reason:
+def _ending(run: DreamRun, due: Mask) -> Reason:
     """Why a run that nothing halted has ended."""
     if (left := _left(run, due)).any():
         return "converged" if (left & run.affordable()).any() else "budget"
     return "converged" if len(due) and not due.any() else "complete"
 
 
-def _order(strategy: Strategy, terrain: Terrain, chance: np.random.Generator) -> Rows:
-    shelves = np.flatnonzero(terrain.due)
+def _order(strategy: Strategy, cues: Cues, chance: np.random.Generator) -> Rows:
+    batches = np.flatnonzero(cues.due)
     if strategy != "full":
-        shelves = chance.permutation(shelves)
+        batches = chance.permutation(batches)
     if strategy == "greedy":
-        shelves = shelves[np.argsort(-promise(terrain, terrain.hints)[shelves], kind="stable")]
-    return shelves
+        batches = batches[np.argsort(-promise(cues, cues.hints)[batches], kind="stable")]
+    return batches
 
 
-def _in_order(run: Run, shelves: Rows, per_cycle: int) -> Iterator[None]:
-    for place, shelf in enumerate(shelf for shelf in shelves.tolist() if run.affordable()[shelf]):
-        if place % per_cycle == 0:
+def _in_order(run: DreamRun, batches: Rows, per_cycle: int) -> Iterator[None]:
+    for position, batch in enumerate(batch for batch in batches.tolist() if run.affordable()[batch]):
+        if position % per_cycle == 0:
             yield
-        run.inspect(shelf)
+        run.inspect(batch)

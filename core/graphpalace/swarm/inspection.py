@@ -1,4 +1,4 @@
-"""Inspect one shelf: compare its drawers with the rest of their room, and with the shelves that they are nearest to."""
+"""Inspect one batch: compare its drawers with the rest of their room, and with the batches that they are nearest to."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,10 +8,10 @@ from graphpalace.arrays import Floats, Rows
 from graphpalace.model import GENERAL
 from graphpalace.swarm import wording
 from graphpalace.swarm.proposals import Finding
-from graphpalace.swarm.snapshot import Survey
+from graphpalace.swarm.snapshot import Snapshot
 
-_EARLIER_SHELVES = 16
-_NEAREST_SHELVES = 2
+_EARLIER_BATCHES = 16
+_NEAREST_BATCHES = 2
 _WORTH_A_LOOK = 0.3
 _NEAR_COPY = 0.8
 _RELATED = 0.55
@@ -23,67 +23,67 @@ _LEAST_DRAWERS_OF_A_TOPIC = 3
 _QUOTED_PAIRS = 2
 
 
-def likely_cost(survey: Survey) -> Rows:
-    """For each shelf. Only which shelves its drawers are nearest to is unknown."""
-    shelves = len(survey.shelves)
-    earlier = np.array([len(_earlier(survey, number)) for number in range(shelves)], int)
-    typical = survey.sizes @ survey.sizes // max(survey.sizes.sum(), 1)
-    cost: Rows = survey.sizes * (shelves + survey.sizes + (earlier + min(_NEAREST_SHELVES, shelves - 1)) * typical)
+def likely_cost(snapshot: Snapshot) -> Rows:
+    """For each batch. Only which batches its drawers are nearest to is unknown."""
+    batches = len(snapshot.batches)
+    earlier = np.array([len(_earlier(snapshot, number)) for number in range(batches)], int)
+    typical = snapshot.sizes @ snapshot.sizes // max(snapshot.sizes.sum(), 1)
+    cost: Rows = snapshot.sizes * (batches + snapshot.sizes + (earlier + min(_NEAREST_BATCHES, batches - 1)) * typical)
     return cost
 
 
-def greatest_cost(survey: Survey) -> Rows:
-    """For each shelf, what its inspection cannot exceed."""
-    shelves = len(survey.shelves)
-    earlier = np.array([len(_earlier(survey, number)) for number in range(shelves)], int)
-    others = earlier + min(_NEAREST_SHELVES, shelves - 1)
+def greatest_cost(snapshot: Snapshot) -> Rows:
+    """For each batch, what its inspection cannot exceed."""
+    batches = len(snapshot.batches)
+    earlier = np.array([len(_earlier(snapshot, number)) for number in range(batches)], int)
+    others = earlier + min(_NEAREST_BATCHES, batches - 1)
     # On each visit a drawer may also be compared by its text, and its room by its contents and its name.
-    cost: Rows = survey.sizes * (shelves + survey.sizes + 1 + others * (survey.sizes.max(initial=0) + 3))
+    cost: Rows = snapshot.sizes * (batches + snapshot.sizes + 1 + others * (snapshot.sizes.max(initial=0) + 3))
     return cost
 
 
-def _earlier(survey: Survey, shelf: int) -> range:
-    return range(max(survey.shelves[shelf].room.start, shelf - _EARLIER_SHELVES), shelf)
+def _earlier(snapshot: Snapshot, batch: int) -> range:
+    return range(max(snapshot.batches[batch].room.start, batch - _EARLIER_BATCHES), batch)
 
 
 class Inspection:
-    def __init__(self, survey: Survey, shelf: int, spend: Callable[[int], None]) -> None:
-        self._survey, self._shelf, self._spend = survey, shelf, spend
-        self._vectors = survey.vectors(shelf)
+    def __init__(self, snapshot: Snapshot, batch: int, spend: Callable[[int], None]) -> None:
+        self._snapshot, self._batch, self._spend = snapshot, batch, spend
+        self._vectors = snapshot.vectors(batch)
         self.met: list[int] = []
-        """The shelves of other rooms that proved close to it."""
+        """The batches of other rooms that proved close to it."""
 
     def findings(self) -> Iterator[Finding]:
-        shelves, tunnels = self._survey.shelves, []
-        here = shelves[self._shelf]
+        batches, tunnels = self._snapshot.batches, []
+        here = batches[self._batch]
         for other, drawers in self._visits().items():
-            there = shelves[other]
+            there = batches[other]
             self._spend(len(drawers) * len(there.rows))
-            alike = self._survey.likeness(self._vectors[drawers], self._survey.vectors(other))
-            if other == self._shelf:
+            alike = self._snapshot.likeness(self._vectors[drawers], self._snapshot.vectors(other))
+            if other == self._batch:
                 alike = np.tril(alike, -1)
             # Each drawer, with the one there that is most like it.
             pairs = zip(alike.max(axis=1).tolist(), here.rows[drawers], there.rows[alike.argmax(axis=1)], strict=True)
             related = sorted((pair for pair in pairs if pair[0] >= _RELATED), reverse=True)
             yield from self._duplicates(related)
-            if there.place != here.place:
+            if there.address != here.address:
                 bridges = self._bridges(related)
                 if len(bridges) >= _LEAST_BRIDGES:
                     self.met.append(other)
-                if there.place[0] == here.place[0]:
+                if there.address[0] == here.address[0]:
                     yield from self._merge(other, bridges)
                 elif len(bridges) >= _LEAST_BRIDGES:
                     tunnels.append(self._tunnel(other, bridges))
         yield from sorted(tunnels, key=lambda tunnel: -tunnel.score)[:_MOST_TUNNELS]
 
     def _visits(self) -> dict[int, Rows]:
-        """The shelves to look at, each with the drawers to take there."""
-        centres = self._survey.centres
+        """The batches to look at, each with the drawers to take there."""
+        centres = self._snapshot.centres
         self._spend(len(self._vectors) * len(centres))
-        near: Floats = self._survey.likeness(self._vectors, centres)
-        own = [*_earlier(self._survey, self._shelf), self._shelf]
+        near: Floats = self._snapshot.likeness(self._vectors, centres)
+        own = [*_earlier(self._snapshot, self._batch), self._batch]
         near[:, own] = 0
-        count = min(_NEAREST_SHELVES, len(centres))
+        count = min(_NEAREST_BATCHES, len(centres))
         nearest = np.argpartition(-near, count - 1, axis=1)[:, :count]
         nearest[np.take_along_axis(near, nearest, axis=1) < _WORTH_A_LOOK] = -1
         visits = dict.fromkeys(own, np.arange(len(near)))
@@ -91,9 +91,9 @@ class Inspection:
 
     def _duplicates(self, related: list[tuple[float, int, int]]) -> Iterator[Finding]:
         for likeness, *rows in related:
-            first, second = (self._survey.records[row] for row in rows)
-            # Copies with the same words were paired by the opening checks, so that n of them make n - 1 proposals.
-            if likeness >= _NEAR_COPY and wording.outline(first.content) != wording.outline(second.content):
+            first, second = (self._snapshot.records[row] for row in rows)
+            # Copies with the same words were paired by the prechecks, so that n of them make n - 1 proposals.
+            if likeness >= _NEAR_COPY and wording.word_hash(first.content) != wording.word_hash(second.content):
                 self._spend(1)
                 if shared := wording.overlap(first, second):
                     numbers = {"similarity": min(likeness, 1), "shared_words": shared}
@@ -103,7 +103,7 @@ class Inspection:
         """The best pairs that share no drawer. Greetings are alike everywhere, so short texts do not count."""
         bridges: dict[int, tuple[float, str, str]] = {}
         for likeness, ours, theirs in related:
-            first, second = self._survey.records[ours], self._survey.records[theirs]
+            first, second = self._snapshot.records[ours], self._snapshot.records[theirs]
             if min(len(first.content), len(second.content)) >= _LEAST_BYTES_OF_A_BRIDGE:
                 bridges.setdefault(theirs, (min(likeness, 1), first.id, second.id))
         return list(bridges.values())
@@ -111,24 +111,24 @@ class Inspection:
     def _tunnel(self, other: int, bridges: list[tuple[float, str, str]]) -> Finding:
         similarity = float(np.mean([likeness for likeness, _, _ in bridges]))
         numbers = {"similarity": similarity, "related_pairs": len(bridges)}
-        ends = self._survey.shelves[self._shelf].place, self._survey.shelves[other].place
+        ends = self._snapshot.batches[self._batch].address, self._snapshot.batches[other].address
         return Finding("tunnel", *ends, 1 - (1 - similarity) ** (len(bridges) / 2), _quoted(bridges), numbers)
 
     def _merge(self, other: int, bridges: list[tuple[float, str, str]]) -> Iterator[Finding]:
-        here, there = self._survey.shelves[self._shelf], self._survey.shelves[other]
-        if GENERAL in (here.place[1], there.place[1]):
+        here, there = self._snapshot.batches[self._batch], self._snapshot.batches[other]
+        if GENERAL in (here.address[1], there.address[1]):
             return
         self._spend(1)
-        content = self._survey.room_likeness(self._shelf, other)
+        content = self._snapshot.room_likeness(self._batch, other)
         if content < _SAME_TOPIC_IF_NAMED_ALIKE:
             return
         self._spend(1)
-        name = wording.name_likeness(here.place[1], there.place[1])
-        enough = min(self._survey.sizes[each.room].sum() for each in (here, there)) >= _LEAST_DRAWERS_OF_A_TOPIC
+        name = wording.name_likeness(here.address[1], there.address[1])
+        enough = min(self._snapshot.sizes[each.room].sum() for each in (here, there)) >= _LEAST_DRAWERS_OF_A_TOPIC
         if name is not None and (name >= _NAMED_ALIKE or (enough and content >= _SAME_TOPIC)):
             numbers = {"similarity": content, "name_similarity": name}
             yield Finding(
-                "merge", here.place, there.place, max(content, (content + name) / 2), _quoted(bridges), numbers
+                "merge", here.address, there.address, max(content, (content + name) / 2), _quoted(bridges), numbers
             )
 
 

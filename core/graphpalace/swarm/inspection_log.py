@@ -1,4 +1,4 @@
-"""Which shelves were inspected lately, so that the next run goes elsewhere.
+"""Which batches were inspected lately, so that the next run goes elsewhere.
 
 No ranking or path reads it, and losing it costs only work.
 """
@@ -9,18 +9,18 @@ from graphpalace.arrays import Mask
 from graphpalace.engine import Engine
 from graphpalace.hashes import digest
 from graphpalace.store import inspections as table
-from graphpalace.swarm.snapshot import Survey
+from graphpalace.swarm.snapshot import Snapshot
 
 _FRESH_FOR_CYCLES = 30
 
 
-class Footprints:
-    def __init__(self, engine: Engine, tenant: str, survey: Survey) -> None:
+class InspectionLog:
+    def __init__(self, engine: Engine, tenant: str, snapshot: Snapshot) -> None:
         self._engine, self._tenant, self._now = engine, tenant, engine.now()
-        # Any write to a drawer gives it a new number, so a shelf that has changed has a new key.
+        # Any write to a drawer gives it a new number, so a batch that has changed has a new key.
         self._keys = [
-            digest(str(survey.version[:2]), str([survey.records[row].seq for row in shelf.rows.tolist()]))
-            for shelf in survey.shelves
+            digest(str(snapshot.version[:2]), str([snapshot.records[row].seq for row in batch.rows.tolist()]))
+            for batch in snapshot.batches
         ]
         with engine.store.read(tenant) as reader:
             stored, since = table.times(reader), self._now - _FRESH_FOR_CYCLES * engine.cycle
@@ -29,8 +29,8 @@ class Footprints:
     def due(self) -> Mask:
         return np.array([key not in self._times for key in self._keys], bool)
 
-    def leave(self, shelves: list[int]) -> None:
-        if shelves:
-            self._times |= {self._keys[shelf]: self._now for shelf in shelves}
+    def record(self, batches: list[int]) -> None:
+        if batches:
+            self._times |= {self._keys[batch]: self._now for batch in batches}
             with self._engine.write(self._tenant) as writer:
                 table.replace(writer, self._times)

@@ -1,4 +1,4 @@
-"""The opening checks: faults that one pass shows, so that every strategy starts with them."""
+"""The prechecks: faults that one pass shows, so that every strategy starts with them."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -9,7 +9,7 @@ from graphpalace.facts.history import clashes
 from graphpalace.store.rows import Record
 from graphpalace.swarm import wording
 from graphpalace.swarm.proposals import Finding
-from graphpalace.swarm.snapshot import Survey
+from graphpalace.swarm.snapshot import Snapshot
 
 _MOST_CLASHES_OF_A_TOPIC = 20
 _MOST_TWINS_TRIED = 4
@@ -26,23 +26,23 @@ def conflicts(engine: Engine, tenant: str, spend: Callable[[int], None]) -> Iter
             yield Finding("conflict", first.fact.id, second.fact.id, sureness, numbers={"confidence": sureness})
 
 
-def namesakes(survey: Survey, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
-    """Rooms of one wing whose names differ only in case or separators. Each comes with its shelf."""
+def same_names(snapshot: Snapshot, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
+    """Rooms of one wing whose names differ only in case or separators. Each comes with its batch."""
     first_of: dict[tuple[str, str], tuple[str, str]] = {}
-    for number, (place, _, room) in enumerate(survey.shelves):
+    for number, (address, _, room) in enumerate(snapshot.batches):
         if number == room.start:
             spend(1)
-            if (first := first_of.setdefault((place[0], wording.name_key(place[1])), place)) != place:
-                yield Finding("merge", first, place, 1.0, numbers={"name_similarity": 1.0}), number
+            if (first := first_of.setdefault((address[0], wording.name_key(address[1])), address)) != address:
+                yield Finding("merge", first, address, 1.0, numbers={"name_similarity": 1.0}), number
 
 
-def copies(survey: Survey, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
+def copies(snapshot: Snapshot, spend: Callable[[int], None]) -> Iterator[tuple[Finding, int]]:
     """Drawers with the same words, wherever they are. Each is paired with one earlier copy."""
     alike: dict[int, list[Record]] = {}
-    for number, shelf in enumerate(survey.shelves):
-        spend(len(shelf.rows))
-        for record in map(survey.records.__getitem__, shelf.rows.tolist()):
-            twins = alike.setdefault(wording.outline(record.content), [])
+    for number, batch in enumerate(snapshot.batches):
+        spend(len(batch.rows))
+        for record in map(snapshot.records.__getitem__, batch.rows.tolist()):
+            twins = alike.setdefault(wording.word_hash(record.content), [])
             for twin in reversed(twins[-_MOST_TWINS_TRIED:]):
                 spend(1)
                 if shared := wording.overlap(twin, record):

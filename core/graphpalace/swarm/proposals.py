@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from graphpalace.engine import Engine
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import End, Kind, Stored, as_json, id_of
-from graphpalace.swarm.view import Docket, checksum, facts_by_id
+from graphpalace.swarm.view import ProposalView, checksum, facts_by_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ def known(engine: Engine, tenant: str) -> set[str]:
     """The keys of the findings that are pending or decided."""
     facts = facts_by_id(engine, tenant)
     with engine.store.read(tenant) as reader:
-        docket = Docket(reader, facts, engine.now())
-        return docket.standing().keys() | docket.ruled_on
+        view = ProposalView(reader, facts, engine.now())
+        return view.standing().keys() | view.overridden
 
 
 def record(engine: Engine, tenant: str, findings: Iterable[Finding], *, seen: int | None = None) -> list[Finding]:
@@ -51,16 +51,16 @@ def record(engine: Engine, tenant: str, findings: Iterable[Finding], *, seen: in
         return []
     facts = facts_by_id(engine, tenant)
     with engine.write(tenant) as writer:
-        docket = Docket(writer, facts, engine.now())
-        docket.fetch(id for finding in findings for id in _evidence(finding))
-        taken = set(docket.standing())
-        earlier = {docket.key(row.kind, row.ends): row for row in docket.rows}
+        view = ProposalView(writer, facts, engine.now())
+        view.fetch(id for finding in findings for id in _evidence(finding))
+        taken = set(view.standing())
+        earlier = {view.key(row.kind, row.ends): row for row in view.rows}
         new: list[tuple[Finding, Stored]] = []
         for finding in findings:
-            key = docket.key(finding.kind, finding.ends)
-            if key not in taken and _is_fresh(docket, finding, seen):
-                row = _stored(docket, finding, earlier.get(key))
-                if docket.holds(row):
+            key = view.key(finding.kind, finding.ends)
+            if key not in taken and _is_fresh(view, finding, seen):
+                row = _stored(view, finding, earlier.get(key))
+                if view.holds(row):
                     taken.add(key)
                     new.append((finding, row))
         table.put(writer, [row for _, row in new])
@@ -75,32 +75,32 @@ def _evidence(finding: Finding) -> tuple[str, ...]:
     return tuple(id for _, id in finding.ends) if finding.kind == "duplicate" else finding.drawers
 
 
-def _is_fresh(docket: Docket, finding: Finding, seen: int | None) -> bool:
-    return all(id in docket.drawers and (seen is None or docket.drawers[id].seq <= seen) for id in _evidence(finding))
+def _is_fresh(view: ProposalView, finding: Finding, seen: int | None) -> bool:
+    return all(id in view.drawers and (seen is None or view.drawers[id].seq <= seen) for id in _evidence(finding))
 
 
-def _stored(docket: Docket, finding: Finding, earlier: Stored | None) -> Stored:
+def _stored(view: ProposalView, finding: Finding, earlier: Stored | None) -> Stored:
     """A pair that is found anew keeps its id and its order, since the user may be about to apply it."""
-    first, second = earlier.ends if earlier else _keeper_first(docket, finding)
+    first, second = earlier.ends if earlier else _keeper_first(view, finding)
     return Stored(
         id_of(finding.kind, (first, second)),
         finding.kind,
         *first,
         *second,
         score=min(max(float(finding.score), 0.0), 1.0),
-        drawers=as_json({id: checksum(docket.drawers[id]) for id in _evidence(finding)}),
+        drawers=as_json({id: checksum(view.drawers[id]) for id in _evidence(finding)}),
         numbers=as_json({name: round(float(number), 3) for name, number in finding.numbers.items()}),
-        found_at=docket.now,
+        found_at=view.now,
     )
 
 
-def _keeper_first(docket: Docket, finding: Finding) -> list[End]:
+def _keeper_first(view: ProposalView, finding: Finding) -> list[End]:
     """The fuller of two rooms to merge. Of two drawers a pinned one, or else the later, which may be a correction."""
 
     def claim(end: End) -> tuple[float, ...]:
         if finding.kind == "duplicate":
-            drawer = docket.drawers[end[1]]
+            drawer = view.drawers[end[1]]
             return drawer.pinned, drawer.happened_at, drawer.first_seq
-        return (docket.rooms.get(end, 0),) if finding.kind == "merge" else ()
+        return (view.rooms.get(end, 0),) if finding.kind == "merge" else ()
 
-    return sorted(sorted(map(docket.resolve, finding.ends)), key=claim, reverse=True)
+    return sorted(sorted(map(view.resolve, finding.ends)), key=claim, reverse=True)

@@ -7,7 +7,7 @@ from datetime import datetime
 from graphpalace.model import MEMORIES, Drawer
 from graphpalace.store import node_ids
 from graphpalace.store.proposals import OF_ROOMS, End, Kind, Side, Status, Stored
-from graphpalace.swarm.view import Docket
+from graphpalace.swarm.view import ProposalView
 from graphpalace.times import to_datetime
 
 _LABEL_CHARACTERS = 80
@@ -50,15 +50,15 @@ class Proposal:
     kept: Side | None
 
 
-def presented(docket: Docket, rows: list[Stored]) -> list[Proposal]:
+def rendered(view: ProposalView, rows: list[Stored]) -> list[Proposal]:
     """Every row must have its ends."""
-    facts = [docket.facts[id].fact for row in rows if row.kind == "conflict" for _, id in row.ends]
-    docket.fetch(source for fact in facts for source in fact.sources[:_MOST_SOURCES])
-    return [_proposal(docket, row) for row in rows]
+    facts = [view.facts[id].fact for row in rows if row.kind == "conflict" for _, id in row.ends]
+    view.fetch(source for fact in facts for source in fact.sources[:_MOST_SOURCES])
+    return [_proposal(view, row) for row in rows]
 
 
-def _proposal(docket: Docket, row: Stored) -> Proposal:
-    first, second = docket.ends(row)
+def _proposal(view: ProposalView, row: Stored) -> Proposal:
+    first, second = view.ends(row)
     if first == second:  # they have been merged, so only their old names tell them apart
         first, second = row.ends
     numbers = json.loads(row.numbers)
@@ -69,8 +69,8 @@ def _proposal(docket: Docket, row: Stored) -> Proposal:
         status=row.status,
         score=row.score,
         reason=f"{_REASONS[row.kind]}: {measured}." if measured else f"{_REASONS[row.kind]}.",
-        first=_side(docket, row, first),
-        second=_side(docket, row, second),
+        first=_side(view, row, first),
+        second=_side(view, row, second),
         numbers=numbers,
         found_at=to_datetime(row.found_at),
         decided_at=None if row.decided_at is None else to_datetime(row.decided_at),
@@ -78,16 +78,16 @@ def _proposal(docket: Docket, row: Stored) -> Proposal:
     )
 
 
-def _side(docket: Docket, row: Stored, end: End) -> ProposalSide:
+def _side(view: ProposalView, row: Stored, end: End) -> ProposalSide:
     def drawers(*ids: str) -> tuple[Drawer, ...]:
-        return tuple(docket.drawers[id].drawer(MEMORIES) for id in ids if id in docket.drawers)
+        return tuple(view.drawers[id].drawer(MEMORIES) for id in ids if id in view.drawers)
 
     wing, name = end
     if row.kind in OF_ROOMS:
         within = tuple(drawer for drawer in drawers(*row.checksums) if (drawer.wing, drawer.room) == end)
         return ProposalSide(id=node_ids.room(*end), label=f"{wing}/{name}", wing=wing, room=name, evidence=within)
     if row.kind == "conflict":
-        fact = docket.facts[name].fact
+        fact = view.facts[name].fact
         return ProposalSide(id=name, label=str(fact), evidence=drawers(*fact.sources[:_MOST_SOURCES]))
     (drawer,) = drawers(name)
     label = " ".join(drawer.content[:_LABEL_CHARACTERS].split()) + "..." * (len(drawer.content) > _LABEL_CHARACTERS)

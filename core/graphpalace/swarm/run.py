@@ -1,4 +1,4 @@
-"""What every strategy shares during a run: the meter, the opening checks, and the findings so far."""
+"""What every strategy shares during a run: the meter, the prechecks, and the findings so far."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -9,20 +9,20 @@ import numpy as np
 from graphpalace.arrays import Mask
 from graphpalace.engine import Engine
 from graphpalace.graph import tunnels
-from graphpalace.graph.room_links import Place
+from graphpalace.model import Address
 from graphpalace.store import links
 from graphpalace.swarm import prechecks, proposals
-from graphpalace.swarm.colony import FRONTIER, Outcome, Terrain
+from graphpalace.swarm.colony import FRONTIER, Cues, Outcome
 from graphpalace.swarm.inspection import Inspection, greatest_cost, likely_cost
 from graphpalace.swarm.proposals import Finding
-from graphpalace.swarm.snapshot import Survey
+from graphpalace.swarm.snapshot import Snapshot
 
 Reason = Literal["complete", "converged", "budget", "max_cycles", "stopped"]
 
 _LEAST_DEFAULT_BUDGET = 20_000_000
 _FINDINGS_PER_WRITE = 500
 _ROOM_IN_DRAWERS = 8
-"""A shelf can hide a fault of its room as well as of its drawers. That is worth up to this many drawers."""
+"""A batch can hide a fault of its room as well as of its drawers. That is worth up to this many drawers."""
 
 
 class Halt(Exception):
@@ -30,7 +30,7 @@ class Halt(Exception):
         self.reason = reason
 
 
-class Run:
+class DreamRun:
     def __init__(
         self,
         engine: Engine,
@@ -40,11 +40,11 @@ class Run:
         progress: Callable[[int, int], object] | None,
     ) -> None:
         self._engine, self._tenant, self._stop, self._progress = engine, tenant, stop, progress
-        self.survey = Survey(engine, tenant)
-        self._costs = likely_cost(self.survey)
-        self._ceilings = greatest_cost(self.survey) + FRONTIER  # an agent may pay that much to choose the shelf
+        self.snapshot = Snapshot(engine, tenant)
+        self._costs = likely_cost(self.snapshot)
+        self._ceilings = greatest_cost(self.snapshot) + FRONTIER  # an agent may pay that much to choose the batch
         self._opening_cost: int | None = None
-        self.full_scan = int(self._costs.sum() + 2 * self.survey.sizes.sum())
+        self.full_scan = int(self._costs.sum() + 2 * self.snapshot.sizes.sum())
         self.budget = max(self.full_scan // 5, _LEAST_DEFAULT_BUDGET) if budget is None else budget
         self._limited = True
         self.spent = self.proposed = self.known = 0
@@ -65,49 +65,51 @@ class Run:
         self.budget = max(self.budget, self.spent)
 
     def affordable(self) -> Mask:
-        """The shelves that are sure to fit in the rest of the budget. Half an inspection would be wasted."""
+        """The batches that are sure to fit in the rest of the budget. Half an inspection would be wasted."""
         return self._ceilings <= (self.budget - self.spent if self._limited else np.inf)
 
-    def needed_budget(self, shelves: Mask) -> int:
-        """For the opening checks and the costliest of these shelves. It is a guess if the checks were cut short."""
+    def needed_budget(self, batches: Mask) -> int:
+        """For the prechecks and the costliest of these batches. It is a guess if the checks were cut short."""
         checks = self._opening_cost
         if checks is None:
-            checks = max(self.spent, 2 * int(self.survey.sizes.sum())) + len(shelves)
-        return checks + int(self._ceilings.max(where=shelves, initial=0))
+            checks = max(self.spent, 2 * int(self.snapshot.sizes.sum())) + len(batches)
+        return checks + int(self._ceilings.max(where=batches, initial=0))
 
-    def open(self, due: Mask) -> Terrain:
-        """Make the opening checks, and gather the cues."""
+    def precheck(self, due: Mask) -> Cues:
+        """Make the prechecks, and gather the cues."""
 
         def spend(comparisons: int) -> None:
             self._heed_stop()
             self.spend(comparisons)
 
-        survey = self.survey
+        snapshot = self.snapshot
         for finding in prechecks.conflicts(self._engine, self._tenant, self.spend):
             self._note(finding)
-        faulty = np.zeros(len(survey.shelves))
-        for check in (prechecks.namesakes, prechecks.copies):
-            for finding, shelf in check(survey, self.spend):
+        faulty = np.zeros(len(snapshot.batches))
+        for check in (prechecks.same_names, prechecks.copies):
+            for finding, batch in check(snapshot, self.spend):
                 self._note(finding)
-                faulty[shelf] = 1
-        survey.find_centres(spend)
+                faulty[batch] = 1
+        snapshot.find_centres(spend)
         self._opening_cost = self.spent
-        wing = np.unique([shelf.place[0] for shelf in survey.shelves], return_inverse=True)[1]
-        thrift = (survey.sizes + np.minimum(2 * (survey.sizes - 1), _ROOM_IN_DRAWERS)) / self._costs
+        wing = np.unique([batch.address[0] for batch in snapshot.batches], return_inverse=True)[1]
+        yield_per_cost = (snapshot.sizes + np.minimum(2 * (snapshot.sizes - 1), _ROOM_IN_DRAWERS)) / self._costs
         hints = np.bincount(wing, faulty) / np.bincount(wing)
-        return Terrain(wing, survey.centres, thrift / thrift.max(initial=1e-9), hints, due)
+        return Cues(wing, snapshot.centres, yield_per_cost / yield_per_cost.max(initial=1e-9), hints, due)
 
-    def inspect(self, shelf: int) -> Outcome:
+    def inspect(self, batch: int) -> Outcome:
         self._heed_stop()
-        inspection = Inspection(self.survey, shelf, self.spend)
+        inspection = Inspection(self.snapshot, batch, self.spend)
         finds = sum(map(self._note, inspection.findings()))
-        self.inspected.append(shelf)
+        self.inspected.append(batch)
         if self._progress:
             self._progress(self.spent, self.budget)
         return Outcome(finds, inspection.met)
 
     def save(self) -> None:
-        self.proposed += len(proposals.record(self._engine, self._tenant, self._unsaved, seen=self.survey.version.seq))
+        self.proposed += len(
+            proposals.record(self._engine, self._tenant, self._unsaved, seen=self.snapshot.version.seq)
+        )
         self._unsaved = []
 
     def _heed_stop(self) -> None:
@@ -133,12 +135,12 @@ class Run:
         return True
 
     @cached_property
-    def _parted(self) -> set[frozenset[Place]]:
+    def _parted(self) -> set[frozenset[Address]]:
         with self._engine.store.read(self._tenant) as reader:
-            return {frozenset([each[0:2], each[2:4]]) for each in links.verdicts(reader) if not each.joined}
+            return {frozenset([each[0:2], each[2:4]]) for each in links.overrides(reader) if not each.joined}
 
     @cached_property
-    def _linked(self) -> set[frozenset[Place]]:
+    def _linked(self) -> set[frozenset[Address]]:
         """Only on need, since deriving the palace's tunnels loads the embedder if it is at hand."""
         return {
             frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])

@@ -1,4 +1,4 @@
-"""A tenant's memories at one moment, laid out on shelves: runs of a room's drawers, small enough to inspect at once."""
+"""A tenant's memories at one moment, laid out on batches: runs of a room's drawers, small enough to inspect at once."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,52 +7,53 @@ import numpy as np
 
 from graphpalace.arrays import Floats, Rows
 from graphpalace.engine import Engine
-from graphpalace.graph.room_links import Place
-from graphpalace.model import MEMORIES
+from graphpalace.model import MEMORIES, Address
 from graphpalace.selection import select
 
-_DRAWERS_PER_SHELF = 32
+_DRAWERS_PER_BATCH = 32
 
 
-class Shelf(NamedTuple):
-    place: Place
+class Batch(NamedTuple):
+    address: Address
     rows: Rows
     room: range
-    """The numbers of all its room's shelves."""
+    """The numbers of all its room's batches."""
 
 
-class Survey:
-    """It holds the index's lock only to copy a list or to fetch one shelf, since a row never changes once added."""
+class Snapshot:
+    """It holds the index's lock only to copy a list or to fetch one batch, since a row never changes once added."""
 
     def __init__(self, engine: Engine, tenant: str) -> None:
         with engine.scopes.current(tenant, MEMORIES) as scope:
             self.scope, self.version, self.records = scope, scope.version, list(scope.records)
             live = np.flatnonzero(scope.allowed(select(engine.now()))).tolist()
             self._table = scope.vectors
-        rooms: dict[Place, list[int]] = {}
+        rooms: dict[Address, list[int]] = {}
         for row in sorted(live, key=lambda row: self.records[row].first_seq):
             if (record := self.records[row]).superseded_by is None:
                 rooms.setdefault((record.wing, record.room), []).append(row)
-        self.shelves: list[Shelf] = []
-        for place, rows in sorted(rooms.items()):
-            runs = np.split(np.array(rows), range(_DRAWERS_PER_SHELF, len(rows), _DRAWERS_PER_SHELF))
-            room = range(len(self.shelves), len(self.shelves) + len(runs))
-            self.shelves += [Shelf(place, run, room) for run in runs]
-        self.sizes = np.array([len(shelf.rows) for shelf in self.shelves], int)
-        self.centres = np.zeros((len(self.shelves), self._table.width if self._table else 1), np.float32)
-        """Each shelf's direction, once `find_centres` has run."""
+        self.batches: list[Batch] = []
+        for address, rows in sorted(rooms.items()):
+            runs = np.split(np.array(rows), range(_DRAWERS_PER_BATCH, len(rows), _DRAWERS_PER_BATCH))
+            room = range(len(self.batches), len(self.batches) + len(runs))
+            self.batches += [Batch(address, run, room) for run in runs]
+        self.sizes = np.array([len(batch.rows) for batch in self.batches], int)
+        self.centres = np.zeros((len(self.batches), self._table.width if self._table else 1), np.float32)
+        """Each batch's direction, once `find_centres` has run."""
         self._sums = self.centres.copy()
-        self._unrelated = _unrelated(engine.store.embedder().probes, self.centres.shape[1]) if self._table else 0.0
+        self._baseline_cosine = (
+            _baseline_cosine(engine.store.embedder().probes, self.centres.shape[1]) if self._table else 0.0
+        )
 
     def find_centres(self, spend: Callable[[int], None]) -> None:
-        for number, shelf in enumerate(self.shelves):
-            spend(len(shelf.rows))
+        for number, batch in enumerate(self.batches):
+            spend(len(batch.rows))
             self._sums[number] = self.vectors(number).sum(axis=0)
         self.centres = _unit(self._sums)
 
-    def vectors(self, shelf: int) -> Floats:
+    def vectors(self, batch: int) -> Floats:
         """A row for each drawer, which is zero if the drawer has no vector yet."""
-        rows = self.shelves[shelf].rows
+        rows = self.batches[batch].rows
         if self._table is None:
             return np.zeros((len(rows), 1), np.float32)
         with self.scope.lock:
@@ -61,18 +62,18 @@ class Survey:
 
     def likeness(self, first: Floats, second: Floats) -> Floats:
         """Cosines, moved so that 0 is what the model gives unrelated texts. One threshold then suits any model."""
-        return np.asarray((first @ second.T - self._unrelated) / (1 - self._unrelated), np.float32)
+        return np.asarray((first @ second.T - self._baseline_cosine) / (1 - self._baseline_cosine), np.float32)
 
     def room_likeness(self, first: int, second: int) -> float:
-        """The same for the rooms of two shelves, by their mean vectors."""
-        rooms = self.shelves[first].room, self.shelves[second].room
+        """The same for the rooms of two batches, by their mean vectors."""
+        rooms = self.batches[first].room, self.batches[second].room
         means = np.array([self._sums[room].sum(axis=0) / self.sizes[room].sum() for room in rooms])
-        products = means @ means.T - self._unrelated
-        lengths = np.maximum(products.diagonal(), 0.05 * (1 - self._unrelated))
+        products = means @ means.T - self._baseline_cosine
+        lengths = np.maximum(products.diagonal(), 0.05 * (1 - self._baseline_cosine))
         return float(np.clip(products[0, 1] / np.sqrt(lengths.prod()), 0, 1))
 
 
-def _unrelated(probes: bytes | None, width: int) -> float:
+def _baseline_cosine(probes: bytes | None, width: int) -> float:
     """From the probe vectors that the palace keeps, so that no model need be loaded."""
     vectors = np.frombuffer(probes or b"", "<f4")
     if not len(vectors) or len(vectors) % width:  # another process has just changed the embedder

@@ -9,8 +9,8 @@ from graphpalace.store.proposals import Kind, Side, Status
 from graphpalace.swarm import decisions, dreaming
 from graphpalace.swarm.dreaming import Dream, Strategy
 from graphpalace.swarm.inference import Annealing
-from graphpalace.swarm.render import Proposal, presented
-from graphpalace.swarm.view import Docket, facts_by_id
+from graphpalace.swarm.render import Proposal, rendered
+from graphpalace.swarm.view import ProposalView, facts_by_id
 
 
 class Swarm:
@@ -61,9 +61,9 @@ class Swarm:
         end = None if limit is None else offset + checks.whole_number(limit, "limit", least=0)
         facts = facts_by_id(self._engine, self._tenant)
         with self._engine.store.read(self._tenant) as reader:
-            docket = Docket(reader, facts, self._engine.now())
-            rows = [row for row in docket.listed() if kind in (None, row.kind) and status in (None, row.status)]
-            return presented(docket, sorted(rows, key=lambda row: (-row.score, row.id))[offset:end])
+            view = ProposalView(reader, facts, self._engine.now())
+            rows = [row for row in view.listed() if kind in (None, row.kind) and status in (None, row.status)]
+            return rendered(view, sorted(rows, key=lambda row: (-row.score, row.id))[offset:end])
 
     def apply(self, id: str, *, keep: Side | None = None, retract: bool = False) -> Proposal:
         """Add the tunnel, merge the rooms, supersede the duplicate or settle the conflict. Twice is the same as once.

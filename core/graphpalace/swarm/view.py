@@ -27,7 +27,7 @@ def checksum(record: Record) -> int:
     return zlib.crc32(record.content)
 
 
-class Docket:
+class ProposalView:
     """It lasts for one transaction. A row names rooms as they were called then, so they are followed to the present."""
 
     def __init__(self, reader: Reader, facts: dict[str, Span], now: int) -> None:
@@ -48,9 +48,9 @@ class Docket:
         return {(wing, room): count for wing, room, count in self._reader.rooms(MEMORIES, select(self.now))}
 
     @cached_property
-    def ruled_on(self) -> set[str]:
+    def overridden(self) -> set[str]:
         """The keys of the tunnels that the user has made or removed."""
-        return {self.key("tunnel", (verdict[0:2], verdict[2:4])) for verdict in links.verdicts(self._reader)}
+        return {self.key("tunnel", (override[0:2], override[2:4])) for override in links.overrides(self._reader)}
 
     def ends(self, row: Stored) -> tuple[End, End]:
         return self.resolve(row.ends[0]), self.resolve(row.ends[1])
@@ -85,7 +85,7 @@ class Docket:
         if row.kind == "conflict":
             return _overlap(self.facts[first[1]], self.facts[second[1]], self.now)
         in_place = all((record.wing, record.room) in ends for record in evidence)
-        return in_place and self.key(row.kind, ends) not in self.ruled_on
+        return in_place and self.key(row.kind, ends) not in self.overridden
 
 
 def _overlap(first: Span, second: Span, now: int) -> bool:

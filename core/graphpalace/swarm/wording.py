@@ -24,7 +24,7 @@ _LEAST_SHARED = 0.8
 _LEAST_TERMS_OF_A_MESSAGE = 5
 
 
-def outline(content: bytes) -> int:
+def word_hash(content: bytes) -> int:
     """Equal for texts that differ only in case, spacing and punctuation. `overlap` has the last word."""
     return hash(content.lower().translate(None, _PUNCTUATION))
 

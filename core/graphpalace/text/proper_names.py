@@ -60,11 +60,11 @@ def names_in(text: str) -> Iterator[str]:
         if " " not in written and _is_ordinary(written):
             continue
         opens = _opens_sentence(text, run.start())
-        for place, words in _stretches(written.split(" "), opens):
+        for position, words in _stretches(written.split(" "), opens):
             name = " ".join(words)
             if len(words) > _MOST_WORDS or not 1 < len(name) <= _MOST_CHARACTERS:
                 continue
-            doubtful = opens and place == 0 and len(words) == 1 and name[1:].replace("-", "").islower()
+            doubtful = opens and position == 0 and len(words) == 1 and name[1:].replace("-", "").islower()
             if not doubtful or _ACTS.match(text, run.start() + len(name)):
                 yield name
 
@@ -85,14 +85,14 @@ def _stretches(words: list[str], opens: bool) -> Iterator[tuple[int, list[str]]]
     """The parts of a run of capitalised words that lie between its ordinary words and possessives."""
     stretch: list[str] = []
     start = 0
-    for place, word in enumerate(words):
+    for position, word in enumerate(words):
         bare = word if word.isalnum() else _CLITIC.sub("", word)
-        leads = opens and place == 0 and (bare == "Will" or _NOT_A_NAME.search(bare))
+        leads = opens and position == 0 and (bare == "Will" or _NOT_A_NAME.search(bare))
         if not (ordinary := leads or _is_ordinary(bare)):
             stretch.append(bare)
         if ordinary or bare != word:
             yield start, stretch
-            stretch, start = [], place + 1
+            stretch, start = [], position + 1
     yield start, stretch
 
 
@@ -115,7 +115,7 @@ class KnownNames:
     def find(self, text: str) -> set[str]:
         words = _words(key_of(text))
         found: set[str] = set()
-        for start in [place for place, word in enumerate(words) if word in self._lengths]:
+        for start in [position for position, word in enumerate(words) if word in self._lengths]:
             for length in self._lengths[words[start]]:
                 keys = self._keys.get(tuple(words[start : start + length]))
                 # "An apple" is not Apple.

@@ -12,7 +12,7 @@ from graphpalace.model import MEMORIES
 from graphpalace.pheromones import Levels
 from graphpalace.ranking.query import read, shortened
 from graphpalace.store import node_ids
-from graphpalace.store.rows import Lesson, Place, Record
+from graphpalace.store.rows import Feedback, GraphElement, Record
 from graphpalace.store.trails import TrailTables, query_hash
 from graphpalace.writing import marks
 from graphpalace.writing.edits import no_such_drawer
@@ -28,22 +28,22 @@ def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[
     query, now, cycle = shortened(query), engine.now(), engine.cycle
     with engine.scopes.cached(tenant, collection) as scope:
         topic = read(query, now, scope).topic
-    embedder = engine.encoder.verified()
+    embedder = engine.encoder.load()
     vector = embedder.query(topic).astype("<f2").tobytes()
     with engine.write(tenant) as writer:
         records = {record.id: record for record in writer.records(collection, "id", list(verdicts))}
         if missing := verdicts.keys() - records.keys():
             raise no_such_drawer(min(missing), collection)
         tables = TrailTables(writer)
-        earlier = tables.lessons_for(collection, digest)
-        left = weights_now([lesson.weight for lesson in earlier], [lesson.given_at for lesson in earlier], now, cycle)
-        before = dict(zip(((lesson.drawer, lesson.judged) for lesson in earlier), left, strict=True))
+        earlier = tables.feedback_for(collection, digest)
+        left = weights_now([item.weight for item in earlier], [item.given_at for item in earlier], now, cycle)
+        before = dict(zip(((item.drawer, item.judged) for item in earlier), left, strict=True))
         asked = (now, digest, checks.encode(query), vector, embedder.generation)
-        lessons = []
+        feedback = []
         for id, verdict in verdicts.items():
             judged = zlib.crc32(records[id].content)
-            lessons.append(Lesson(id, judged, *asked, _sum(before.get((id, judged), 0), verdict), now))
-        tables.put_lessons(collection, lessons)
+            feedback.append(Feedback(id, judged, *asked, _sum(before.get((id, judged), 0), verdict), now))
+        tables.put_feedback(collection, feedback)
         if collection == MEMORIES:
             marks.lay(tables, [mark for id in dict.fromkeys(useful) for mark in _way_to(records[id])], now, cycle)
 
@@ -52,7 +52,7 @@ def _sum(weight: float, verdict: float) -> float:
     return min(max(weight + verdict, -1.0), 1.0)
 
 
-def _way_to(record: Record) -> Iterable[tuple[Place, Levels]]:
+def _way_to(record: Record) -> Iterable[tuple[GraphElement, Levels]]:
     lineage = node_ids.lineage(record)
-    edges = [Place(*pair, kind) for pair, kind in zip(pairwise(lineage), node_ids.LINEAGE_EDGES, strict=True)]
+    edges = [GraphElement(*pair, kind) for pair, kind in zip(pairwise(lineage), node_ids.LINEAGE_EDGES, strict=True)]
     return marks.along(lineage, edges, "success", 1.0)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from graphpalace import checks, pheromones
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.graph.arrays import ROOT, Layout, edge_place
-from graphpalace.graph.building import layout
+from graphpalace.graph.arrays import ROOT, GraphArrays, edge_element
+from graphpalace.graph.building import graph_of
 from graphpalace.graph.navigation import Route
 from graphpalace.pheromones import EXPLOITATION, FAINTEST, LOSS_PER_CYCLE, Levels
 from graphpalace.store import node_ids
-from graphpalace.store.rows import Place
+from graphpalace.store.rows import GraphElement
 from graphpalace.store.trails import TrailTables
 from graphpalace.writing import marks
 
@@ -70,39 +70,39 @@ class Trails:
         reward: float = 1.0,
     ) -> None:
         """Mark a path, given as the ids of its nodes in order. Of several edges between two, it takes the lightest."""
-        graph = self._layout()
+        graph = self._graph()
         numbers = [_node(graph, id, "A node") for id in checks.many(path, "The path")]
-        edges = [graph.place(graph.edge(*pair)) for pair in pairwise(numbers)]
+        edges = [graph.element(graph.edge(*pair)) for pair in pairwise(numbers)]
         self._lay([graph.ids[node] for node in numbers], edges, checks.choice(kind, "kind", _KINDS), reward)
 
     def confirm(self, path: Route, *, reward: float = 1.0) -> None:
         """Say that a path from `navigate` was useful. Its very edges get cheaper, until the trail decays."""
         if not isinstance(path, Route):
             raise InputError(f"confirm takes a path from navigate, not {shown(path)}. For node ids, use deposit.")
-        graph, ids = self._layout(), [step.node for step in path.steps]
+        graph, ids = self._graph(), [step.node for step in path.steps]
         edges = [
-            edge_place(*((last, step.node) if step.forward else (step.node, last)), step.edge or "", step.label)
+            edge_element(*((last, step.node) if step.forward else (step.node, last)), step.edge or "", step.label)
             for last, step in zip(ids, path.steps[1:], strict=False)
         ]
-        for place in (*map(marks.on_node, ids), *edges):
-            if graph.at(place) is None:
-                raise NotFoundError(f"The path is no longer there at {shown(place.source)}. Navigate again.")
+        for element in (*map(marks.on_node, ids), *edges):
+            if graph.at(element) is None:
+                raise NotFoundError(f"The path is no longer there at {shown(element.source)}. Navigate again.")
         self._lay(ids, edges, "success", reward)
 
     def node(self, id: str) -> Spot:
-        graph = self._layout()
-        place = marks.on_node(graph.ids[_node(graph, id, "id")])
-        return _spot(place.source, self._levels([place]).get(place))
+        graph = self._graph()
+        element = marks.on_node(graph.ids[_node(graph, id, "id")])
+        return _spot(element.source, self._levels([element]).get(element))
 
     def edge(self, source: str, target: str, *, label: str | None = None) -> Trail:
         """The trail between two nodes. Where several facts join them, `label` picks one by its predicate."""
-        graph = self._layout()
+        graph = self._graph()
         edge = graph.edge(_node(graph, source, "source"), _node(graph, target, "target"), label)
-        return _trail(graph, edge, self._levels([place := graph.place(edge)]).get(place))
+        return _trail(graph, edge, self._levels([element := graph.element(edge)]).get(element))
 
     def rooms(self) -> dict[tuple[str, str], Spot]:
         """The pheromones on every room that holds a drawer, by its wing and its name."""
-        graph = self._layout()
+        graph = self._graph()
         on_nodes, _ = self._marked(graph)
         return {
             (graph.name(graph.parents[room]), graph.name(room)): _spot(graph.ids[room], on_nodes.get(room))
@@ -110,9 +110,9 @@ class Trails:
         }
 
     def status(self) -> TrailStatus:
-        on_nodes, on_edges = self._marked(self._layout())
+        on_nodes, on_edges = self._marked(self._graph())
         with self._engine.store.read(self._tenant) as reader:
-            feedback = TrailTables(reader).count_lessons()
+            feedback = TrailTables(reader).count_feedback()
         totals = sum([*on_nodes.values(), *on_edges.values()], np.zeros(len(pheromones.NAMES)))
         return TrailStatus(
             nodes=len(on_nodes),
@@ -123,7 +123,7 @@ class Trails:
 
     def hot_paths(self, k: int = 20, *, wing: str | None = None) -> list[Trail]:
         """The edges that have led to the most success."""
-        graph = self._layout()
+        graph = self._graph()
         within, (_, on_edges) = _within(graph, wing), self._marked(graph)
         trails = [
             _trail(graph, edge, levels)
@@ -135,7 +135,7 @@ class Trails:
 
     def cold_spots(self, k: int = 20, *, wing: str | None = None) -> list[Spot]:
         """The nodes that have been used and visited the least. Of equals, wings and rooms come first."""
-        graph = self._layout()
+        graph = self._graph()
         within, (on_nodes, _) = _within(graph, wing), self._marked(graph)
         warmth = np.zeros(len(graph.ids))
         warmth[list(on_nodes)] = [levels.sum() for levels in on_nodes.values()]
@@ -154,57 +154,57 @@ class Trails:
             tables.age(round(min(cycles, _CYCLES_THAT_ERASE_ALL) * cycle))
             stored = tables.marks()
             gone = [
-                mark.place
+                mark.element
                 for mark, left in zip(stored, marks.levels_of(stored, now, cycle), strict=True)
                 if not left.any()
             ]
             tables.remove_marks(gone)
-            return len(gone) + tables.remove_lessons_before(round(now - lifetime))
+            return len(gone) + tables.remove_feedback_before(round(now - lifetime))
 
-    def _lay(self, ids: list[str], edges: list[Place], kind: str, reward: float) -> None:
+    def _lay(self, ids: list[str], edges: list[GraphElement], kind: str, reward: float) -> None:
         if not ids:
             raise InputError("The path is empty. List the ids of its nodes.")
         deposits = marks.along(ids, edges, kind, checks.fraction(reward, "reward"))
         with self._engine.write(self._tenant) as writer:
             marks.lay(TrailTables(writer), deposits, self._engine.now(), self._engine.cycle)
 
-    def _layout(self) -> Layout:
-        return layout(self._engine, self._tenant)
+    def _graph(self) -> GraphArrays:
+        return graph_of(self._engine, self._tenant)
 
-    def _levels(self, places: list[Place] | None = None) -> dict[Place, Levels]:
+    def _levels(self, elements: list[GraphElement] | None = None) -> dict[GraphElement, Levels]:
         with self._engine.store.read(self._tenant) as reader:
-            stored = TrailTables(reader).marks(places)
+            stored = TrailTables(reader).marks(elements)
         levels = marks.levels_of(stored, self._engine.now(), self._engine.cycle)
-        return dict(zip((mark.place for mark in stored), levels, strict=True))
+        return dict(zip((mark.element for mark in stored), levels, strict=True))
 
-    def _marked(self, graph: Layout) -> tuple[dict[int, Levels], dict[int, Levels]]:
+    def _marked(self, graph: GraphArrays) -> tuple[dict[int, Levels], dict[int, Levels]]:
         """The levels on the graph's nodes and on its edges, by their numbers."""
         on_nodes: dict[int, Levels] = {}
         on_edges: dict[int, Levels] = {}
-        for place, levels in self._levels().items():
-            if levels.any() and (number := graph.at(place)) is not None:
-                (on_edges if place.edge else on_nodes)[number] = levels
+        for element, levels in self._levels().items():
+            if levels.any() and (number := graph.at(element)) is not None:
+                (on_edges if element.edge else on_nodes)[number] = levels
         return on_nodes, on_edges
 
 
-def forget_lost_places(engine: Engine, tenant: str) -> None:
+def forget_lost_marks(engine: Engine, tenant: str) -> None:
     """Drop the marks on what is gone, since they hold the names of its room, conversation and entities."""
     with engine.store.read(tenant) as reader:
-        places = [mark.place for mark in TrailTables(reader).marks()]
-    if not places:
+        elements = [mark.element for mark in TrailTables(reader).marks()]
+    if not elements:
         return
-    graph = layout(engine, tenant)
-    if lost := [place for place in places if graph.at(place) is None]:
+    graph = graph_of(engine, tenant)
+    if lost := [element for element in elements if graph.at(element) is None]:
         with engine.write(tenant) as writer:
             TrailTables(writer).remove_marks(lost)
 
 
-def _node(graph: Layout, id: str, what: str) -> int:
+def _node(graph: GraphArrays, id: str, what: str) -> int:
     checks.text(id, what)
     return graph.node(id)
 
 
-def _within(graph: Layout, wing: str | None) -> NDArray[np.bool_]:
+def _within(graph: GraphArrays, wing: str | None) -> NDArray[np.bool_]:
     if wing is None:
         return np.ones(len(graph.ids), bool)
     return np.equal(graph.enclosing("wing"), graph.number_of.get(node_ids.wing(checks.name(wing, "wing")), -1))
@@ -215,7 +215,7 @@ def _spot(node: str, levels: Levels | None) -> Spot:
     return Spot(node=node, exploitation=exploitation, exploration=exploration)
 
 
-def _trail(graph: Layout, edge: int, levels: Levels | None) -> Trail:
+def _trail(graph: GraphArrays, edge: int, levels: Levels | None) -> Trail:
     levels = np.zeros(len(pheromones.NAMES)) if levels is None else levels
     *_, success, traversal, recency = levels.tolist()
     return Trail(

@@ -16,19 +16,19 @@ def align(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Contain
     old = new = 0
     matches = _as_subsequence(stored, sent) or max(_as_sequel(stored, sent), _in_runs(stored, sent, certain), key=len)
     for old_match, new_match in matches:
-        merged += [(place, None) for place in range(old, old_match)]
-        merged += [(None, place) for place in range(new, new_match)]
+        merged += [(number, None) for number in range(old, old_match)]
+        merged += [(None, number) for number in range(new, new_match)]
         merged.append((old_match, new_match))
         old, new = old_match + 1, new_match + 1
-    merged += [(place, None) for place in range(old, len(stored))]
-    return merged + [(None, place) for place in range(new, len(sent))]
+    merged += [(number, None) for number in range(old, len(stored))]
+    return merged + [(None, number) for number in range(new, len(sent))]
 
 
 def _as_subsequence(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tuple[int, int]] | None:
     matches: list[tuple[int, int]] = []
-    for place, token in enumerate(stored):
+    for number, token in enumerate(stored):
         if len(matches) < len(sent) and token == sent[len(matches)]:
-            matches.append((place, len(matches)))
+            matches.append((number, len(matches)))
     return matches if len(matches) == len(sent) else None
 
 
@@ -36,14 +36,14 @@ def _as_sequel(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tup
     """The longest end of `stored` that `sent` starts with, as when a window slides along a chat."""
     for start in range(max(0, len(stored) - len(sent)), len(stored)):
         if all(stored[start + step] == sent[step] for step in range(len(stored) - start)):
-            return [(place, place - start) for place in range(start, len(stored))]
+            return [(number, number - start) for number in range(start, len(stored))]
     return []
 
 
 def _in_runs(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int]) -> list[tuple[int, int]]:
     pairs = enumerate(zip(stored, sent, strict=False))
-    shared = next((place for place, (old, new) in pairs if old != new), min(len(stored), len(sent)))
-    matches = [(place, place) for place in range(shared)]
+    shared = next((number for number, (old, new) in pairs if old != new), min(len(stored), len(sent)))
+    matches = [(number, number) for number in range(shared)]
     old_end = new_end = 0
     for old, new, size in SequenceMatcher(None, stored[shared:], sent[shared:], autojunk=False).get_matching_blocks():
         # After the two have parted ways, one "ok" in common is a second "ok", not the same one.

@@ -41,7 +41,7 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
         record = record._replace(**changes)
         new_entry = entry
         if entry.passages:
-            new_entry = with_vectors([Row(record, word_entry(record))], engine.encoder.verified())[0].entry
+            new_entry = with_vectors([Row(record, word_entry(record))], engine.encoder.load())[0].entry
     with engine.write(tenant) as writer:
         old, entry = _row(writer, collection, drawer_id, now)
         record = Redirects(writer, collection).placed(old._replace(**changes))

@@ -6,7 +6,7 @@ from graphpalace.store import facts, links, node_ids, proposals, redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
-from graphpalace.writing.tombstones import Graves
+from graphpalace.writing.tombstones import Tombstones
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
@@ -22,7 +22,7 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
     """Remove drawers with all that was derived from them."""
     if not records:
         return
-    _bury(writer, collection, records, any_text=any_text)
+    _add_tombstones(writer, collection, records, any_text=any_text)
     writer.remove(collection, [record.seq for record in records])
     _pass_on_succession(writer, collection, records)
     if collection == MEMORIES:
@@ -38,16 +38,18 @@ def erase_tenant(engine: Engine, tenant: str) -> int:
     with engine.write(tenant) as writer:
         counts = writer.collections(engine.now())
         for collection in counts:
-            _bury(writer, collection, writer.records(collection, "kind", ["message"]), any_text=False)
+            _add_tombstones(writer, collection, writer.records(collection, "kind", ["message"]), any_text=False)
         writer.erase_tenant()
         engine.filing.forget(tenant)
     engine.scopes.forget(tenant)
     return sum(counts.values())
 
 
-def _bury(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
-    graves = Graves(writer, collection)
-    writer.bury([graves.tombstone(record, any_text=any_text) for record in records if record.conversation is not None])
+def _add_tombstones(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
+    tombstones = Tombstones(writer, collection)
+    writer.add_tombstones(
+        [tombstones.tombstone(record, any_text=any_text) for record in records if record.conversation is not None]
+    )
 
 
 def _pass_on_succession(writer: Writer, collection: str, deleted: list[Record]) -> None:

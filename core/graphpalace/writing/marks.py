@@ -6,12 +6,12 @@ import numpy as np
 
 from graphpalace import pheromones
 from graphpalace.pheromones import Levels
-from graphpalace.store.rows import Mark, Place
+from graphpalace.store.rows import GraphElement, Mark
 from graphpalace.store.trails import TrailTables
 
 
-def on_node(node: str) -> Place:
-    return Place(node, "", "")
+def on_node(node: str) -> GraphElement:
+    return GraphElement(node, "", "")
 
 
 def levels_of(marks: Sequence[Mark], now: int, cycle: float) -> Levels:
@@ -20,17 +20,19 @@ def levels_of(marks: Sequence[Mark], now: int, cycle: float) -> Levels:
     return pheromones.decayed(levels, np.array([(now - mark.marked_at) / cycle for mark in marks])[:, None])
 
 
-def along(nodes: Sequence[str], edges: Sequence[Place], kind: str, reward: float) -> list[tuple[Place, Levels]]:
+def along(
+    nodes: Sequence[str], edges: Sequence[GraphElement], kind: str, reward: float
+) -> list[tuple[GraphElement, Levels]]:
     on_nodes, on_edges = pheromones.along_path(len(nodes), kind, reward)
     return [*zip(map(on_node, nodes), on_nodes, strict=True), *zip(edges, on_edges, strict=True)]
 
 
-def lay(tables: TrailTables, deposits: Iterable[tuple[Place, Levels]], now: int, cycle: float) -> None:
-    totals: dict[Place, Levels] = {}
-    for place, deposit in deposits:
+def lay(tables: TrailTables, deposits: Iterable[tuple[GraphElement, Levels]], now: int, cycle: float) -> None:
+    totals: dict[GraphElement, Levels] = {}
+    for element, deposit in deposits:
         if deposit.any():
-            totals[place] = totals.get(place, 0) + deposit
+            totals[element] = totals.get(element, 0) + deposit
     old = tables.marks(list(totals))
-    levels = dict(zip((mark.place for mark in old), levels_of(old, now, cycle), strict=True))
-    new = {place: pheromones.added(levels.get(place, 0 * total), total) for place, total in totals.items()}
-    tables.put_marks([Mark(place, tuple(level.tolist()), now) for place, level in new.items()])
+    levels = dict(zip((mark.element for mark in old), levels_of(old, now, cycle), strict=True))
+    new = {element: pheromones.added(levels.get(element, 0 * total), total) for element, total in totals.items()}
+    tables.put_marks([Mark(element, tuple(level.tolist()), now) for element, level in new.items()])

@@ -18,8 +18,8 @@ from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
-from graphpalace.writing.reconcile import Ledger, Plan, Sent
-from graphpalace.writing.tombstones import Graves, has_unique_id
+from graphpalace.writing.reconcile import Incoming, Plan, Reconciler
+from graphpalace.writing.tombstones import Tombstones, has_unique_id
 
 logger = logging.getLogger(__name__)
 
@@ -79,8 +79,8 @@ class MessageBatch:
         self._check(checks.many(messages, "The messages"))
         with self.engine.store.read(self.tenant) as reader:
             plan = self._plan(reader)
-        ordinals = plan.new | {place: old.ordinal for place, old in plan.edited.items()}
-        return [self._records[place]._replace(ordinal=ordinals[place]) for place in sorted(ordinals)]
+        ordinals = plan.new | {number: old.ordinal for number, old in plan.edited.items()}
+        return [self._records[number]._replace(ordinal=ordinals[number]) for number in sorted(ordinals)]
 
     def _check(self, messages: list[Message]) -> None:
         latest: dict[str, tuple[Message, Record]] = {}
@@ -123,33 +123,33 @@ class MessageBatch:
         )
 
     def _plan(self, reader: Reader) -> Plan:
-        sent = list(map(_sent, self._messages, self._records))
-        ledger = Ledger(reader, self.collection, self._chat, Graves(reader, self.collection))
+        sent = list(map(_incoming, self._messages, self._records))
+        reconciler = Reconciler(reader, self.collection, self._chat, Tombstones(reader, self.collection))
         if not self.transcript:
-            return ledger.append(sent)
-        return ledger.merge(sent) if self.conversation and self.transcript != "any" else ledger.unheard(sent)
+            return reconciler.append(sent)
+        return reconciler.merge(sent) if self.conversation and self.transcript != "any" else reconciler.merge_any(sent)
 
     def _unprepared(self, plan: Plan) -> list[int]:
         return sorted((plan.new.keys() | plan.edited.keys()) - self._prepared.keys())
 
     def _prepare(self, plan: Plan) -> None:
         rows = {}
-        for place in self._unprepared(plan):
-            self._prepared[place] = None
-            if record := self._screened(place):
-                rows[place] = Row(record, word_entry(record))
+        for number in self._unprepared(plan):
+            self._prepared[number] = None
+            if record := self._screened(number):
+                rows[number] = Row(record, word_entry(record))
         ready = list(rows.values())
         if ready and self.wait:
-            ready = with_vectors(ready, self.engine.encoder.verified())
+            ready = with_vectors(ready, self.engine.encoder.load())
         elif ready:
             self.engine.encoder.claim()
         self._prepared.update(zip(rows, ready, strict=True))
 
-    def _screened(self, place: int) -> Record | None:
-        sent = self._records[place]
+    def _screened(self, number: int) -> Record | None:
+        sent = self._records[number]
         if self.screen is None:
             return sent
-        message = self.screen(self._messages[place])
+        message = self.screen(self._messages[number])
         if message is None:
             return None
         # It keeps the identity of what was sent, so that the same message is known when it comes again.
@@ -158,34 +158,36 @@ class MessageBatch:
 
     def _write(self, writer: Writer, plan: Plan) -> list[Record]:
         rows: dict[int, Row] = {}
-        buried = []
-        for place, ordinal in plan.new.items():
-            if row := self._prepared[place]:
-                rows[place] = Row(row.record._replace(ordinal=ordinal), row.entry)
+        tombstones = []
+        for number, ordinal in plan.new.items():
+            if row := self._prepared[number]:
+                rows[number] = Row(row.record._replace(ordinal=ordinal), row.entry)
             else:
-                turned_away = self._records[place]._replace(ordinal=ordinal)
-                buried.append(Graves(writer, self.collection).tombstone(turned_away, any_text=False))
+                turned_away = self._records[number]._replace(ordinal=ordinal)
+                tombstones.append(Tombstones(writer, self.collection).tombstone(turned_away, any_text=False))
         filed = self._filing and bool(rows)
         if filed:
-            places = sorted(rows)
-            rows = dict(zip(places, self.engine.filing.file(writer, [rows[place] for place in places]), strict=True))
+            numbers = sorted(rows)
+            rows = dict(
+                zip(numbers, self.engine.filing.file(writer, [rows[number] for number in numbers]), strict=True)
+            )
         redirects = Redirects(writer, self.collection)
-        rows = {place: Row(redirects.placed(record), entry) for place, (record, entry) in rows.items()}
+        rows = {number: Row(redirects.placed(record), entry) for number, (record, entry) in rows.items()}
         touched = [*plan.moved, *(old.id for old in plan.edited.values())]
         others = {
             record.id: Row(record._replace(ordinal=plan.moved.get(record.id, record.ordinal)), entry)
             for record, entry in writer.rows(self.collection, "id", touched)
         }
-        for place, old in plan.edited.items():
+        for number, old in plan.edited.items():
             kept, entry = others.pop(old.id)
-            kept = kept._replace(fingerprint=self._records[place].fingerprint)
-            if row := self._prepared[place]:
-                rows[place] = Row(kept._replace(content=row.record.content, updated_at=self._now), row.entry)
+            kept = kept._replace(fingerprint=self._records[number].fingerprint)
+            if row := self._prepared[number]:
+                rows[number] = Row(kept._replace(content=row.record.content, updated_at=self._now), row.entry)
             else:
                 others[old.id] = Row(kept, entry)
-        written = [rows[place] for place in sorted(rows)]
+        written = [rows[number] for number in sorted(rows)]
         writer.move_tombstones(plan.moved_tombstones)
-        writer.bury(buried)
+        writer.add_tombstones(tombstones)
         writer.put(self.collection, [*others.values(), *written])
         if plan.edited and self.collection == MEMORIES:
             self.engine.filing.forget(self.tenant)
@@ -194,6 +196,6 @@ class MessageBatch:
         return [row.record for row in written]
 
 
-def _sent(message: Message, record: Record) -> Sent:
+def _incoming(message: Message, record: Record) -> Incoming:
     said_at = record.happened_at if message.at is not None and has_unique_id(record) else None
-    return Sent(record.id, record.fingerprint or "", record.message_id is not None, said_at=said_at)
+    return Incoming(record.id, record.fingerprint or "", record.message_id is not None, said_at=said_at)

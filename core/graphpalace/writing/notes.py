@@ -10,9 +10,9 @@ from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.index.entries import with_vectors, word_entry
-from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
+from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Address, Note
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Address, Redirects
+from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import optional_micros, to_micros
@@ -38,7 +38,7 @@ def add_notes(
     if fresh and not wait:
         engine.encoder.claim()
     elif fresh:
-        embedded = with_vectors([rows[n] for n in fresh], engine.encoder.verified())
+        embedded = with_vectors([rows[n] for n in fresh], engine.encoder.load())
         for n, row in zip(fresh, embedded, strict=True):
             rows[n] = row
     with engine.write(tenant) as writer:
@@ -113,7 +113,7 @@ def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[st
 def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note) -> list[Record]:
     redirects = Redirects(writer, collection)
     fingerprints = [_fingerprints(record, redirects) for record, _ in rows]
-    stored = writer.namesakes(collection, list({*(record.id for record, _ in rows), *chain(*fingerprints)}))
+    stored = writer.by_id_or_fingerprint(collection, list({*(record.id for record, _ in rows), *chain(*fingerprints)}))
     by_id = {record.id: record for record in stored}
     by_fingerprint = {record.fingerprint: record for record in stored if record.fingerprint}
     changed: dict[str, Row] = {}

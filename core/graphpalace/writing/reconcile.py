@@ -7,10 +7,10 @@ from typing import NamedTuple
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Tombstone
 from graphpalace.writing.alignment import align
-from graphpalace.writing.tombstones import Graves
+from graphpalace.writing.tombstones import Tombstones
 
 
-class Sent(NamedTuple):
+class Incoming(NamedTuple):
     drawer_id: str
     fingerprint: str
     named: bool
@@ -42,71 +42,78 @@ class _Slot(NamedTuple):
     holder: str | Tombstone
 
 
-class Ledger:
+class Reconciler:
     """One conversation's messages, kept and deleted."""
 
-    def __init__(self, reader: Reader, collection: str, conversation: str, graves: Graves) -> None:
-        self._reader, self._collection, self._conversation, self._graves = reader, collection, conversation, graves
+    def __init__(self, reader: Reader, collection: str, conversation: str, tombstones: Tombstones) -> None:
+        self._reader, self._collection, self._conversation, self._tombstones = (
+            reader,
+            collection,
+            conversation,
+            tombstones,
+        )
 
-    def append(self, sent: list[Sent]) -> Plan:
+    def append(self, sent: list[Incoming]) -> Plan:
         """Messages go at the end, but for those whose id is known."""
         plan = self._by_id(sent)
-        if fresh := [place for place in range(len(sent)) if place not in plan.matched]:
-            hashes = self._graves.hashes(self._conversation)
+        if fresh := [number for number in range(len(sent)) if number not in plan.matched]:
+            hashes = self._tombstones.hashes(self._conversation)
             first = self._reader.next_ordinal(self._collection, self._conversation, hashes)
-            plan.new = {place: ordinal for ordinal, place in enumerate(fresh, first)}
+            plan.new = {number: ordinal for ordinal, number in enumerate(fresh, first)}
         return plan
 
-    def unheard(self, sent: list[Sent]) -> Plan:
+    def merge_any(self, sent: list[Incoming]) -> Plan:
         """A transcript that may come from any conversation. Until it joins this one, what was heard is not new."""
         plan = self.merge(sent)
-        doubtful = [place for place in plan.new if plan.first_match is None or place < plan.first_match]
-        fingerprints = [sent[place].fingerprint for place in doubtful]
+        unmatched = [number for number in plan.new if plan.first_match is None or number < plan.first_match]
+        fingerprints = [sent[number].fingerprint for number in unmatched]
         kept = self._reader.records(self._collection, "fingerprint", fingerprints)
-        heard = Counter(record.fingerprint for record in kept)
-        heard.update(fingerprint for fingerprint, _ in self._graves.of_texts(fingerprints))
-        for place in doubtful:
-            if heard[sent[place].fingerprint]:
-                heard[sent[place].fingerprint] -= 1
-                del plan.new[place]
+        seen = Counter(record.fingerprint for record in kept)
+        seen.update(fingerprint for fingerprint, _ in self._tombstones.of_texts(fingerprints))
+        for number in unmatched:
+            if seen[sent[number].fingerprint]:
+                seen[sent[number].fingerprint] -= 1
+                del plan.new[number]
         return plan
 
-    def _deleted_before_a_fork(self, sent: list[Sent], places: list[int]) -> list[int]:
+    def _deleted_before_a_fork(self, sent: list[Incoming], numbers: list[int]) -> list[int]:
         """A chat that is sent again under a new name must not bring back what was deleted under the old one.
 
         One message in common may be chance, so the two must share another. A message that is known to be from
         another time is another message.
         """
-        fingerprints, own = [message.fingerprint for message in sent], self._graves.hashes(self._conversation)
-        graves = self._graves.of_texts(fingerprints)
-        buried = {(grave.conversation, fingerprint) for fingerprint, grave in graves}
-        if not places or all(chat in own for chat, _ in buried):
+        fingerprints, own = [message.fingerprint for message in sent], self._tombstones.hashes(self._conversation)
+        tombstones = self._tombstones.of_texts(fingerprints)
+        removed = {(tombstone.conversation, fingerprint) for fingerprint, tombstone in tombstones}
+        if not numbers or all(chat in own for chat, _ in removed):
             return []
         kept = {
             (chat, record.fingerprint)
             for record in self._reader.records(self._collection, "fingerprint", fingerprints)
-            for chat in self._graves.hashes(record.conversation)
+            for chat in self._tombstones.hashes(record.conversation)
         }
-        shared = Counter(chat for chat, _ in buried | kept)
+        shared = Counter(chat for chat, _ in removed | kept)
         deleted: dict[str, list[Tombstone]] = {}
-        for fingerprint, grave in graves:
-            if shared[grave.conversation] > 1 and grave.conversation not in own:
-                deleted.setdefault(fingerprint, []).append(grave)
+        for fingerprint, tombstone in tombstones:
+            if shared[tombstone.conversation] > 1 and tombstone.conversation not in own:
+                deleted.setdefault(fingerprint, []).append(tombstone)
 
-        def is_deleted(message: Sent) -> bool:
+        def is_deleted(message: Incoming) -> bool:
             time, alike = message.said_at, deleted.get(message.fingerprint, ())
-            return any(time is None or Graves.was_said_about(grave, message.fingerprint, time) for grave in alike)
+            return any(
+                time is None or Tombstones.was_said_about(tombstone, message.fingerprint, time) for tombstone in alike
+            )
 
-        return [place for place in places if is_deleted(sent[place])]
+        return [number for number in numbers if is_deleted(sent[number])]
 
-    def merge(self, sent: list[Sent]) -> Plan:
+    def merge(self, sent: list[Incoming]) -> Plan:
         """A transcript is matched by id where it can be, and otherwise by its text and order."""
         plan = self._by_id(sent)
         known = dict(plan.matched)
         slots = self._slots(sent)
         claimed = set(known.values())
         stored_tokens = [slot.holder if slot.holder in claimed else slot.fingerprint for slot in slots]
-        sent_tokens = [known.get(place, message.fingerprint) for place, message in enumerate(sent)]
+        sent_tokens = [known.get(number, message.fingerprint) for number, message in enumerate(sent)]
         certain = {n for n, slot in enumerate(slots) if slot.holder in claimed or isinstance(slot.holder, Tombstone)}
         ordinal = 0
         for old, new in align(stored_tokens, sent_tokens, certain):
@@ -124,29 +131,29 @@ class Ledger:
             elif new is not None and new not in known:
                 plan.new[new] = ordinal = max(ordinal, sent[new].ordinal)
                 ordinal += 1
-        for place in self._deleted_before_a_fork(sent, list(plan.new)):
-            del plan.new[place]
+        for number in self._deleted_before_a_fork(sent, list(plan.new)):
+            del plan.new[number]
         return plan
 
-    def _slots(self, sent: list[Sent]) -> list[_Slot]:
+    def _slots(self, sent: list[Incoming]) -> list[_Slot]:
         """After a merge of two palaces, a message that either or both had deleted still has one slot."""
-        plain = {hashed: each.fingerprint for each in sent for hashed in self._graves.hashes(each.fingerprint)}
-        buried = (
-            _Slot(grave.ordinal, plain.get(grave.fingerprint, grave.fingerprint), grave)
-            for grave in self._graves.of_conversation(self._conversation)
+        plain = {hashed: each.fingerprint for each in sent for hashed in self._tombstones.hashes(each.fingerprint)}
+        removed = (
+            _Slot(tombstone.ordinal, plain.get(tombstone.fingerprint, tombstone.fingerprint), tombstone)
+            for tombstone in self._tombstones.of_conversation(self._conversation)
         )
         kept = map(_Slot._make, self._reader.transcript(self._collection, self._conversation))
-        return sorted({slot[:2]: slot for slot in (*buried, *kept)}.values(), key=lambda slot: slot.ordinal)
+        return sorted({slot[:2]: slot for slot in (*removed, *kept)}.values(), key=lambda slot: slot.ordinal)
 
-    def _by_id(self, sent: list[Sent]) -> Plan:
+    def _by_id(self, sent: list[Incoming]) -> Plan:
         """The messages whose id is known, and the edits among them."""
-        named = {message.drawer_id: place for place, message in enumerate(sent) if message.named}
+        named = {message.drawer_id: number for number, message in enumerate(sent) if message.named}
         plan = Plan()
         for record in self._reader.records(self._collection, "id", list(named)):
-            place = named.pop(record.id)
-            plan.matched[place] = record.id
-            if record.fingerprint != sent[place].fingerprint:
-                plan.edited[place] = record
-        unknown = {place: (drawer_id, sent[place].fingerprint) for drawer_id, place in named.items()}
-        plan.matched |= self._graves.of_messages(unknown)
+            number = named.pop(record.id)
+            plan.matched[number] = record.id
+            if record.fingerprint != sent[number].fingerprint:
+                plan.edited[number] = record
+        unknown = {number: (drawer_id, sent[number].fingerprint) for drawer_id, number in named.items()}
+        plan.matched |= self._tombstones.of_messages(unknown)
         return plan

@@ -18,7 +18,7 @@ def has_unique_id(record: Record) -> bool:
     return len(record.message_id or "") >= _UNIQUE_ID_LENGTH
 
 
-class Graves:
+class Tombstones:
     """The tombstones of one collection. Each carries its key, since an export brings some from another palace."""
 
     def __init__(self, reader: Reader, collection: str, ignoring: Container[str] = ()) -> None:
@@ -48,9 +48,11 @@ class Graves:
         )
 
     @staticmethod
-    def was_said_about(grave: Tombstone, fingerprint: str, time: int) -> bool:
+    def was_said_about(tombstone: Tombstone, fingerprint: str, time: int) -> bool:
         hour = time // _HOUR
-        return any(grave.hour == keyed(grave.hash_key, fingerprint, str(near)) for near in (hour - 1, hour, hour + 1))
+        return any(
+            tombstone.hour == keyed(tombstone.hash_key, fingerprint, str(near)) for near in (hour - 1, hour, hour + 1)
+        )
 
     def hashes(self, *parts: str | None) -> list[str]:
         """What a conversation's name or a fingerprint may look like on a tombstone."""
@@ -62,7 +64,7 @@ class Graves:
     def of_texts(self, fingerprints: Iterable[str]) -> list[tuple[str, Tombstone]]:
         """The tombstones of messages that had one of the fingerprints, each with that fingerprint."""
         plain = {hashed: fingerprint for fingerprint in fingerprints for hashed in self.hashes(fingerprint)}
-        return [(plain[grave.fingerprint], grave) for grave in self._find("fingerprint", list(plain))]
+        return [(plain[tombstone.fingerprint], tombstone) for tombstone in self._find("fingerprint", list(plain))]
 
     def of_messages(self, messages: Mapping[T, tuple[str, str | None]]) -> dict[T, Tombstone]:
         """The tombstone of each message that has one, given its drawer's id and its fingerprint."""
@@ -71,7 +73,9 @@ class Graves:
             for label, (drawer_id, fingerprint) in messages.items()
             for hashed in (*self.hashes(drawer_id, None), *self.hashes(drawer_id, fingerprint))
         }
-        return {labels[grave.drawer]: grave for grave in self._find("drawer", list(labels))}
+        return {labels[tombstone.drawer]: tombstone for tombstone in self._find("drawer", list(labels))}
 
     def _find(self, column: str, hashes: list[str]) -> list[Tombstone]:
-        return [grave for grave in self._reader.tombstones(column, hashes) if grave.drawer not in self._ignoring]
+        return [
+            tombstone for tombstone in self._reader.tombstones(column, hashes) if tombstone.drawer not in self._ignoring
+        ]

@@ -69,10 +69,10 @@ def rows_of(drawer: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     width = len(vectors) // max(len(lengths), 1)
     sound = 0 < width <= _WIDEST_HALFVEC and np.isfinite(vectors).all()
     repeated, end = [drawer[column] for column in _REPEATED], 0
-    for place, length in enumerate(lengths):
+    for position, length in enumerate(lengths):
         start, end = end, end + length
-        embedding = _halfvec(vectors[place * width : (place + 1) * width]) if sound else None
-        yield *repeated, place, _array(terms[start:end]), embedding
+        embedding = _halfvec(vectors[position * width : (position + 1) * width]) if sound else None
+        yield *repeated, position, _array(terms[start:end]), embedding
 
 
 def _numbers(data: bytes | None, dtype: str) -> NDArray[Any]:

@@ -36,7 +36,7 @@ class Priority(NamedTuple):
     half_life: int
 
 
-class Census:
+class CollectionStats:
     """Where a method takes `after`, it is about the rows that later changes wrote."""
 
     def __init__(self, reader: Reader, collection: str) -> None:
