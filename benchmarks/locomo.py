@@ -37,7 +37,7 @@ def searching_flat(mode: str) -> Search:
     """The baselines see each turn as a note of its own, "speaker: text", and are not told the date."""
 
     def search(palace: Palace, question: Question) -> list[Drawer]:
-        with patch.dict(ranking.WEIGHTS, date=0, exact=0), patch("graphpalace.ranking.query.periods", lambda *_: []):
+        with patch.dict(ranking.WEIGHTS, date=0, exact=0), patch("graphpalace.text.query.periods", lambda *_: []):
             hits = palace.search(question.text, DEPTH, mode=mode, collection=FLAT)
         return [replace(hit.drawer, **hit.drawer.metadata) for hit in hits]
 

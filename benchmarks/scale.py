@@ -51,9 +51,9 @@ class Remembering(corpus.Bare):
 
 
 def wait_for_graph(palace: Palace) -> None:
-    with palace._engine.scopes.current(palace.tenant, "default") as scope:
-        index = palace._engine.scopes.vector_index(scope)
-    index.build().join()
+    with palace._engine.indexes.load_all(palace.tenant, "default") as index:
+        builder = index.vector_index.build()
+    builder.join()
 
 
 def measure(folder: Path, embedder: str, queries: list[str], writes: list[tuple[str, Message]]) -> list[list[object]]:
@@ -110,7 +110,7 @@ def buried_recall(palace: Palace, histories: list[History]) -> list[list[object]
     ]
     with patch.object(nearest, "_has_hnswlib", lambda: False):
         rows.append(["… without hnswlib", recall()])
-    with patch.object(nearest, "LARGEST_EXACT_SCOPE", 10**9), patch.object(ranking, "PROPOSALS", 10**9):
+    with patch.object(nearest, "LARGEST_EXACT_SEARCH", 10**9), patch.object(ranking, "CANDIDATES", 10**9):
         return [*rows, ["… scoring every drawer", recall()]]
 
 

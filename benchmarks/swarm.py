@@ -116,7 +116,7 @@ def compare(file: Path, embedder: Cached, truth: Truth, seed: int, accuracy: Tal
 
 
 def long_run(topics: list[list[str]], embedder: Cached) -> None:
-    """Five agents need 2,500 shelves for 500 cycles, and finds to keep them from converging."""
+    """Five agents need 2,500 batches for 500 cycles, and finds to keep them from converging."""
     chance = random.Random(0)
     texts = [text for topic in topics for text in topic][:2800]
     texts += [f"Remember: {text}" for text in chance.sample(texts, len(texts) // 10)]

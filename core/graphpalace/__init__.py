@@ -14,7 +14,7 @@ from graphpalace.errors import (
     PalaceError,
     StorageError,
 )
-from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Status, Wing
+from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Route, Status, Step, Wing
 from graphpalace.palace import Palace
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from graphpalace.facts.history import Fact
     from graphpalace.graph.findings import Findings, WeakLink
     from graphpalace.graph.graph import GraphStats
-    from graphpalace.graph.navigation import Route, Step
     from graphpalace.graph.themes import Theme
     from graphpalace.graph.tunnels import Tunnel
     from graphpalace.rooms.structure import Redirect
@@ -75,26 +74,29 @@ __all__ = [
     "Wing",
 ]
 
-_ON_FIRST_USE = (
-    "diary",
-    "facts.entities",
-    "facts.facts",
-    "graph.findings",
-    "graph.graph",
-    "graph.navigation",
-    "graph.tunnels",
-    "rooms.structure",
-    "trails.trails",
-    "archive.checkup",
-    "archive.restoring",
-    "swarm.render",
-    "swarm.dreaming",
-)
+_ON_FIRST_USE = {
+    "Checkup": "archive.checkup",
+    "Contradiction": "facts.facts",
+    "DiaryEntry": "diary",
+    "Dream": "swarm.dreaming",
+    "Entity": "facts.entities",
+    "Fact": "facts.history",
+    "Findings": "graph.findings",
+    "GraphStats": "graph.graph",
+    "Proposal": "swarm.render",
+    "ProposalSide": "swarm.render",
+    "Redirect": "rooms.structure",
+    "Restored": "archive.restoring",
+    "Spot": "trails.trails",
+    "Theme": "graph.themes",
+    "Trail": "trails.trails",
+    "TrailStatus": "trails.trails",
+    "Tunnel": "graph.tunnels",
+    "WeakLink": "graph.findings",
+}
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
-        for module in _ON_FIRST_USE:
-            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-                return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Counts = NDArray[np.int64]
 
 
 class GrowableArray:
@@ -20,6 +21,10 @@ class GrowableArray:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def nbytes(self) -> int:
+        return self._buffer.nbytes
 
     def extend(self, more: ArrayLike) -> None:
         more = np.asarray(more, self._buffer.dtype)
@@ -49,6 +54,12 @@ class Categorical(GrowableArray):
         return mask
 
 
+def unit(vectors: Floats) -> Floats:
+    """Each vector at length 1. One of zeros stays as it is."""
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-20))
+    return scaled
+
+
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As np.unique, which is several times slower on small arrays."""
     values = np.sort(values)
@@ -56,7 +67,7 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def top(scores: NDArray[Any], count: int) -> Rows:
-    """The places of the highest scores, in no order."""
+    """The positions of the highest scores, in no order."""
     return np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
 
 

@@ -84,6 +84,12 @@ def flag(value: object, what: str) -> bool:
     return value
 
 
+def optional_function(value: T, what: str) -> T:
+    if not (value is None or callable(value)):
+        raise InputError(f"{what} must be a function or None, not {shown(value)}.")
+    return value
+
+
 def choice(value: T, what: str, choices: tuple[str, ...]) -> T:
     if value not in choices:
         raise InputError(f"{what} must be one of {', '.join(choices)}, not {shown(value)}.")

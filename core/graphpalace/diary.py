@@ -18,6 +18,8 @@ _COLLECTION = "graphpalace.diary"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DiaryEntry:
+    """One entry of an agent's diary, word for word."""
+
     id: str
     agent: str
     content: str
@@ -31,25 +33,25 @@ class Diary:
         self._engine, self._tenant = engine, tenant
 
     def write(self, agent: str, content: str, *, at: When | None = None) -> DiaryEntry:
-        """Append an entry. The same text twice is two entries."""
+        """Append an entry to an agent's diary, dated now or `at`, and return it. The same text twice is two entries."""
         checks.text(content, "The entry")
         note = Note(content, id=uuid.uuid4().hex, wing=checks.name(agent, "agent"), at=at, searchable=False)
         return _entry(add_notes(self._engine, self._tenant, _COLLECTION, [note], Note("", kind="item"))[0])
 
     def read(self, agent: str, last_n: int = 10) -> list[DiaryEntry]:
-        """An agent's latest entries, oldest first."""
+        """Return an agent's `last_n` latest entries, oldest first, or [] if it has none."""
         selection = Selection(self._engine.now(), checks.name(agent, "agent"))
         with self._engine.store.read(self._tenant) as reader:
             records = reader.select(_COLLECTION, selection, "newest", checks.whole_number(last_n, "last_n", least=1))
         return list(map(_entry, reversed(records)))
 
     def agents(self) -> dict[str, int]:
-        """Each agent that has a diary, with its number of entries."""
+        """Return each agent that has a diary, with its number of entries."""
         with self._engine.store.read(self._tenant) as reader:
             return {agent: count for agent, _, count in reader.rooms(_COLLECTION, Selection(self._engine.now()))}
 
     def delete(self, id: str) -> bool:
-        """Delete an entry, and say whether there was one. Its bytes stay in the file until `purge`."""
+        """Delete an entry, and return whether there was one. Its bytes stay in the file until `purge`."""
         return bool(erasing.delete(self._engine, self._tenant, _COLLECTION, "id", [checks.name(id, "id")]))
 
 

@@ -13,14 +13,14 @@ from graphpalace.embedding.embedder import model_for
 from graphpalace.embedding.encoder import Encoder, LoadedEmbedder
 from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
-from graphpalace.index.cache import Scopes
+from graphpalace.index.cache import IndexCache
 from graphpalace.index.entries import with_vectors
-from graphpalace.ranking.query import read
 from graphpalace.store.location import Location
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
+from graphpalace.text.query import read
 from graphpalace.times import DAY, Clock, to_micros
 
 _DRAWERS_PER_STEP = 128
@@ -39,7 +39,7 @@ class Engine:
             raise
         self.cycle = self.config.trails.cycle_hours * DAY / 24
         """The length of a cycle of decay."""
-        self.scopes = Scopes(self.store, self.config.storage.cache_megabytes * 2**20)
+        self.indexes = IndexCache(self.store, self.config.storage.cache_megabytes * 2**20)
         self.filing = Filing()
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)
@@ -58,7 +58,7 @@ class Engine:
     def fill_vectors(self, tenant: str, collection: str) -> Iterator[int]:
         """Embed the drawers that lack current vectors, yielding how many each durable step has done."""
         embedder = self.encoder.load()
-        reembed_feedback(self, tenant, collection, embedder)
+        self._reembed_feedback(tenant, collection, embedder)
         with self.store.read(tenant) as reader:
             waiting = reader.awaiting_vectors(collection, embedder.generation)
         failures: list[EmbedderError] = []
@@ -77,6 +77,24 @@ class Engine:
         if failures:
             raise failures[0]
 
+    def _reembed_feedback(self, tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
+        with self.store.read(tenant) as reader:
+            queries = TrailTables(reader).stale_queries(collection, embedder.generation)
+        if not queries:
+            return
+        with self.indexes.get(tenant, collection) as index:
+            speakers = index.summary.speakers
+        topics = {digest: read(decode(query), self.now(), speakers).topic for digest, query in queries.items()}
+        vectors = {digest: embedder.query(topic).astype("<f2").tobytes() for digest, topic in topics.items()}
+        with self.write(tenant) as writer:
+            tables = TrailTables(writer)
+            feedback = [
+                item._replace(vector=vectors[item.query_hash], generation=embedder.generation)
+                for item in tables.feedback(collection, after=0)
+                if item.query_hash in vectors and item.generation < embedder.generation
+            ]
+            tables.put_feedback(collection, feedback)
+
     def reembed(self, embedder: object, progress: Callable[[int, int], object] | None) -> int:
         if embedder is not None:
             self.encoder.switch(embedder)
@@ -93,26 +111,8 @@ class Engine:
     def close(self) -> None:
         _open.discard(self)
         self.backfill.close()
-        self.scopes.close()
+        self.indexes.close()
         self.store.database.close()
-
-
-def reembed_feedback(engine: "Engine", tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
-    with engine.store.read(tenant) as reader:
-        queries = TrailTables(reader).stale_queries(collection, embedder.generation)
-    if not queries:
-        return
-    with engine.scopes.cached(tenant, collection) as scope:
-        topics = {digest: read(decode(query), engine.now(), scope).topic for digest, query in queries.items()}
-    vectors = {digest: embedder.query(topic).astype("<f2").tobytes() for digest, topic in topics.items()}
-    with engine.write(tenant) as writer:
-        tables = TrailTables(writer)
-        feedback = [
-            item._replace(vector=vectors[item.query_hash], generation=embedder.generation)
-            for item in tables.feedback(collection, after=0)
-            if item.query_hash in vectors and item.generation < embedder.generation
-        ]
-        tables.put_feedback(collection, feedback)
 
 
 def _embedded(rows: list[Row], embedder: LoadedEmbedder, failures: list[EmbedderError]) -> list[Row]:

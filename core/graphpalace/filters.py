@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace import checks
+from graphpalace.arrays import Mask
 from graphpalace.errors import InputError, shown
 
-Mask = NDArray[np.bool_]
 Where = Mapping[str, Any]
 
 _MISSING: Any = object()
+_BYTES_PER_VALUE = 200
 
 
 class Column:
@@ -32,6 +33,10 @@ class Column:
 
     def __len__(self) -> int:
         return len(self._codes)
+
+    @property
+    def nbytes(self) -> int:
+        return self._codes.nbytes + _BYTES_PER_VALUE * len(self._values)
 
     def extend(self, metadata: Iterable[str]) -> "Column":
         codes = [self._code(_field_of(json.loads(encoded), self._field)) for encoded in metadata]

@@ -100,6 +100,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Wing:
+    """A project, person or domain, with how many rooms and drawers it has."""
+
     name: str
     rooms: int
     drawers: int
@@ -110,6 +112,8 @@ class Wing:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Room:
+    """A topic in a wing, with how many drawers it has."""
+
     name: str
     wing: str
     drawers: int
@@ -120,6 +124,8 @@ class Room:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Closet:
+    """One document, a stretch of a conversation, or a room's notes."""
+
     name: str
     wing: str
     room: str
@@ -143,3 +149,32 @@ class Status:
     embedder: str
     embedder_problem: str | None
     awaiting_vectors: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """A node on a path, the edge that led to it, and what that cost. The first step has no edge and no cost."""
+
+    node: str
+    name: str
+    edge: str | None = None
+    label: str = ""
+    """A hall's or tunnel's reason, or a fact's predicate."""
+    forward: bool = True
+    """Whether the edge was walked from its source to its target, such as from a fact's subject to its object."""
+    semantic: float = 0.0
+    pheromone: float = 0.0
+    structural: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        """The sum of the three terms."""
+        return self.semantic + self.pheromone + self.structural
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Route:
+    """The steps from the start to the goal, both included, and the sum of their costs."""
+
+    steps: tuple[Step, ...]
+    cost: float

@@ -22,6 +22,7 @@ from graphpalace.model import (
     Message,
     Note,
     Room,
+    Route,
     Status,
     When,
     Wing,
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
     from graphpalace.facts.entities import Entities
     from graphpalace.facts.facts import Facts
     from graphpalace.graph.graph import Graph
-    from graphpalace.graph.navigation import Route
     from graphpalace.graph.tunnels import Tunnels
     from graphpalace.rooms.structure import Structure
     from graphpalace.swarm.swarm import Swarm
@@ -56,9 +56,22 @@ if TYPE_CHECKING:
 
 
 class Palace:
-    """Long-term memory in a DuckDB file, at a postgresql:// URL or in ":memory:". By default, in your data folder.
+    """Long-term memory, as one tenant sees it.
 
-    Any number of threads and processes may use one palace at once. A write that has returned is durable.
+    `location` is a DuckDB file, a postgresql:// URL or ":memory:". None is $GRAPHPALACE_PATH, or else a file in your
+    data folder. `embedder` is a name such as "minilm", an `Embedder`, or a LangChain or LlamaIndex embedding model.
+    None is the one that the palace has recorded, or else the setting or the default. `config` is a `Config`, a dict of
+    its tables or the path of a TOML file. None is $GRAPHPALACE_CONFIG, or else the graphpalace.toml beside the file.
+    `clock` returns the present time.
+
+    Any number of threads and processes may use one palace at once, and a write that has returned is durable. Where a
+    method takes `collection`, None means the memories. A time is a datetime, a date or ISO 8601 text, in UTC unless it
+    says otherwise.
+
+    Opening raises `NotFoundError` if there is no palace and `create` is False, `EmbedderMismatchError` if `embedder`
+    did not make the palace's vectors, and `MissingExtraError` for PostgreSQL without its driver. Opening and every
+    method, those of the namespaces too, raise `InputError` for an argument of the wrong type or range, and
+    `StorageError` if the database cannot be read or written. Each method names what else it raises.
     """
 
     def __init__(
@@ -77,76 +90,91 @@ class Palace:
 
     @property
     def tenant(self) -> str:
+        """The name of the tenant whose memory this is."""
         return self._tenant
 
     @property
     def config(self) -> Config:
+        """The settings in force."""
         return self._engine.config
 
     @property
     def facts(self) -> "Facts":
+        """The tenant's facts: triples that hold for a time."""
         from graphpalace.facts.facts import Facts
 
         return Facts(self._engine, self._tenant)
 
     @property
     def entities(self) -> "Entities":
+        """The people, places and things that the tenant's memories mention."""
         from graphpalace.facts.entities import Entities
 
         return Entities(self._engine, self._tenant)
 
     @property
     def tunnels(self) -> "Tunnels":
+        """The links between the tenant's rooms."""
         from graphpalace.graph.tunnels import Tunnels
 
         return Tunnels(self._engine, self._tenant)
 
     @property
     def graph(self) -> "Graph":
+        """The tenant's memories as a graph, to count, inspect or query."""
         from graphpalace.graph.graph import Graph
 
         return Graph(self._engine, self._tenant)
 
     @property
     def diary(self) -> "Diary":
+        """Each agent's own notes, which search and wake-up leave out."""
         from graphpalace.diary import Diary
 
         return Diary(self._engine, self._tenant)
 
     @property
     def trails(self) -> "Trails":
+        """The pheromones on the tenant's graph."""
         from graphpalace.trails.trails import Trails
 
         return Trails(self._engine, self._tenant)
 
     @property
     def structure(self) -> "Structure":
+        """The tenant's wings and rooms, to declare, rename or merge."""
         from graphpalace.rooms.structure import Structure
 
         return Structure(self._engine, self._tenant)
 
     @property
     def swarm(self) -> "Swarm":
+        """The agents that look for what needs tidying, and their proposals."""
         from graphpalace.swarm.swarm import Swarm
 
         return Swarm(self._engine, self._tenant)
 
     @property
     def archive(self) -> "Archive":
+        """Export, restore, backup, migration and the health check."""
         from graphpalace.archive.archive import Archive
 
         return Archive(self._engine, self._tenant)
 
     @property
     def embeddings(self) -> Embeddings:
+        """The palace's embedder and the tenant's vectors."""
         return Embeddings(self._engine, self._tenant)
 
     def now(self) -> datetime:
-        """The time by the palace's clock."""
+        """Return the time by the palace's clock, in UTC."""
         return to_datetime(self._engine.now())
 
     def for_tenant(self, tenant: str) -> Self:
-        """A cheap view of another tenant. It is open for as long as this palace is."""
+        """Return a cheap view of another tenant, which need not exist yet. It is open for as long as this palace is.
+
+        Raises `InputError` if the name is blank or over 256 bytes.
+        """
         view = copy.copy(self)
         view._tenant, view._is_view = checks.short_name(tenant, "tenant"), True
         return view
@@ -166,7 +194,16 @@ class Palace:
         wait: bool = True,
         collection: str | None = None,
     ) -> Drawer:
-        """Store a text word for word. The same text in the same place is stored once; the same `id` replaces."""
+        """Store a text word for word, and return its drawer.
+
+        `wing` and `room` default to "general", and `at`, the time that the text is about, to now. With an `id`, it
+        replaces the drawer that has that id. Without one, the same text in the same room is stored once. A `pinned`
+        drawer opens every chat, and `importance`, from 0 to 1, orders the others there. With `wait=False` the text is
+        found by its words on return, and is embedded afterwards.
+
+        Raises `InputError` if the text is blank or over 10 MB, or `id` is a message's. Raises `EmbedderError` if it
+        waits and the embedder fails, and then nothing is stored.
+        """
         note = Note(content, id=id, at=at, metadata=metadata, pinned=pinned, importance=importance)
         return self.add_many([note], wing=wing, room=room, kind=kind, wait=wait, collection=collection)[0]
 
@@ -184,7 +221,10 @@ class Palace:
         wait: bool = True,
         collection: str | None = None,
     ) -> list[Drawer]:
-        """Store all the texts or none, and return their drawers. With `wait=False` they are embedded afterwards."""
+        """Store all the texts or none, and return a drawer for each, in order.
+
+        The arguments and errors are those of `add`. A `Note` may give fields of its own, which win over the call's.
+        """
         collection = _collection(collection)
         shared = Note(
             "", wing=wing, room=room, at=at, metadata=metadata, pinned=pinned, importance=importance, kind=kind
@@ -207,11 +247,15 @@ class Palace:
     ) -> list[Drawer]:
         """Append messages to a conversation, and return the drawers that are new or changed. Blank ones are skipped.
 
+        With no `conversation`, the call is one of its own. With no `room`, each message is filed by its topic.
         With `transcript`, the messages are a history that may overlap what is stored, and only the rest is added;
         "any" compares it with all the tenant's conversations.
         `screen` sees each new message once, and returns what to store, or None to keep it out for good.
         With `wait=False` the messages are durable on return and embedded afterwards, so the embedder cannot lose them.
         `dry_run` writes nothing, and returns the drawers as they would reach the screen.
+
+        Raises `InputError` if any message is malformed, `EmbedderError` if it waits and the embedder fails, and
+        whatever `screen` raises. In each case none is stored.
         """
         batch = MessageBatch(
             self._engine,
@@ -221,17 +265,18 @@ class Palace:
             checks.optional_name(wing, "wing") or GENERAL,
             checks.optional_name(room, "room"),
             transcript if transcript == "any" else checks.flag(transcript, "transcript"),
-            screen,
+            checks.optional_function(screen, "screen"),
             checks.flag(wait, "wait"),
         )
         records = batch.preview(messages) if checks.flag(dry_run, "dry_run") else batch.add(messages)
         return [record.drawer(collection) for record in records]
 
     def get(self, id: str, *, collection: str | None = None) -> Drawer | None:
+        """Return the drawer with this id, or None if there is none or it has expired."""
         return next(iter(self.get_many([id], collection=collection)), None)
 
     def get_many(self, ids: Iterable[str], *, collection: str | None = None) -> list[Drawer]:
-        """The drawers that exist, in the order asked."""
+        """Return the drawers that exist and have not expired, in the order asked."""
         collection, wanted, now = _collection(collection), _ids(ids), self._engine.now()
         with self._engine.store.read(self._tenant) as reader:
             found = {
@@ -254,7 +299,14 @@ class Palace:
         superseded_by: str | None = KEEP,
         collection: str | None = None,
     ) -> Drawer:
-        """Change the fields that are given. The id stays, and `metadata` is replaced whole."""
+        """Change the fields that are given, and return the drawer as it now is. The id stays.
+
+        `metadata` is replaced whole. `superseded_by` is the id of a drawer that makes this one outdated, and ranks
+        above it. None clears `metadata`, `expires_at` or `superseded_by`.
+
+        Raises `NotFoundError` if `id` or `superseded_by` names no drawer, `InputError` if the drawer would supersede
+        itself, and `EmbedderError` if new `content` cannot be embedded.
+        """
         fields: dict[str, object] = {"content": content, "wing": wing, "room": room, "metadata": metadata, "at": at}
         fields |= {"pinned": pinned, "importance": importance, "expires_at": expires_at, "superseded_by": superseded_by}
         given = {name: value for name, value in fields.items() if value is not KEEP}
@@ -262,28 +314,38 @@ class Palace:
         return edits.update(self._engine, self._tenant, collection, checks.name(id, "id"), given).drawer(collection)
 
     def delete(self, id: str, *, collection: str | None = None) -> bool:
-        """Delete a drawer, and say whether there was one. Its bytes stay in the file until `purge`."""
+        """Delete a drawer with all that was derived from it, and return whether there was one.
+
+        Its bytes stay in the file until `purge`. A deleted message is not stored again when its chat is resent.
+        """
         return bool(self.delete_many([id], collection=collection))
 
     def delete_many(self, ids: Iterable[str], *, collection: str | None = None) -> int:
+        """Delete these drawers as `delete` does, in one transaction, and return how many there were."""
         return erasing.delete(self._engine, self._tenant, _collection(collection), "id", _ids(ids))
 
     def erase_conversation(self, conversation: str, *, collection: str | None = None) -> int:
-        """Delete every message of a conversation, and return how many."""
+        """Delete every message of a conversation as `delete` does, and return how many."""
         conversation = checks.name(conversation, "conversation")
         return erasing.delete(self._engine, self._tenant, _collection(collection), "conversation", [conversation])
 
     def erase_collection(self, collection: str) -> int:
-        """Delete every drawer of one of this tenant's collections, and return how many."""
+        """Delete every drawer of one of this tenant's collections as `delete` does, and return how many."""
         collection = checks.name(collection, "collection")
         return erasing.delete(self._engine, self._tenant, collection, "collection", [collection])
 
     def erase_tenant(self, tenant: str) -> int:
-        """Delete all that the named tenant has, in every collection, and return how many drawers."""
+        """Delete all that the named tenant has, in every collection, and return how many drawers.
+
+        It may be any tenant, whichever this view is of. The bytes stay in the file until `purge`.
+        """
         return erasing.erase_tenant(self._engine, checks.name(tenant, "The tenant to erase"))
 
     def purge(self) -> None:
-        """Rewrite the palace's files so that nothing deleted, replaced or expired, of any tenant, is left in them."""
+        """Rewrite the palace's files so that nothing deleted, replaced or expired, of any tenant, is left in them.
+
+        Raises `StorageError` if there is no room for a second copy.
+        """
         from graphpalace.purge import purge
 
         purge(self._engine)
@@ -303,7 +365,15 @@ class Palace:
         mode: Mode = "hybrid",
         collection: str | None = None,
     ) -> list[Hit]:
-        """The `k` best drawers among those that pass the filters. `now` is when the question is asked."""
+        """Return the `k` best drawers among those that pass the filters, best first, or fewer if fewer match.
+
+        `since` is inclusive and `until` is not. `where` tests the metadata, as in {"priority": {"$gte": 3}}. `now` is
+        when the question is asked, which gives "last week" its meaning; None is the present. `mode="terms"` loads no
+        model, and "vectors" ranks by cosine alone. If the embedder fails, "hybrid" logs that and goes by words.
+
+        Raises `InputError` for a blank query or a malformed filter, `EmbedderMismatchError` if the embedder did not
+        make the palace's vectors, and `EmbedderError` if it fails in the mode "vectors".
+        """
         checks.text(query, "The query")
         clock = self._engine.now()
         return search(
@@ -320,7 +390,11 @@ class Palace:
     def feedback(
         self, query: str, *, useful: Iterable[str] = (), misleading: Iterable[str] = (), collection: str | None = None
     ) -> None:
-        """Say which drawers answered a query and which misled. Queries like it then rank them higher, or lower."""
+        """Say, by their ids, which drawers answered a query and which misled. Similar queries then rank them so.
+
+        Raises `NotFoundError` if an id names no drawer, `InputError` if one is in both lists, and `EmbedderError` if
+        the query cannot be embedded.
+        """
         feedback.give(self._engine, self._tenant, _collection(collection), query, _ids(useful), _ids(misleading))
 
     def wake_up(
@@ -331,24 +405,37 @@ class Palace:
         prompt: Iterable[str] = (),
         count_tokens: TokenCounter | None = None,
     ) -> str:
-        """A block to start a chat with, within `max_tokens`, leaving out the texts that `prompt` already holds."""
+        """Return a block of text to start a chat with, or "" if there is nothing to tell. It loads no model.
+
+        `max_tokens=None` is the setting `context.wake_up_tokens`, and `count_tokens` replaces the built-in estimate.
+        `prompt` has the texts that the model is given anyway, which are left out.
+        """
         from graphpalace.context.wake_up import wake_up
 
         return wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
 
-    def navigate(self, start: str, goal: str, *, context: str = "default") -> "Route | None":
-        """The cheapest path between two nodes, each given by its id or by a text that finds it."""
+    def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
+        """Return the cheapest path between two nodes, or None if there is none or a text finds nothing.
+
+        Each end is a node's id, a name, or words to search for. `context` weighs meaning, trails and structure:
+        "default", "hypothesis_testing", "exploratory_research", "evidence_gathering" or "memory_recall".
+
+        Raises `NotFoundError` if an end looks like a node's id, such as "room:shop/tills", and there is no such node.
+        """
         from graphpalace.graph.navigation import navigate
 
         return navigate(self._engine, self._tenant, start, goal, context)
 
     def identity(self) -> str:
-        """The text that opens this tenant's wake-up."""
+        """Return the text that opens this tenant's wake-up, or "" if none is set."""
         drawer = self.get("identity", collection=browsing.IDENTITY_COLLECTION)
         return drawer.content if drawer else ""
 
     def set_identity(self, text: str | None) -> None:
-        """Say who the user is. None removes the text."""
+        """Say who the user is, in place of any earlier text. None removes it.
+
+        Raises `InputError` if the text is blank.
+        """
         if text is None:
             self.delete("identity", collection=browsing.IDENTITY_COLLECTION)
         else:
@@ -365,44 +452,55 @@ class Palace:
         where: Where | None = None,
         collection: str | None = None,
     ) -> int:
+        """Return how many drawers pass the filters, which are those of `search`."""
         collection = _collection(collection)
         selection = select(self._engine.now(), wing, room, conversation, since, until, where)
         with self._engine.store.read(self._tenant) as reader:
             return reader.count(collection, followed(reader, collection, selection))
 
     def wings(self, *, collection: str | None = None) -> list[Wing]:
+        """Return the wings that hold a drawer or were declared, in order of name."""
         return browsing.wings(self._engine, self._tenant, _collection(collection))
 
     def rooms(self, wing: str | None = None, *, collection: str | None = None) -> list[Room]:
+        """Return the rooms that hold a drawer or were declared, of one wing or of all, in order of wing and name."""
         return browsing.rooms(self._engine, self._tenant, _collection(collection), select(self._engine.now(), wing))
 
     def closets(
         self, wing: str | None = None, room: str | None = None, *, collection: str | None = None
     ) -> list[Closet]:
+        """Return the closets of a room, of a wing or of all, each with its drawers' ids and a summary."""
         selection = select(self._engine.now(), wing, room)
         return browsing.closets(self._engine, self._tenant, _collection(collection), selection)
 
     def taxonomy(self) -> dict[str, dict[str, int]]:
-        """The number of drawers in each room of each wing."""
+        """Return the number of memories in each room of each wing, as {wing: {room: count}}."""
         return browsing.taxonomy(self._engine, self._tenant)
 
     def duplicates(self, content: str, *, threshold: float = 0.9) -> list[Hit]:
-        """The memories whose cosine with a text reaches the threshold. It is advice: a correction looks alike too."""
+        """Return up to five memories whose cosine with a text reaches `threshold`, nearest first.
+
+        It is only advice, since a correction looks alike too. Raises `EmbedderError` if the text cannot be embedded.
+        """
         return browsing.duplicates(self._engine, self._tenant, content, threshold)
 
     def status(self) -> Status:
-        """What the tenant has, and whether the embedder is at hand. It loads no model."""
+        """Return what the tenant has, and whether the embedder is at hand. It loads no model."""
         return browsing.status(self._engine, self._tenant)
 
     def reembed(self, embedder: object = None, *, progress: Callable[[int, int], object] | None = None) -> int:
-        """Give every tenant's drawers vectors from `embedder`, or finish doing so. Returns how many were embedded.
+        """Give every tenant's drawers vectors from `embedder`, and return how many were embedded.
 
-        It is safe to interrupt: call it again to resume. `progress` is called with the number done and the total.
+        None keeps the present embedder, and embeds what lacks vectors. `progress` is called with the number done and
+        the total. It is safe to interrupt: call it again to resume.
+
+        Raises `EmbedderError` if the embedder fails. If that happens midway, the palace has already changed to the new
+        embedder, and only their words find the remaining drawers until it is called again.
         """
-        return self._engine.reembed(embedder, progress)
+        return self._engine.reembed(embedder, checks.optional_function(progress, "progress"))
 
     def close(self) -> None:
-        """Close the palace and its views. On a view it does nothing, since other users share the palace."""
+        """Close the palace and its views, which then raise `StorageError`. On a view it does nothing."""
         if not self._is_view:
             self._engine.close()
 
@@ -434,7 +532,10 @@ class Palace:
         offset: int = 0,
         collection: str | None = None,
     ) -> builtins.list[Drawer]:
-        """The drawers that pass the filters, by their time or in the order in which they were first stored."""
+        """Return the drawers that pass the filters, which are those of `search`.
+
+        "newest" and "oldest" order them by `at`, and "stored" by when they were first stored. `limit=None` is all.
+        """
         collection = _collection(collection)
         selection = select(self._engine.now(), wing, room, conversation, since, until, where)
         limit = None if limit is None else checks.whole_number(limit, "limit", least=0)

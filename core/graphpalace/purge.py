@@ -22,4 +22,4 @@ def purge(engine: Engine) -> None:
         forget_lost_rooms(engine, tenant)
         forget_lost_marks(engine, tenant)
     engine.store.purge()
-    engine.scopes.forget()
+    engine.indexes.forget()

@@ -1,6 +1,7 @@
 """Which drawers a call is about."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from graphpalace import checks, filters
 from graphpalace.errors import InputError, shown
@@ -21,6 +22,17 @@ class Selection:
     where: filters.Filter | None = None
     also: tuple[tuple[str, str], ...] = ()
     """Wings and rooms that pass for `room`, since its name leads there."""
+
+
+class Priority(NamedTuple):
+    """What a drawer gains or loses besides its importance, when drawers are listed by priority."""
+
+    pinned: float
+    note: float
+    outdated: float
+    recency: float
+    half_life: int
+    limit: int
 
 
 def select(

@@ -23,9 +23,20 @@ PINNED = Path(__file__).with_name("surface.json")
 REQUIRED = "required"
 
 
+@dataclasses.dataclass
+class _Public:
+    thing: object
+
+
+def public_things():
+    """Each public Python object, by its name."""
+    return [(name, facts.thing) for name, facts in _python() if isinstance(facts, _Public)]
+
+
 def surface():
     """A flat dict. An argument's value holds "required" if a caller must give it, and else its default."""
-    return dict(sorted([*_python(), *_command("graphpalace", main), *_tools(), *_routes(), *_settings()]))
+    python = ((name, isinstance(facts, _Public) or facts) for name, facts in _python())
+    return dict(sorted([*python, *_command("graphpalace", main), *_tools(), *_routes(), *_settings()]))
 
 
 def breaks(pinned, present):
@@ -78,7 +89,7 @@ def _defined_in(module):
 
 
 def _thing(name, thing):
-    yield name, True
+    yield name, _Public(thing)
     if inspect.isfunction(thing):
         yield from _arguments(name, thing)
     elif inspect.isclass(thing):

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphpalace import InputError, Message, Note, NotFoundError, Palace
-from graphpalace.facts import entities
 from graphpalace.text.proper_names import names_in
 from tests.support import WordEmbedder
 
@@ -86,16 +85,6 @@ def test_bad_input_is_refused(palace):
     assert mentioned(palace) == {}
 
 
-def test_what_the_graph_reads_is_the_same_object_until_it_changes(palace):
-    drawer = palace.add("a trip to Oslo")
-    readers = (entities.references, entities.display_names, entities.resolver)
-    before = [read(palace._engine, palace.tenant) for read in readers]
-    palace.feedback("trip", useful=[drawer.id])
-    assert all(read(palace._engine, palace.tenant) is old for read, old in zip(readers, before, strict=True))
-    palace.entities.alias("Oslo", "Christiania")
-    assert entities.references(palace._engine, palace.tenant) == {drawer.id: ("christiania",)}
-
-
 WORDS = st.lists(st.sampled_from("Ana ana Lopez lopez AWS aws the met . Oslo's oslo".split()), min_size=1, max_size=5)
 
 
@@ -113,5 +102,5 @@ def test_following_each_change_equals_reading_afresh(steps):
             else:
                 palace.add(" ".join(words), id=id)
             followed = palace.entities.list()
-        palace._engine.scopes.forget()
+        palace._engine.indexes.forget()
         assert palace.entities.list() == followed

@@ -1,4 +1,4 @@
-"""The paths that a large scope takes, with the thresholds lowered so that the tests stay quick."""
+"""The paths that a large collection takes, with the thresholds lowered so that the tests stay quick."""
 
 import zlib
 
@@ -27,7 +27,7 @@ class Clusters:
 
 @pytest.fixture(autouse=True)
 def _small_thresholds(monkeypatch):
-    monkeypatch.setattr(nearest, "LARGEST_EXACT_SCOPE", 100)
+    monkeypatch.setattr(nearest, "LARGEST_EXACT_SEARCH", 100)
     monkeypatch.setattr(nearest, "_SMALLEST_GRAPH", 500)
     monkeypatch.setattr(nearest, "_LONGEST_TAIL", 50)
     monkeypatch.setattr(vectors, "MOST_IN_FLOAT32", 500)
@@ -41,9 +41,9 @@ def large(path):
 
 
 def build_graph(palace):
-    with palace._engine.scopes.current("default", "default") as scope:
-        index = palace._engine.scopes.vector_index(scope)
-    index.build().join()
+    with palace._engine.indexes.load_all("default", "default") as index:
+        builder = index.vector_index.build()
+    builder.join()
 
 
 def agreement(palace, **filters):

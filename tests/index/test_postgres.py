@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from graphpalace import Message, Palace
-from graphpalace.index.table import Scope
+from graphpalace.index.table import DrawerTable
 from graphpalace_plugins.hooks import Session
 from tests.support import WordEmbedder, connected, contents
 
@@ -58,9 +58,9 @@ def large(postgres_url, clock):
 
 @pytest.fixture
 def loaded(monkeypatch):
-    """How many drawers each scope was given."""
-    counts, add = [], Scope.add
-    monkeypatch.setattr(Scope, "add", lambda scope, rows: (add(scope, rows), counts.append(len(scope)))[0])
+    """How many drawers each table was given."""
+    counts, add = [], DrawerTable.add
+    monkeypatch.setattr(DrawerTable, "add", lambda table, rows: (add(table, rows), counts.append(len(table)))[0])
     return counts
 
 
@@ -97,7 +97,7 @@ def test_results_agree_with_the_cached_path(large, cached, clock):
     assert large.embeddings.of([id, "none"])[id] == pytest.approx(cached.embeddings.of([id])[id])
 
 
-def test_phrases_lessons_successors_and_later_writes_count(large, cached, clock):
+def test_phrases_feedback_successors_and_later_writes_count(large, cached, clock):
     fill(cached, clock(), 10)
     assert large.search("kabak")
     cached.add("To be or not to be — that was it")
@@ -132,7 +132,7 @@ def test_a_collection_that_outgrows_the_cache_leaves_it(postgres_url, clock, loa
         assert palace.search("kabak")
         assert palace.entities.get("Ana")  # this needs every drawer
         gc.collect()
-        assert not [each for each in gc.get_objects() if type(each) is Scope and len(each) == palace.count()]
+        assert not [each for each in gc.get_objects() if type(each) is DrawerTable and len(each) == palace.count()]
     loaded.clear()
     with opened(postgres_url, clock, 1) as palace:
         assert palace.search("kabak")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphpalace import Message, Note, Palace
+from graphpalace import Message, Palace
 from graphpalace.index.postings import Postings
 from graphpalace.text import passages
 from tests.support import WordEmbedder, contents
@@ -114,15 +114,6 @@ def test_an_index_that_followed_many_changes_ranks_like_a_fresh_one(path):
             followed = results(palace)
     with Palace(path, embedder=WordEmbedder()) as palace:
         assert {hit.drawer.id: hit.score for hit in palace.search("ferry oboe?", k=200)} == followed
-
-
-def test_the_cache_keeps_to_its_budget_across_tenants(new_location):
-    with Palace(new_location(), embedder=WordEmbedder(), config={"storage": {"cache_megabytes": 1}}) as palace:
-        for name in [*"abcdef", "a"]:
-            tenant = palace.for_tenant(name)
-            tenant.add_many([Note(f"note {name}", metadata={"padding": "x" * 400_000})])
-            assert contents(tenant.search("note")) == [f"note {name}"]
-        assert len(palace._engine.scopes._slots) == 2
 
 
 def test_an_erased_speaker_no_longer_steers_a_search(palace):

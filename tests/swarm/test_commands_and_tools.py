@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from graphpalace import InputError, Palace
-from graphpalace.swarm import dreaming
+from graphpalace.swarm.swarm import Swarm
 from graphpalace_plugins.cli import main
 from graphpalace_plugins.tools import SERVER_TOOLS
 from tests.archive.test_export import stored
@@ -132,7 +132,7 @@ def test_each_side_of_a_duplicate_shows_its_place_and_its_pin(on_disk):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 0)])
 def test_a_signal_stops_a_run_and_its_finds_are_kept(on_disk, monkeypatch, number, code):
-    dream, asked = dreaming.dream, []
+    dream, asked = Swarm.dream, []
 
     def signalled_midway(*arguments, stop, **options):
         def signal_then_ask():
@@ -146,7 +146,7 @@ def test_a_signal_stops_a_run_and_its_finds_are_kept(on_disk, monkeypatch, numbe
     furnish(on_disk.for_tenant("trial")).swarm.dream(strategy="full", stop=lambda: asked.append(True))
     midway = len(asked) - 1
     asked.clear()
-    monkeypatch.setattr(dreaming, "dream", signalled_midway)
+    monkeypatch.setattr(Swarm, "dream", signalled_midway)
     usual = signal.signal(number, signal.default_int_handler)  # a background job inherits "ignore"
     try:
         report = run("dream", "--strategy", "full", "--json", code=code)

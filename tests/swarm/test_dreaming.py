@@ -205,7 +205,7 @@ def test_runs_keep_to_the_budget_and_cover_new_ground(palace, strategy):
 
 
 @pytest.mark.parametrize("strategy", ["swarm", "greedy", "random"])
-def test_shelves_that_do_not_fit_are_passed_over(palace, strategy):
+def test_batches_that_do_not_fit_are_passed_over(palace, strategy):
     fill(palace, 8).add_many([f"Entry {n} of the log" for n in range(64)], room="big")
     *_, small = runs = [palace.swarm.dream(strategy=strategy, budget=1000) for _ in range(4)]
     assert sum(run.inspections for run in runs) == 8
@@ -226,7 +226,7 @@ def test_the_command_says_what_is_left():
     assert "still due" not in dream("100000")
 
 
-def test_a_change_or_time_makes_a_shelf_due_again(path, clock):
+def test_a_change_or_time_makes_a_batch_due_again(path, clock):
     def dream(note=None, **options):
         with Palace(path, embedder=WordEmbedder(), clock=clock) as palace:
             if note:

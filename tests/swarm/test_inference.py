@@ -64,15 +64,13 @@ def test_convergence_needs_two_signs():
     assert not converged(dry[1:], flat[1:], 3)
 
 
-def swarm(shelves, is_faulty, cycles):
-    terrain = Cues(
-        np.arange(shelves) % 10, np.ones((shelves, 1)), np.ones(shelves), np.zeros(10), np.ones(shelves, bool)
-    )
-    colony, visited = Colony(terrain, 5, "cosine", np.random.default_rng(0)), []
+def swarm(batches, is_faulty, cycles):
+    cues = Cues(np.arange(batches) % 10, np.ones((batches, 1)), np.ones(batches), np.zeros(10), np.ones(batches, bool))
+    colony, visited = Colony(cues, 5, "cosine", np.random.default_rng(0)), []
 
-    def inspect(shelf):
-        visited.append(shelf)
-        return Outcome(int(is_faulty(shelf)), [0])
+    def inspect(batch):
+        visited.append(batch)
+        return Outcome(int(is_faulty(batch)), [0])
 
     for cycle, _ in enumerate(colony.cycles(inspect, lambda _: None, lambda: len(visited) / 5 / cycles, lambda: True)):
         if cycle == cycles:
@@ -81,8 +79,8 @@ def swarm(shelves, is_faulty, cycles):
 
 
 def test_the_swarm_learns_where_the_faults_are():
-    _, visited = swarm(1000, lambda shelf: shelf % 10 == 4, cycles=20)
-    assert sum(shelf % 10 == 4 for shelf in visited) > 50  # chance gives 10
+    _, visited = swarm(1000, lambda batch: batch % 10 == 4, cycles=20)
+    assert sum(batch % 10 == 4 for batch in visited) > 50  # chance gives 10
 
 
 def test_pheromones_stay_bounded_when_every_inspection_finds_something():

@@ -184,6 +184,11 @@ def test_tombstones_keep_to_their_tenant(palace):
     assert len(send(palace.for_tenant("other"), "a")) == 1
 
 
+def test_a_screen_must_be_a_function(palace):
+    with pytest.raises(InputError, match="screen must be a function"):
+        palace.add_messages([Message("user", "hello")], screen=5)
+
+
 def test_a_screen_sees_each_message_once_and_its_choice_lasts(palace):
     seen = []
 

@@ -40,13 +40,21 @@ class _DryRun(Exception):
 
 
 class Archive:
+    """A path may start with ~. A file that is written appears whole or not at all, and only its owner can read it."""
+
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine, self._tenant = engine, tenant
 
     def export(
         self, target: FilePath | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False
     ) -> dict[str, int]:
-        """Write all that the tenant has as JSON Lines, gzipped if the path ends in .gz. Returns the counts by type."""
+        """Write all that the tenant has as JSON Lines, and return the number of records of each type.
+
+        `target` is a binary file or a path, which is gzipped if it ends in .gz. Without `vectors` it is smaller,
+        and a restore must embed it.
+
+        Raises `InputError` if the path exists and `overwrite` is False, and `StorageError` if it cannot be written.
+        """
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
         with self._writing(target, checks.flag(overwrite, "overwrite")) as file, _spool() as spool:
             counts = exporting.export(self._engine, tenant, spool, vectors=checks.flag(vectors, "vectors"))
@@ -57,10 +65,13 @@ class Archive:
     def restore(
         self, source: FilePath | BinaryIO, *, mode: Mode = "merge", all_tenants: bool = False, dry_run: bool = False
     ) -> Restored:
-        """Bring an export into this tenant, all of it or none.
+        """Bring an export into this tenant, all of it or none, and return what became of its records.
 
         Where both have a record, "merge" keeps the palace's and "overlay" takes the export's. "replace" first empties
-        the tenant. With `all_tenants`, each tenant in the export is restored under its own name.
+        the tenant. With `all_tenants`, each tenant in the export is restored under its own name. `dry_run` only counts.
+
+        Raises `NotFoundError` if there is no such file. Raises `InputError` if it is damaged or from a later release,
+        or has every tenant and `all_tenants` is False.
         """
         checks.choice(mode, "mode", get_args(Mode))
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
@@ -81,7 +92,10 @@ class Archive:
         return Restored(**{outcome: dict(+counts) for outcome, counts in outcomes.items()})
 
     def backup(self, path: FilePath, *, overwrite: bool = False) -> int:
-        """Copy the whole palace, as it is at one moment, to a file that opens as a palace. Returns how many drawers."""
+        """Copy the whole palace, as it is at one moment, to a file that opens as one, and return how many drawers.
+
+        Raises `InputError` if the path is a palace that has been opened, or exists and `overwrite` is False.
+        """
         with drafted(path, overwrite=checks.flag(overwrite, "overwrite")) as draft:
             return self._copy_to(draft)
 
@@ -89,6 +103,8 @@ class Archive:
         """Copy the whole palace to a new file or a postgresql:// URL, check the copy, and return how many drawers.
 
         Nothing is embedded, and this palace stays as it is. Stop its writers first: what they write later stays here.
+
+        Raises `InputError` if the target is not empty, and `StorageError` if the copy differs.
         """
         location = locate(target, create=True) if target is not None else None
         if location is None:
@@ -114,7 +130,7 @@ class Archive:
         return tallies["drawers"].rows
 
     def check(self, *, repair: bool = False) -> checkup.Checkup:
-        """Read the whole palace and say what is wrong. `repair` also makes its indexes, vectors and caches anew."""
+        """Read the whole palace, and return what is wrong. `repair` also makes indexes, vectors and caches anew."""
         return checkup.check(self._engine, repair=checks.flag(repair, "repair"))
 
     def _restore(

@@ -87,7 +87,7 @@ def _has_a_sound_entry(row: Row, embedder: EmbedderIdentity) -> bool:
     record, entry = row
     if entry.passages is None:
         return True
-    if entry[:2] != word_entry(record)[:2]:
+    if entry._replace(vectors=None, generation=0) != word_entry(record):
         return False
     if entry.generation != embedder.generation:
         return True
@@ -98,11 +98,11 @@ def _has_a_sound_entry(row: Row, embedder: EmbedderIdentity) -> bool:
 
 def _rebuild_caches(engine: Engine, collections: list[tuple[str, str]]) -> None:
     engine.store.drop_caches()
-    engine.scopes.forget()
+    engine.indexes.forget()
     for tenant, collection in collections:
-        with engine.scopes.cached(tenant, collection) as scope:
-            index = engine.scopes.vector_index(scope)
-        index.complete()
+        with engine.indexes.get(tenant, collection) as index:
+            pass
+        index.save()
 
 
 def _named(tenant: str, collection: str, drawer_id: str) -> str:

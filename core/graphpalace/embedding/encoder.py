@@ -127,9 +127,8 @@ class Encoder:
             identity = self.identity
             if not is_same(identity, model.name, probes):
                 raise self._mismatch(model)
-            recorded = np.frombuffer(identity.probes or b"", "<f4").reshape(probes.shape)
-            baseline_cosine = float(np.clip((recorded @ recorded.T)[np.triu_indices(len(probes), 1)].mean(), 0, 0.95))
-            embedder = self._embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine, {})
+            embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine(identity), {})
+            self._embedder = embedder
         return embedder
 
     def switch(self, embedder: object) -> None:
@@ -185,6 +184,14 @@ class Encoder:
 
 def recorded_width(identity: EmbedderIdentity) -> int:
     return len(identity.probes or b"") // 4 // len(_PROBES)
+
+
+def baseline_cosine(identity: EmbedderIdentity) -> float:
+    """The mean cosine between the recorded probes, so no model need be loaded."""
+    if not identity.probes:
+        return 0.0
+    recorded = np.frombuffer(identity.probes, "<f4").reshape(len(_PROBES), -1)
+    return float(np.clip((recorded @ recorded.T)[np.triu_indices(len(_PROBES), 1)].mean(), 0, 0.95))
 
 
 def probe(model: Model) -> Vectors:

@@ -1,14 +1,14 @@
 """`palace.entities`: the people, places and things that the memories mention."""
 
 import builtins
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.facts import fact_index
-from graphpalace.facts.entity_index import Aliases, EntityIndex, aliases_of, current
+from graphpalace.facts.entity_index import Aliases, EntityIndex, current
 from graphpalace.facts.mentions import holds, is_quoted
 from graphpalace.model import MEMORIES
 from graphpalace.store import links
@@ -19,6 +19,8 @@ from graphpalace.writing.edits import no_such_drawer
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entity:
+    """A person, place or thing, under the spelling that is most used for it."""
+
     id: str
     """Its node in the graph."""
     name: str
@@ -34,24 +36,24 @@ class Entities:
         self._engine, self._tenant = engine, tenant
 
     def list(self, *, containing: str | None = None, limit: int | None = None) -> builtins.list[Entity]:
-        """The entities, most mentioned first. `containing` is a part of a name or of an alias."""
+        """Return the entities, most mentioned first. `containing` is a part of a name or of an alias."""
         part = key_of(checks.optional_name(containing, "containing") or "")
         limit = None if limit is None else checks.whole_number(limit, "limit", least=0)
-        with current(self._engine, self._tenant) as (_, entity_index):
+        with current(self._engine, self._tenant) as entity_index:
             rows, aliases = entity_index.rows_of_all, entity_index.aliases.of
             keys = [key for key in rows if any(part in each for each in (key, *aliases.get(key, ())))]
             keys.sort(key=lambda key: -len(rows[key]))
             return _entities(entity_index, keys[:limit])
 
     def get(self, name: str) -> Entity | None:
-        """The entity with this name or alias, even if only a fact names it."""
+        """Return the entity with this name or alias, even if only a fact names it, or None."""
         checks.name(name, "The name")
-        with current(self._engine, self._tenant) as (_, entity_index):
+        with current(self._engine, self._tenant) as entity_index:
             key = entity_index.aliases(name)
             if mentioned := _entities(entity_index, [key]):
                 return mentioned[0]
-        with fact_index.current(self._engine, self._tenant) as (_, index):
-            spans = [span for span in index.touching(key) if not span.fact.retracted_at]
+        with fact_index.current(self._engine, self._tenant) as (_, facts):
+            spans = [span for span in facts.touching(key) if not span.fact.retracted_at]
         if not spans:
             return None
         first = min(spans, key=lambda span: span.claims[0].first_seq)
@@ -59,13 +61,16 @@ class Entities:
         return Entity(id=f"entity:{key}", name=written, aliases=(), drawer_ids=())
 
     def find(self, text: str) -> builtins.list[Entity]:
-        """The known entities that a text mentions."""
+        """Return the known entities that a text mentions. The text is not stored."""
         checks.text(text, "The text", blank_ok=True)
-        with current(self._engine, self._tenant) as (_, entity_index):
+        with current(self._engine, self._tenant) as entity_index:
             return _entities(entity_index, sorted(set(map(entity_index.aliases, entity_index.mentions.keys_in(text)))))
 
     def link(self, drawer_id: str, names: Iterable[str]) -> None:
-        """Record that a drawer mentions these entities, which need not be known yet."""
+        """Record that a memory mentions these entities, which need not be known yet.
+
+        Raises `NotFoundError` if `drawer_id` names no memory.
+        """
         checks.name(drawer_id, "The drawer's id")
         by_key = {key_of(name): name for name in map(_tidy, checks.many(names, "names"))}
         with self._engine.write(self._tenant) as writer:
@@ -78,7 +83,10 @@ class Entities:
             links.put(writer, [Mention(drawer_id, name, is_quoted(name, content)) for name in new])
 
     def alias(self, alias: str, entity: str) -> None:
-        """Make `alias` another name of `entity`. What mentions the one then mentions the other."""
+        """Make `alias` another name of `entity`, in place of what it stood for. What mentions one mentions both.
+
+        Raises `InputError` if `entity` already stands for `alias`.
+        """
         alias, entity = _tidy(alias), _tidy(entity)
         with self._engine.write(self._tenant) as writer:
             rows = links.aliases(writer)
@@ -91,7 +99,7 @@ class Entities:
             links.put(writer, [Alias(alias, entity)])
 
     def remove_alias(self, alias: str) -> bool:
-        """Part an alias from its entity, and say whether it was one."""
+        """Part an alias from its entity, and return whether it was one."""
         key = key_of(_tidy(alias))
         with self._engine.write(self._tenant) as writer:
             rows = [row for row in links.aliases(writer) if key_of(row.alias) == key]
@@ -113,21 +121,3 @@ def _entities(entity_index: EntityIndex, keys: Iterable[str]) -> list[Entity]:
             ids = tuple(record.id for record in records)
             found.append(Entity(id=f"entity:{key}", name=name, aliases=aliases, drawer_ids=ids))
     return found
-
-
-def resolver(engine: Engine, tenant: str) -> Callable[[str], str]:
-    """From any name or alias to its entity's key."""
-    with engine.scopes.current(tenant, MEMORIES) as scope:
-        return aliases_of(engine, scope)
-
-
-def references(engine: Engine, tenant: str) -> Mapping[str, tuple[str, ...]]:
-    """The keys of the entities that each drawer mentions, by the drawer's id."""
-    with current(engine, tenant) as (_, entity_index):
-        return entity_index.references
-
-
-def display_names(engine: Engine, tenant: str) -> Mapping[str, str]:
-    """How each entity is written, by its key."""
-    with current(engine, tenant) as (_, entity_index):
-        return entity_index.names

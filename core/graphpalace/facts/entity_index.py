@@ -1,20 +1,24 @@
-"""A tenant's entities: the names that its drawers mention, joined by its aliases. It is a cache beside the scope."""
+"""A tenant's entities: the names that its drawers mention, joined by its aliases."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from graphpalace.arrays import Mask
 from graphpalace.engine import Engine
 from graphpalace.facts.mentions import Mentions
-from graphpalace.index.table import Scope
+from graphpalace.index.interface import Index
+from graphpalace.index.memory import MemoryIndex
 from graphpalace.model import MEMORIES
-from graphpalace.selection import select
+from graphpalace.selection import Selection
 from graphpalace.store import links
 from graphpalace.store.links import Alias
 from graphpalace.store.rows import Record
 from graphpalace.text.proper_names import key_of
+
+_BYTES_PER_ALIAS = 700
 
 
 class Aliases:
@@ -29,6 +33,10 @@ class Aliases:
         for key in self._target:
             self.of.setdefault(self(key), []).append(key)
 
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_ALIAS * len(self.rows)
+
     def __call__(self, name: str) -> str:
         key = key_of(name)
         while key in self._target:
@@ -37,11 +45,16 @@ class Aliases:
 
 
 class EntityIndex:
-    """The entities at one moment. Use it only while its scope is held."""
+    """The entities at one moment. Use it only while its index is held."""
 
     def __init__(self, records: list[Record], live: Mask, mentions: Mentions, aliases: Aliases) -> None:
         self.records, self.live, self.mentions, self.aliases = records, live, mentions, aliases
-        self.revision = mentions.revision
+        self.revision = object()
+        """It stands for these entities in a cache's key."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.mentions.nbytes + self.live.nbytes
 
     def rows(self, key: str) -> set[int]:
         keys = (key, *self.aliases.of.get(key, ()))
@@ -68,33 +81,36 @@ class EntityIndex:
         return {self.records[row].id: tuple(keys_in[row]) for row in sorted(keys_in)}
 
 
-_aliases: WeakKeyDictionary[Scope, tuple[int, Aliases]] = WeakKeyDictionary()
-_directories: WeakKeyDictionary[Scope, tuple[int, EntityIndex]] = WeakKeyDictionary()
+def aliases_of(index: Index) -> Aliases:
+    """The same object for as long as no alias has changed."""
+    return index.derived.get(index.version, _read_aliases, index, index.derived.last(_read_aliases))
 
 
-def aliases_of(engine: Engine, scope: Scope) -> Aliases:
-    seq, aliases = _aliases.get(scope) or (0, Aliases([]))
-    if seq != scope.version.seq:
-        with engine.store.read(scope.tenant) as reader:
-            rows = links.aliases(reader)
-        aliases = aliases if rows == aliases.rows else Aliases(rows)
-    _aliases[scope] = scope.version.seq, aliases
-    return aliases
+def _read_aliases(index: Index, last: Aliases | None) -> Aliases:
+    with index.read() as reader:
+        rows = links.aliases(reader)
+    return last if last and last.rows == rows else Aliases(rows)
+
+
+def entities_of(index: MemoryIndex, now: int) -> EntityIndex:
+    live = index.table.allowed(Selection(now))
+    key = index.version, np.count_nonzero(live)  # within one version, drawers change only by expiring
+    return index.derived.get(key, _caught_up, index, live, index.derived.last(_caught_up))
+
+
+def _caught_up(index: MemoryIndex, live: Mask, last: EntityIndex | None) -> EntityIndex:
+    mentions, aliases = last.mentions if last else Mentions(), aliases_of(index)
+    with index.read() as reader:
+        mentions.read_stored(reader)
+    changed = mentions.follow(index.table, live, aliases.spelling)
+    if last is None or changed or last.aliases is not aliases:
+        return EntityIndex(index.table.records, live, mentions, aliases)
+    last.live = live
+    return last
 
 
 @contextmanager
-def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, EntityIndex]]:
-    """The directory is the same object for as long as no drawer, mention or alias has changed."""
-    with engine.scopes.current(tenant, MEMORIES) as scope:
-        seq, entity_index = _directories.pop(scope, (0, None))  # an update that is cut short must not be used
-        mentions = entity_index.mentions if entity_index else Mentions()
-        if seq != scope.version.seq:
-            with engine.store.read(tenant) as reader:
-                mentions.read_stored(reader)
-        aliases, live = aliases_of(engine, scope), scope.allowed(select(engine.now()))
-        mentions.follow(scope, live, aliases.spelling)
-        if entity_index is None or entity_index.revision != mentions.revision or entity_index.aliases is not aliases:
-            entity_index = EntityIndex(scope.records, live, mentions, aliases)
-        entity_index.live = live
-        _directories[scope] = scope.version.seq, entity_index
-        yield scope, entity_index
+def current(engine: Engine, tenant: str) -> Iterator[EntityIndex]:
+    """The tenant's entities, locked."""
+    with engine.indexes.load_all(tenant, MEMORIES) as index:
+        yield entities_of(index, engine.now())

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 from graphpalace.engine import Engine
 from graphpalace.facts.entity_index import aliases_of
 from graphpalace.facts.history import Span, derive
-from graphpalace.index.table import Scope
+from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES
 from graphpalace.store import facts as table
 from graphpalace.store.facts import Claim
-from graphpalace.store.rows import Version
 from graphpalace.text.english import FIRST_PERSON, STOP_WORDS
+from graphpalace.text.query import shortened
 from graphpalace.text.terms import words
 
 Topic = tuple[str, str]
@@ -23,7 +22,7 @@ Topic = tuple[str, str]
 
 _THE_USER = frozenset({"user", "the user", "i", "me"})
 _LONGEST_NAME = 4
-_MOST_READ = 2000
+_BYTES_PER_CLAIM, _BYTES_PER_TOPIC, _BYTES_PER_NAME = 1000, 500, 900
 _TOKEN = re.compile(r"\w+(?:[-.@&]\w+)*[+#]*")
 
 
@@ -41,6 +40,10 @@ class FactIndex:
         self._by_entity: defaultdict[str, set[Topic]] = defaultdict(set)
         self._by_word: defaultdict[str, set[Topic]] = defaultdict(set)
         self._words: dict[str, frozenset[str]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_TOPIC * len(self.histories) + _BYTES_PER_NAME * len(self._words)
 
     def learn(self, claims: Iterable[Claim]) -> None:
         changed: set[Topic] = set()
@@ -91,7 +94,7 @@ class FactIndex:
         """The current facts with an end that the text names, or a predicate that it uses of its speaker; best first."""
         if not self.histories:
             return []
-        text = text if len(text) <= _MOST_READ else f"{text[: _MOST_READ // 2]} {text[-_MOST_READ // 2 :]}"
+        text = shortened(text)
         said, named = set(words(text)), set(map(self.key_of, _phrases(text)))
         personal = bool(FIRST_PERSON.search(text))
 
@@ -143,50 +146,55 @@ def _phrases(text: str) -> set[str]:
     return set(map(" ".join, runs)) - STOP_WORDS
 
 
-def in_wing(scope: Scope, span: Span, wing: str | None) -> bool:
+def in_wing(index: Index, span: Span, wing: str | None) -> bool:
     """A fact belongs to the wings of its sources, and with no source, to all."""
     if wing is None or any(claim.source is None for claim in span.claims):
         return True
-    return any(record and record.wing == wing for record in map(scope.record, span.fact.sources))
+    return any(record and record.wing == wing for record in map(index.record, span.fact.sources))
 
 
 @dataclass
-class _Cache:
-    version: Version | None = None
+class _Claims:
+    """The stored claims, and the facts that were last made of them."""
+
+    by_id: dict[str, Claim] = field(default_factory=dict)
     latest: int = 0
-    claims: dict[str, Claim] = field(default_factory=dict)
-    index: FactIndex | None = None
+    facts: FactIndex | None = None
 
-    def catch_up(self, engine: Engine, scope: Scope) -> None:
-        if self.version == scope.version:
-            return
-        with engine.store.read(scope.tenant) as reader:
-            count, latest = table.summary(reader)
-            new = table.written(reader, self.latest) if latest > self.latest else []
-            self.claims.update((claim.id, claim) for claim in new)
-            if count != len(self.claims):  # some were removed
-                self.claims, self.index = {claim.id: claim for claim in table.written(reader, 0)}, None
-        index, self.index = self.index, None  # an update that is cut short must not be used
-        if index:
-            index.learn(new)
-        self.version, self.latest, self.index = scope.version, latest, index
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_CLAIM * len(self.by_id) + (self.facts.nbytes if self.facts else 0)
 
 
-_caches: WeakKeyDictionary[Scope, _Cache] = WeakKeyDictionary()
+def _caught_up(index: Index, claims: _Claims | None) -> _Claims:
+    claims = claims or _Claims()
+    with index.read() as reader:
+        count, latest = table.summary(reader)
+        new = table.written(reader, claims.latest) if latest > claims.latest else []
+        claims.by_id.update((claim.id, claim) for claim in new)
+        if count != len(claims.by_id):  # some were removed
+            return _Claims({claim.id: claim for claim in table.written(reader, 0)}, latest)
+    if claims.facts:
+        claims.facts.learn(new)
+    claims.latest = latest
+    return claims
+
+
+def facts_of(index: Index, now: int) -> FactIndex:
+    """The tenant's facts. Use them only while the index is held."""
+    claims = index.derived.get(index.version, _caught_up, index, index.derived.last(_caught_up))
+    if not claims.by_id:
+        return FactIndex(str)
+    key_of, expired = aliases_of(index), index.expired_ids(now)
+    if claims.facts is None or (claims.facts.key_of, claims.facts.expired) != (key_of, expired):
+        facts = FactIndex(key_of, expired)
+        facts.learn(claims.by_id.values())
+        claims.facts = facts
+    return claims.facts
 
 
 @contextmanager
-def current(engine: Engine, tenant: str) -> Iterator[tuple[Scope, FactIndex]]:
-    """The tenant's memories and facts, for this thread alone. The scope may be only an outline."""
-    with engine.scopes.cached(tenant, MEMORIES) as scope:
-        cache = _caches.setdefault(scope, _Cache())
-        cache.catch_up(engine, scope)
-        if not cache.claims:
-            yield scope, FactIndex(str)
-            return
-        key_of, expired = aliases_of(engine, scope), scope.expired_ids(engine.now())
-        if cache.index is None or (cache.index.key_of, cache.index.expired) != (key_of, expired):
-            index = FactIndex(key_of, expired)
-            index.learn(cache.claims.values())
-            cache.index = index
-        yield scope, cache.index
+def current(engine: Engine, tenant: str) -> Iterator[tuple[Index, FactIndex]]:
+    """The tenant's memories and facts, locked."""
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        yield index, facts_of(index, engine.now())

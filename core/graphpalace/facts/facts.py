@@ -1,6 +1,5 @@
 """`palace.facts`: triples that hold for a time, with the drawers that they came from."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
@@ -11,9 +10,9 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.facts import fact_index
 from graphpalace.facts.fact_index import FactIndex, in_wing, predicate_key
-from graphpalace.facts.history import Fact, Span, StatementType, clashes, sureness
+from graphpalace.facts.history import Fact, Span, StatementType, clashes, in_order, sureness
 from graphpalace.hashes import digest
-from graphpalace.index.table import Scope
+from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Drawer, When
 from graphpalace.store import facts as table
 from graphpalace.store.facts import Claim
@@ -51,10 +50,13 @@ class Facts:
         source: str | None = None,
         statement_type: StatementType = "fact",
     ) -> Fact:
-        """Record a triple, and return the fact that it is now part of. `source` is the id of a memory.
+        """Record a triple, and return the fact that it is now part of.
 
-        `exclusive=True` declares that the predicate has one value at a time, so that a later start ends an earlier
-        fact. False exempts this fact, and None follows what is declared.
+        `source` is the id of the memory that states it, and the triple goes when that memory does. None for
+        `valid_from` or `valid_to` leaves that end open. `exclusive=True` declares that the predicate has one value at a
+        time, so that a later start ends an earlier fact. False exempts this fact, and None follows what is declared.
+
+        Raises `NotFoundError` if `source` names no memory, and `InputError` unless `valid_to` is after `valid_from`.
         """
         triple = _triple(subject, predicate, object)
         claim = Claim(
@@ -70,14 +72,14 @@ class Facts:
         )
         if claim.valid_from is not None and claim.valid_to is not None and claim.valid_from >= claim.valid_to:
             raise InputError(f"valid_to ({shown(valid_to)}) must be later than valid_from ({shown(valid_from)}).")
-        with self._current() as (_, index):
-            claim = _resumed(claim, index.equal_to(*triple))
-            declared = index.is_exclusive(predicate)
+        with self._current() as (_, facts):
+            claim = _resumed(claim, facts.equal_to(*triple))
+            declared = facts.is_exclusive(predicate)
         names = (" ".join(name.casefold().split()) for name in (subject, predicate_key(predicate), object))
         claim = claim._replace(id=digest(*names, str(claim.valid_from), source))
         self._store(claim, declared)
-        with self._current() as (_, index):
-            for span in index.equal_to(*triple):
+        with self._current() as (_, facts):
+            for span in facts.equal_to(*triple):
                 if any(part.id == claim.id for part in span.claims):
                     return span.fact
         raise NotFoundError(f"The fact {shown(triple)} or its source was deleted as it was added. Add it again.")
@@ -103,18 +105,21 @@ class Facts:
         predicate: str | None = None,
         direction: Direction = "both",
     ) -> list[Fact]:
-        """The facts that hold now or `as_of`. "out" wants the entity as their subject, and "in" as their object."""
+        """Return the facts that hold now or `as_of`, of one entity or of all, in order of their start.
+
+        `direction="out"` wants the entity as their subject, and "in" as their object.
+        """
         at, predicate = self._time(as_of, "as_of"), _optional_predicate(predicate)
         checks.choice(direction, "direction", get_args(Direction))
-        with self._current() as (_, index):
-            spans = _of(index, entity, direction)
-        return _in_order(span for span in spans if span.holds(at) and predicate in (None, span.predicate))
+        with self._current() as (_, facts):
+            spans = _of(facts, entity, direction)
+        return in_order(span for span in spans if span.holds(at) and predicate in (None, span.predicate))
 
     def timeline(self, entity: str | None = None, *, retracted: bool = False) -> list[Fact]:
-        """Past, present and future facts, by their start. With `retracted`, also those that were wrong."""
+        """Return past, present and future facts, in order of their start. With `retracted`, also the wrong ones."""
         checks.flag(retracted, "retracted")
-        with self._current() as (_, index):
-            return _in_order(span for span in _of(index, entity) if retracted or not span.fact.retracted_at)
+        with self._current() as (_, facts):
+            return in_order(span for span in _of(facts, entity) if retracted or not span.fact.retracted_at)
 
     def traverse(
         self,
@@ -125,53 +130,59 @@ class Facts:
         as_of: When | None = None,
         direction: Direction = "both",
     ) -> list[Fact]:
-        """The facts within `depth` steps of an entity, nearest first."""
+        """Return the facts within `depth` steps of the entity `start`, nearest first. The rest is as in `query`."""
         at, predicate = self._time(as_of, "as_of"), _optional_predicate(predicate)
         steps = checks.whole_number(depth, "depth", least=1)
         checks.choice(direction, "direction", get_args(Direction))
         found: dict[str, Fact] = {}
-        with self._current() as (_, index):
-            reached = {index.key_of(checks.name(start, "start"))}
+        with self._current() as (_, facts):
+            reached = {facts.key_of(checks.name(start, "start"))}
             frontier = set(reached)
             while frontier and steps:
-                spans = [span for key in frontier for span in index.touching(key, direction)]
+                spans = [span for key in frontier for span in facts.touching(key, direction)]
                 spans = [span for span in spans if span.holds(at) and predicate in (None, span.predicate)]
-                found |= {fact.id: fact for fact in _in_order(spans)}
+                found |= {fact.id: fact for fact in in_order(spans)}
                 frontier = {key for span in spans for key in (span.subject, span.object)} - reached
                 reached |= frontier
                 steps -= 1
         return list(found.values())
 
     def about(self, text: str, k: int = 5, *, wing: str | None = None) -> list[Fact]:
-        """The current facts that matter to a question, best first. It goes by names and words, and embeds nothing."""
+        """Return up to `k` current facts that matter to a text, best first. It goes by words, and embeds nothing.
+
+        With `wing`, a fact must have a source in that wing, or have been added with none.
+        """
         checks.text(text, "The text", blank_ok=True)
         k, wing = checks.whole_number(k, "k", least=0), checks.optional_name(wing, "wing")
-        with self._current() as (scope, index):
-            spans = index.relevant(text, self._engine.now())
-            return list(islice((span.fact for span in spans if in_wing(scope, span, wing)), k))
+        with self._current() as (index, facts):
+            spans = facts.relevant(text, self._engine.now())
+            return list(islice((span.fact for span in spans if in_wing(index, span, wing)), k))
 
     def contradictions(self, entity: str | None = None) -> list[Contradiction]:
-        """The overlaps, past ones too, that time cannot settle. End or retract one side to settle each."""
-        with self._current() as (scope, index):
-            wanted = _of(index, entity)
+        """Return the overlaps, past ones too, that time cannot settle. End or retract a side to settle one."""
+        with self._current() as (index, facts):
+            wanted = _of(facts, entity)
             ids = {span.fact.id for span in wanted}
             return [
                 Contradiction(
                     first=first.fact,
                     second=second.fact,
-                    first_sources=_sources(scope, first.fact),
-                    second_sources=_sources(scope, second.fact),
+                    first_sources=_sources(index, first.fact),
+                    second_sources=_sources(index, second.fact),
                 )
                 for topic in sorted({(span.subject, span.predicate) for span in wanted})
-                for first, second in clashes(index.histories[topic], self._engine.now())
+                for first, second in clashes(facts.histories[topic], self._engine.now())
                 if first.fact.id in ids or second.fact.id in ids
             ]
 
     def end(self, subject: str, predicate: str, object: str, *, at: When | None = None) -> Fact:
-        """Say that a fact stopped being true, now or `at`. It is still found as of an earlier time."""
+        """Say that a fact stopped being true, now or `at`, and return it. It is still found as of an earlier time.
+
+        Raises `NotFoundError` if it does not hold at that time.
+        """
         triple, moment = _triple(subject, predicate, object), self._time(at, "at")
-        with self._current() as (_, index):
-            spans = [span for span in _standing(index, triple) if span.start <= moment <= span.end]
+        with self._current() as (_, facts):
+            spans = [span for span in _standing(facts, triple) if span.start <= moment <= span.end]
         if not spans:
             raise NotFoundError(f"The fact {shown(triple)} does not hold at that time. See when it does in timeline.")
         span = max(spans, key=lambda span: span.start)
@@ -181,10 +192,13 @@ class Facts:
         return next(iter(self._again(triple, [span])), span.fact)
 
     def retract(self, subject: str, predicate: str, object: str, *, as_of: When | None = None) -> list[Fact]:
-        """Say that a triple was never true, or with `as_of`, only the fact that held then. What it ended comes back."""
+        """Say that a triple was never true, and return the retracted facts. What they ended comes back.
+
+        With `as_of`, only the fact that held then is retracted. Raises `NotFoundError` if there is none to retract.
+        """
         triple, at = _triple(subject, predicate, object), optional_micros(as_of, "as_of")
-        with self._current() as (_, index):
-            spans = [span for span in _standing(index, triple) if at is None or span.holds(at)]
+        with self._current() as (_, facts):
+            spans = [span for span in _standing(facts, triple) if at is None or span.holds(at)]
         if not spans:
             raise NotFoundError(f"There is no fact {shown(triple)} to retract. Take its names and time from timeline.")
         now = self._engine.now()
@@ -195,18 +209,21 @@ class Facts:
 
     def delete(self, subject: str, predicate: str, object: str) -> int:
         """Remove every record of a triple, and return how many facts. Its bytes stay in the file until `purge`."""
-        with self._current() as (_, index):
-            spans = index.equal_to(*_triple(subject, predicate, object))
+        with self._current() as (_, facts):
+            spans = facts.equal_to(*_triple(subject, predicate, object))
         with self._engine.write(self._tenant) as writer:
             table.remove(writer, [claim.id for span in spans for claim in span.claims])
         return len(spans)
 
     def stats(self) -> dict[str, int]:
-        """How many facts are current, ended, future and retracted, and their entities, predicates and conflicts."""
+        """Return counts of facts and of what they name.
+
+        The keys are "current", "ended", "future", "retracted", "entities", "predicates" and "contradictions".
+        """
         now = self._engine.now()
-        with self._current() as (_, index):
-            every = index.spans()
-            contradictions = sum(1 for history in index.histories.values() for _ in clashes(history, now))
+        with self._current() as (_, facts):
+            every = facts.spans()
+            contradictions = sum(1 for history in facts.histories.values() for _ in clashes(history, now))
         spans = [span for span in every if not span.fact.retracted_at]
         return {
             "current": sum(span.holds(now) for span in spans),
@@ -218,7 +235,7 @@ class Facts:
             "contradictions": contradictions,
         }
 
-    def _current(self) -> AbstractContextManager[tuple[Scope, FactIndex]]:
+    def _current(self) -> AbstractContextManager[tuple[Index, FactIndex]]:
         return fact_index.current(self._engine, self._tenant)
 
     def _time(self, when: When | None, what: str) -> int:
@@ -227,8 +244,8 @@ class Facts:
     def _again(self, triple: tuple[str, str, str], spans: list[Span]) -> list[Fact]:
         """What some facts have become."""
         ids = {claim.id for span in spans for claim in span.claims}
-        with self._current() as (_, index):
-            return _in_order(span for span in index.equal_to(*triple) if any(claim.id in ids for claim in span.claims))
+        with self._current() as (_, facts):
+            return in_order(span for span in facts.equal_to(*triple) if any(claim.id in ids for claim in span.claims))
 
 
 def _triple(subject: str, predicate: str, object: str) -> tuple[str, str, str]:
@@ -239,20 +256,16 @@ def _optional_predicate(predicate: str | None) -> str | None:
     return None if predicate is None else predicate_key(checks.name(predicate, "predicate"))
 
 
-def _of(index: FactIndex, entity: str | None, direction: str = "both") -> list[Span]:
-    return index.spans() if entity is None else index.touching(index.key_of(checks.name(entity, "entity")), direction)
+def _of(facts: FactIndex, entity: str | None, direction: str = "both") -> list[Span]:
+    return facts.spans() if entity is None else facts.touching(facts.key_of(checks.name(entity, "entity")), direction)
 
 
-def _standing(index: FactIndex, triple: tuple[str, str, str]) -> list[Span]:
-    return [span for span in index.equal_to(*triple) if not span.fact.retracted_at]
+def _standing(facts: FactIndex, triple: tuple[str, str, str]) -> list[Span]:
+    return [span for span in facts.equal_to(*triple) if not span.fact.retracted_at]
 
 
-def _in_order(spans: Iterable[Span]) -> list[Fact]:
-    return [span.fact for span in sorted(spans, key=lambda span: (span.start, span.claims[0].first_seq))]
-
-
-def _sources(scope: Scope, fact: Fact) -> tuple[Drawer, ...]:
-    return tuple(record.drawer(MEMORIES) for record in map(scope.record, fact.sources) if record)
+def _sources(index: Index, fact: Fact) -> tuple[Drawer, ...]:
+    return tuple(record.drawer(MEMORIES) for record in map(index.record, fact.sources) if record)
 
 
 def _resumed(claim: Claim, equals: list[Span]) -> Claim:

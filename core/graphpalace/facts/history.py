@@ -6,7 +6,7 @@ Superseding a claim changes no row, so a fact comes back when the claim that end
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Literal, NamedTuple, cast
@@ -190,6 +190,10 @@ def _span(subject: str, predicate: str, run: list[_Stated], rivals: list[_Stated
 
 def _moment(micros: float | None) -> datetime | None:
     return None if micros is None or math.isinf(micros) else to_datetime(int(micros))
+
+
+def in_order(spans: Iterable[Span]) -> list[Fact]:
+    return [span.fact for span in sorted(spans, key=lambda span: (span.start, span.claims[0].first_seq))]
 
 
 def sure_start(span: Span, now: int) -> float:

@@ -1,4 +1,4 @@
-"""Which drawers mention which names. It follows a scope, and reads each drawer once."""
+"""Which drawers mention which names. It follows a table, and reads each drawer once."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -7,7 +7,7 @@ import numpy as np
 
 from graphpalace.arrays import Mask
 from graphpalace.checks import decode
-from graphpalace.index.table import Scope
+from graphpalace.index.table import DrawerTable
 from graphpalace.store import links
 from graphpalace.store.links import Mention
 from graphpalace.store.reader import Reader
@@ -16,6 +16,7 @@ from graphpalace.text.terms import terms_of
 
 # A word that is in lower case this many times for each capital is an ordinary word.
 _LOWER_CASE_PER_CAPITAL = 8
+_BYTES_PER_ROW, _BYTES_PER_MENTION, _BYTES_PER_NAME = 100, 250, 1000
 _ROLES = ("user", "assistant", "system", "human", "ai")
 
 
@@ -31,7 +32,7 @@ class Mentions:
     """Names are held by key, before aliases. The result does not depend on the order in which drawers came."""
 
     def __init__(self) -> None:
-        self.revision = 0
+        self._count = 0
         self._live: Mask = np.zeros(0, bool)
         self._known = KnownNames()
         self._named: dict[str, dict[int, str]] = {}
@@ -42,6 +43,12 @@ class Mentions:
         self._stored: dict[str, list[Mention]] = {}
         self._stored_count = self._latest = 0
         self._relinked: set[str] = set()
+
+    @property
+    def nbytes(self) -> int:
+        """With the tables that `EntityIndex` makes of them."""
+        names = len(self._named) + len(self._echoed) + self._stored_count
+        return _BYTES_PER_ROW * len(self._keys_in) + _BYTES_PER_MENTION * self._count + _BYTES_PER_NAME * names
 
     def read_stored(self, reader: Reader) -> None:
         new = links.mentions(reader, self._latest)
@@ -54,21 +61,22 @@ class Mentions:
             self._latest = mention.seq
         self._stored_count += len(new)
 
-    def follow(self, scope: Scope, live: Mask, aliased: Iterable[str]) -> None:
+    def follow(self, table: DrawerTable, live: Mask, aliased: Iterable[str]) -> bool:
+        """Catch up with the drawers that are live, and return whether anything changed."""
         before = np.zeros(len(live), bool)
         before[: len(self._live)] = self._live
         unchanged = before & live
-        unchanged[[scope.row_of[id] for id in self._relinked if id in scope.row_of]] = False
+        unchanged[[table.row_of[id] for id in self._relinked if id in table.row_of]] = False
         gone, new = (np.flatnonzero(rows & ~unchanged).tolist() for rows in (before, live))
         for row in gone:
             self._forget(row)
-        keys = {key for row in new for key in self._read_names(scope, row)}
+        keys = {key for row in new for key in self._read_names(table, row)}
         learnt = [key for key in keys.union(aliased) if self._known.add(key)]
-        earlier = {row for key in learnt for row in _rows_with_words(scope, key, unchanged)} if unchanged.any() else ()
+        earlier = {row for key in learnt for row in _rows_with_words(table, key, unchanged)} if unchanged.any() else ()
         for row in (*new, *earlier):
-            self._read_echoes(scope, row)
+            self._read_echoes(table, row)
         self._live, self._relinked = live, set()
-        self.revision += bool(gone or new or earlier)
+        return bool(gone or new or earlier)
 
     def keys(self) -> Collection[str]:
         return self._named.keys()
@@ -90,8 +98,8 @@ class Mentions:
         counts = Counter(self._named.get(key, {}).values())
         return min(counts, key=lambda name: (-counts[name], name), default=None)
 
-    def _read_names(self, scope: Scope, row: int) -> Iterable[str]:
-        record = scope.records[row]
+    def _read_names(self, table: DrawerTable, row: int) -> Iterable[str]:
+        record = table.records[row]
         names = list(names_in(decode(record.content)))
         if record.speaker and record.speaker.lower() not in _ROLES:
             names.append(record.speaker)
@@ -100,28 +108,31 @@ class Mentions:
         for key, name in by_key.items():
             self._named.setdefault(key, {})[row] = name
         self._keys_in[row] = tuple(by_key)
+        self._count += len(by_key)
         return by_key
 
-    def _read_echoes(self, scope: Scope, row: int) -> None:
-        text = decode(scope.records[row].content)
+    def _read_echoes(self, table: DrawerTable, row: int) -> None:
+        text = decode(table.records[row].content)
         if keys := self._known.find(text).difference(self._keys_in[row]):
             for key in keys:
                 self._echoed.setdefault(key, {})[row] = key in text
             self._keys_in[row] += tuple(keys)
+            self._count += len(keys)
 
     def _forget(self, row: int) -> None:
         for key in self._keys_in.pop(row):
-            table = self._named if row in self._named.get(key, ()) else self._echoed
-            del table[key][row]
-            if not table[key]:
-                del table[key]
+            self._count -= 1
+            rows_of = self._named if row in self._named.get(key, ()) else self._echoed
+            del rows_of[key][row]
+            if not rows_of[key]:
+                del rows_of[key]
 
 
-def _rows_with_words(scope: Scope, key: str, among: Mask) -> list[int]:
+def _rows_with_words(table: DrawerTable, key: str, among: Mask) -> list[int]:
     """The rows that may hold a name, found through the search index so that a new name costs no scan."""
     terms = np.unique(terms_of(key))
-    matches = scope.postings.find(terms)
+    matches = table.matches(terms)
     passages, counts = np.unique(matches.passage, return_counts=True)
-    rows = scope.owner.values[passages[counts == len(terms)]]
+    rows = table.owner.values[passages[counts == len(terms)]]
     found: list[int] = rows[among[rows]].tolist()
     return found

@@ -1,8 +1,5 @@
 """A graph in arrays. Nodes and edges are numbered, and every edge can be walked both ways."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +7,6 @@ from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.store import node_ids
 from graphpalace.store.rows import GraphElement, Record
 
-T = TypeVar("T")
 Numbers = NDArray[np.int32]
 
 ROOT = 0
@@ -36,6 +32,7 @@ _PREDICATE_WEIGHTS = {
 }
 _EDGE_CODES = {kind: code for code, kind in enumerate(EDGE_KINDS)}
 _OPENING_CHARACTERS = 120
+_BYTES_PER_NODE, _BYTES_PER_EDGE, _BYTES_PER_LABEL = 220, 40, 200
 
 
 class GraphBuilder:
@@ -82,7 +79,22 @@ class GraphArrays:
         """Node n's part of `neighbours` and `via` runs from offsets[n] to offsets[n + 1]."""
         self.neighbours = np.concatenate([self.targets, self.sources])[order]
         self.via = np.tile(np.arange(len(self.sources), dtype=np.int32), 2)[order]
-        self._derived: dict[object, tuple[object, Any]] = {}
+        self.by_name = self._wings_and_rooms_by_name()
+        self.revision = object()
+        """It stands for this graph in a cache's key."""
+
+    @property
+    def nbytes(self) -> int:
+        return (
+            _BYTES_PER_NODE * len(self.ids) + _BYTES_PER_EDGE * len(self.sources) + _BYTES_PER_LABEL * len(self.labels)
+        )
+
+    def _wings_and_rooms_by_name(self) -> dict[str, int]:
+        """Of those with one name, a wing comes first, and then the fullest room."""
+        rooms = self.nodes_of_kind("room")
+        sizes = np.bincount(self.enclosing("room"))[rooms]
+        nodes = [*rooms[np.argsort(sizes, kind="stable")].tolist(), *self.nodes_of_kind("wing").tolist()]
+        return {self.name(node).casefold(): node for node in nodes} | {self.name(node): node for node in nodes}
 
     def _weights(self) -> NDArray[np.float64]:
         weights = np.array(list(WEIGHTS.values()))[self.edge_kinds]
@@ -93,14 +105,6 @@ class GraphArrays:
         entities = self.targets[references]
         weights[references] *= np.maximum(np.log2(np.bincount(entities)[entities]), 1)
         return weights
-
-    def derived(self, compute: Callable[..., T], *arguments: object, key: object = None) -> T:
-        """What `compute(self, *arguments)` gives, kept for as long as the key is the same."""
-        kept = self._derived.get(compute)
-        if kept is None or kept[0] != key:
-            kept = self._derived[compute] = (key, compute(self, *arguments))
-        result: T = kept[1]
-        return result
 
     def nodes_of_kind(self, kind: str) -> NDArray[np.intp]:
         return np.flatnonzero(self.kinds == node_ids.KINDS.index(kind))

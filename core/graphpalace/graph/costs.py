@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from graphpalace import pheromones
 from graphpalace.engine import Engine
 from graphpalace.graph.arrays import GraphArrays, Numbers
-from graphpalace.index.table import Scope
+from graphpalace.index.memory import MemoryIndex
+from graphpalace.index.table import DrawerTable
 from graphpalace.store.trails import TrailTables
 
 _DRAWERS_PER_STEP = 1024
@@ -28,31 +29,31 @@ class Strengths(NamedTuple):
     values: NDArray[np.float64]
 
 
-def vectors(graph: GraphArrays, scope: Scope) -> Vectors:
-    return graph.derived(_vectors, scope)
+def vectors(graph: GraphArrays, index: MemoryIndex) -> Vectors:
+    return index.derived.get(graph.revision, _vectors, graph, index.table)
 
 
-def strengths(engine: Engine, graph: GraphArrays, scope: Scope) -> Strengths:
-    trails, levels, marked_at = graph.derived(_marks, engine, scope.tenant, key=scope.version)
+def strengths(engine: Engine, graph: GraphArrays, index: MemoryIndex) -> Strengths:
+    trails, levels, marked_at = index.derived.get((graph.revision, index.version), _marks, graph, index)
     return Strengths(trails, pheromones.strength(pheromones.decayed(levels, (engine.now() - marked_at) / engine.cycle)))
 
 
-def _vectors(graph: GraphArrays, scope: Scope) -> Vectors:
+def _vectors(graph: GraphArrays, table: DrawerTable) -> Vectors:
     """A drawer has the mean of its passages. Any other node has the mean of the drawers in it, or that mention it."""
     from graphpalace.graph import kernels
 
-    table, count = scope.vectors, len(graph.ids)
-    found = Vectors(np.zeros((count, table.width if table else 0), np.int8), np.zeros(count, np.float32))
-    if not table:
+    passages, count = table.vectors, len(graph.ids)
+    found = Vectors(np.zeros((count, passages.width if passages else 0), np.int8), np.zeros(count, np.float32))
+    if not passages:
         return found
     drawers = graph.nodes_of_kind("drawer")
-    rows = np.array([scope.row_of[graph.ids[node].partition(":")[2]] for node in drawers.tolist()], np.intp)
-    has_text = scope.passage_count.values[rows] > 0
+    rows = np.array([table.row_of[graph.ids[node].partition(":")[2]] for node in drawers.tolist()], np.intp)
+    has_text = table.passage_count.values[rows] > 0
     drawers, rows = drawers[has_text], rows[has_text]
     for first in range(0, len(rows), _DRAWERS_PER_STEP):
         step = slice(first, first + _DRAWERS_PER_STEP)
-        counts = scope.passage_count.values[rows[step]]
-        sums = np.add.reduceat(table.take(scope.passages_of(rows[step])), counts.cumsum() - counts)
+        counts = table.passage_count.values[rows[step]]
+        sums = np.add.reduceat(passages.take(table.passages_of(rows[step])), counts.cumsum() - counts)
         rounded = np.rint(sums * (127 / np.maximum(np.abs(sums).max(axis=1, keepdims=True), 1e-20)))
         found.rows[drawers[step]] = rounded
         found.scales[drawers[step]] = 1 / np.maximum(np.linalg.norm(rounded, axis=1), 1)
@@ -65,8 +66,8 @@ def _vectors(graph: GraphArrays, scope: Scope) -> Vectors:
     return found
 
 
-def _marks(graph: GraphArrays, engine: Engine, tenant: str) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:
-    with engine.store.read(tenant) as reader:
+def _marks(graph: GraphArrays, index: MemoryIndex) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:
+    with index.read() as reader:
         stored = TrailTables(reader).marks()
     trails = np.zeros(len(graph.sources), np.int32)
     levels, marked_at = [(0.0,) * len(pheromones.NAMES)], [0]

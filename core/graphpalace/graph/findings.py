@@ -17,6 +17,8 @@ _FAINT = 0.5
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WeakLink:
+    """A tunnel that much depends on, or that little speaks for."""
+
     tunnel: Tunnel
     reason: Literal["sole", "faint"]
     """It is "sole" if some wings have no other way to the rest, and otherwise "faint": little speaks for it."""
@@ -26,6 +28,8 @@ class WeakLink:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Findings:
+    """What stands out in a tenant's graph. The totals count what a limit left out too."""
+
     isolated_wings: tuple[str, ...]
     """Every wing that has no tunnel, fullest first. A palace's only wing is not isolated."""
     weak_links: tuple[WeakLink, ...]
@@ -38,10 +42,11 @@ class Findings:
 def find(engine: Engine, tenant: str, limit: int, themes: int) -> Findings:
     tunnels = Tunnels(engine, tenant).list()
     conflicts = Facts(engine, tenant).contradictions()
-    with engine.scopes.current(tenant, MEMORIES) as scope:
-        (rows,) = scope.allowed(Selection(engine.now())).nonzero()
-        sizes = Counter(scope.records[row].wing for row in rows.tolist())
-        main = main_themes(scope, rows, themes)
+    with engine.indexes.load_all(tenant, MEMORIES) as index:
+        table = index.table
+        (rows,) = table.allowed(Selection(engine.now())).nonzero()
+        sizes = Counter(table.records[row].wing for row in rows.tolist())
+        main = main_themes(table, rows, themes)
     reached = {wing for tunnel in tunnels for wing in (tunnel.source_wing, tunnel.target_wing)}
     isolated = sizes.keys() - reached if len(sizes) > 1 else set()
     weak = _weak_links(tunnels, sizes)

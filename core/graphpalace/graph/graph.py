@@ -24,10 +24,13 @@ class GraphStats:
 
 
 class Graph:
+    """The graph is derived from the memories, facts and links on first use, and follows their changes."""
+
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine, self._tenant = engine, tenant
 
     def stats(self) -> GraphStats:
+        """Return how many nodes and edges there are of each kind."""
         graph = building.graph_of(self._engine, self._tenant)
         return GraphStats(
             nodes={kind: len(graph.nodes_of_kind(kind)) for kind in node_ids.KINDS},
@@ -35,7 +38,7 @@ class Graph:
         )
 
     def findings(self, *, limit: int = 20, themes: int = 8) -> Findings:
-        """The isolated wings, at most `limit` weak links and as many conflicts, and at most `themes` main themes."""
+        """Return the isolated wings, up to `limit` weak links and as many conflicts, and up to `themes` themes."""
         limit, themes = checks.whole_number(limit, "limit", least=0), checks.whole_number(themes, "themes", least=0)
         return find(self._engine, self._tenant, limit, themes)
 
@@ -48,7 +51,13 @@ class Graph:
         timeout_seconds: float = 10,
         memory_megabytes: int = 512,
     ) -> list[dict[str, Any]]:
-        """Run one read-only query, in SQL or SQL/PGQ, on a copy of the tables `nodes` and `edges`."""
+        """Run one read-only query on a copy of the tables `nodes` and `edges`, and return a dict for each row.
+
+        It is SQL or SQL/PGQ, with a `?` for each of the `parameters`, and runs in a process of its own.
+
+        Raises `InputError` if it fails, is not one read-only query or passes a limit, `MissingExtraError` if it needs
+        duckpgq and that cannot be loaded, and `PalaceError` if its process cannot start or dies.
+        """
         checks.text(sql, "The query")
         parameters = [checks.json_value(value, "parameters") for value in checks.many(parameters, "parameters")]
         if type(timeout_seconds) not in (int, float) or not 0 < timeout_seconds <= _LONGEST_TIMEOUT:
@@ -58,13 +67,16 @@ class Graph:
             timeout_seconds,
             min(checks.whole_number(memory_megabytes, "memory_megabytes", least=64), 2**30),
         )
-        with building.current(self._engine, self._tenant) as (graph, scope):
-            trails, strengths = costs.strengths(self._engine, graph, scope)
+        with building.current(self._engine, self._tenant) as (graph, index):
+            trails, strengths = costs.strengths(self._engine, graph, index)
         tables = {"nodes": _nodes(graph), "edges": _edges(graph) | {"strength": strengths[trails].tolist()}}
         return graph_query.run(tables, sql, parameters, limits)
 
     def install_pgq(self) -> None:
-        """Download the duckpgq extension from DuckDB's community repository. Nothing else ever does."""
+        """Download the duckpgq extension from DuckDB's community repository. Nothing else ever does.
+
+        Raises `PalaceError` if there is no network, or no build for this DuckDB.
+        """
         graph_query.install_pgq()
 
 

@@ -1,18 +1,15 @@
 """`palace.navigate`: the cheapest path between two nodes."""
 
 import re
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import NotFoundError, shown
-from graphpalace.facts import entities
+from graphpalace.facts.entity_index import aliases_of
 from graphpalace.graph import building, costs
 from graphpalace.graph.arrays import ROOT, GraphArrays
-from graphpalace.model import MEMORIES
+from graphpalace.model import MEMORIES, Route, Step
 from graphpalace.search.search import search, wait_for_vectors
 from graphpalace.selection import Selection
 from graphpalace.store import node_ids
@@ -32,34 +29,6 @@ CONTEXTS = {
 _NO_NODE = -1
 _LEAST_SIMILARITY = 0.05
 _LIKE_AN_ID = re.compile(r"[0-9a-f-]{16,}|(?=.*\d)(?=.*[a-z])[a-z0-9_.:-]+", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
-    """A node on a path, the edge that led to it, and what that cost. The first step has no edge and no cost."""
-
-    node: str
-    name: str
-    edge: str | None = None
-    label: str = ""
-    """A hall's or tunnel's reason, or a fact's predicate."""
-    forward: bool = True
-    """Whether the edge was walked from its source to its target, such as from a fact's subject to its object."""
-    semantic: float = 0.0
-    pheromone: float = 0.0
-    structural: float = 0.0
-
-    @property
-    def cost(self) -> float:
-        return self.semantic + self.pheromone + self.structural
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Route:
-    """The steps from the start to the goal, both included, and the sum of their costs."""
-
-    steps: tuple[Step, ...]
-    cost: float
 
 
 def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -> Route | None:
@@ -92,8 +61,8 @@ def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -
 
 
 def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[GraphArrays, "Costs"]:
-    with building.current(engine, tenant) as (graph, scope):
-        return graph, (*costs.vectors(graph, scope), graph.weights, *costs.strengths(engine, graph, scope), shares)
+    with building.current(engine, tenant) as (graph, index):
+        return graph, (*costs.vectors(graph, index), graph.weights, *costs.strengths(engine, graph, index), shares)
 
 
 def route(graph: GraphArrays, prices: "Costs", start: int, goal: int) -> tuple["Array", "Array", "Array", float]:
@@ -110,13 +79,13 @@ def _endpoint(engine: Engine, tenant: str, graph: GraphArrays, text: str) -> int
     if (node := graph.find(text)) is not None:
         return node
     kind, _, rest = text.partition(":")
-    key = entities.resolver(engine, tenant)
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        key = aliases_of(index)
     if (node := graph.number_of.get(node_ids.entity(key(rest if kind == "entity" else text)))) is not None:
         return node
     if kind in node_ids.KINDS and rest and not rest[0].isspace():
         raise NotFoundError(f"{shown(text)} is not a node. Check the id, or give plain words to search for.")
-    places = graph.derived(_places_by_name)
-    if (node := places.get(text, places.get(text.strip().casefold()))) is not None:
+    if (node := graph.by_name.get(text, graph.by_name.get(text.strip().casefold()))) is not None:
         return node
     now = engine.now()
     hits = search(engine, tenant, MEMORIES, text, Selection(now), 5, now, "hybrid")
@@ -125,14 +94,5 @@ def _endpoint(engine: Engine, tenant: str, graph: GraphArrays, text: str) -> int
     else:
         hits = [hit for hit in hits if hit.similarity >= _LEAST_SIMILARITY]
     # A hit that is newer than the graph is passed over.
-    return next(
-        (node for hit in hits if (node := graph.number_of.get(node_ids.drawer(hit.drawer.id))) is not None), None
-    )
-
-
-def _places_by_name(graph: GraphArrays) -> dict[str, int]:
-    """Wings and rooms. Of those with one name, a wing comes first, and then the fullest room."""
-    rooms = graph.nodes_of_kind("room")
-    sizes = np.bincount(graph.enclosing("room"))[rooms]
-    places = [*rooms[np.argsort(sizes, kind="stable")].tolist(), *graph.nodes_of_kind("wing").tolist()]
-    return {graph.name(node).casefold(): node for node in places} | {graph.name(node): node for node in places}
+    nodes = (graph.number_of.get(node_ids.drawer(hit.drawer.id)) for hit in hits)
+    return next((node for node in nodes if node is not None), None)

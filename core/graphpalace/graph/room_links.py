@@ -9,7 +9,7 @@ import numpy as np
 
 from graphpalace.arrays import Floats, Rows
 from graphpalace.facts.entity_index import EntityIndex
-from graphpalace.index.table import Scope
+from graphpalace.index.table import DrawerTable
 from graphpalace.model import GENERAL, Address
 from graphpalace.text.proper_names import key_of
 from graphpalace.text.terms import words
@@ -35,24 +35,26 @@ class RoomLink(NamedTuple):
 
 
 class Rooms:
-    def __init__(self, entity_index: EntityIndex) -> None:
-        self.rows = np.flatnonzero(entity_index.live)
-        of_rows = [(record.wing, record.room) for record in map(entity_index.records.__getitem__, self.rows.tolist())]
+    def __init__(self, entities: EntityIndex) -> None:
+        self.rows = np.flatnonzero(entities.live)
+        of_rows = [record.address for record in map(entities.records.__getitem__, self.rows.tolist())]
         self.addresses: list[Address] = sorted(set(of_rows))
         self.numbers = {address: number for number, address in enumerate(self.addresses)}
-        self.of_row = np.full(len(entity_index.live), -1)
+        self.of_row = np.full(len(entities.live), -1)
         self.of_row[self.rows] = [self.numbers[address] for address in of_rows]
 
 
-def link_rooms(scope: Scope, entity_index: EntityIndex, rooms: Rooms, baseline_cosine: float | None) -> list[RoomLink]:
+def link_rooms(
+    table: DrawerTable, entities: EntityIndex, rooms: Rooms, baseline_cosine: float | None
+) -> list[RoomLink]:
     """The strongest reason for each pair, strongest pairs first, for as long as both rooms have space."""
-    candidates = [*_same_name(rooms), *_sharing_entities(scope, entity_index, rooms)]
+    candidates = [*_same_name(rooms), *_sharing_entities(table, entities, rooms)]
     if baseline_cosine is not None:
-        candidates += _alike(scope, rooms, baseline_cosine)
+        candidates += _alike(table, rooms, baseline_cosine)
     chosen: dict[tuple[int, int], RoomLink] = {}
     taken: Counter[tuple[int, bool]] = Counter()
     for candidate in sorted(candidates, key=lambda each: (-each.strength, each)):
-        pair = candidate[:2]
+        pair = candidate.first, candidate.second
         hall = rooms.addresses[pair[0]][0] == rooms.addresses[pair[1]][0]
         if pair not in chosen and all(taken[room, hall] < (_MOST_HALLS if hall else _MOST_TUNNELS) for room in pair):
             chosen[pair] = candidate
@@ -75,30 +77,30 @@ def _same_name(rooms: Rooms) -> Iterator[RoomLink]:
                 yield RoomLink(min(room, other), max(room, other), _SAME_NAME, "name")
 
 
-def _sharing_entities(scope: Scope, entity_index: EntityIndex, rooms: Rooms) -> Iterator[RoomLink]:
+def _sharing_entities(table: DrawerTable, entities: EntityIndex, rooms: Rooms) -> Iterator[RoomLink]:
     # Whoever speaks turns up in rooms of every topic.
-    codes = set(scope.speaker.values[rooms.rows].tolist())
-    speakers = {entity_index.aliases(str(name)) for name, code in scope.speaker.codes.items() if code in codes}
+    codes = set(table.speaker.values[rooms.rows].tolist())
+    speakers = {entities.aliases(str(name)) for name, code in table.speaker.codes.items() if code in codes}
     room_of = rooms.of_row.tolist()
     shared: dict[tuple[int, int], list[tuple[float, str]]] = {}
-    for key, rows in entity_index.rows_of_all.items():
+    for key, rows in entities.rows_of_all.items():
         where = {room_of[row] for row in rows}
         if len(where) <= _MOST_ROOMS_OF_A_RARE_ENTITY and key not in speakers:
             for pair in combinations(sorted(where), 2):
                 shared.setdefault(pair, []).append((_SHARED_BY_TWO / (len(where) - 1), key))
     for pair, evidence in shared.items():
         doubt = float(np.prod([1 - weight for weight, _ in evidence]))
-        names = [entity_index.name(key) or key for _, key in sorted(evidence, key=lambda each: -each[0])[:3]]
+        names = [entities.name(key) or key for _, key in sorted(evidence, key=lambda each: -each[0])[:3]]
         yield RoomLink(*pair, min(1 - doubt, _SAME_NAME - 0.01), "entity", ", ".join(names))
 
 
-def _alike(scope: Scope, rooms: Rooms, baseline_cosine: float) -> Iterator[RoomLink]:
+def _alike(table: DrawerTable, rooms: Rooms, baseline_cosine: float) -> Iterator[RoomLink]:
     """Rooms that are among each other's nearest, within their wing or outside it.
 
     All of a model's vectors share a part, which is most of what is left in the mean of a large room. So it is taken
     out of each product, and one threshold then serves for any model and any size of room.
     """
-    means = _mean_vectors(scope, rooms)
+    means = _mean_vectors(table, rooms)
     lengths = np.sqrt(np.maximum((means * means).sum(axis=1) - baseline_cosine, 0.05 * (1 - baseline_cosine)))
     wing = np.unique([wing for wing, _ in rooms.addresses], return_inverse=True)[1]
     nearest: dict[tuple[int, int], float] = {}
@@ -116,12 +118,12 @@ def _alike(scope: Scope, rooms: Rooms, baseline_cosine: float) -> Iterator[RoomL
             yield RoomLink(room, other, cosine, "content")
 
 
-def _mean_vectors(scope: Scope, rooms: Rooms) -> Floats:
-    vectors = scope.vectors
+def _mean_vectors(table: DrawerTable, rooms: Rooms) -> Floats:
+    vectors = table.vectors
     if vectors is None:
         return np.zeros((0, 0), np.float32)
-    passages = scope.passages_of(rooms.rows[scope.embedded.values[rooms.rows]])
-    room_of: Rows = rooms.of_row[scope.owner.values[passages]]
+    passages = table.passages_of(rooms.rows[table.embedded.values[rooms.rows]])
+    room_of: Rows = rooms.of_row[table.owner.values[passages]]
     counts = np.bincount(room_of, minlength=len(rooms.addresses))
     means = np.zeros((len(rooms.addresses), vectors.width), np.float32)
     for mean, some in zip(means, np.split(passages[np.argsort(room_of)], np.cumsum(counts)[:-1]), strict=True):

@@ -12,8 +12,8 @@ from functools import cache
 
 import numpy as np
 
-from graphpalace.arrays import Floats, Mask, Rows
-from graphpalace.index.table import Scope
+from graphpalace.arrays import Floats, Mask, Rows, unit
+from graphpalace.index.table import DrawerTable
 from graphpalace.model import GENERAL, MEMORIES, Drawer
 from graphpalace.store.rows import Record
 from graphpalace.text import terms
@@ -40,6 +40,8 @@ _PUNCTUATION = re.compile(r"^[\W_]+|(?:['’]s)?[^\w+#\u0900-\u0dff]*$")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Theme:
+    """A topic that many memories share, whichever rooms they are in."""
+
     label: str
     """Up to three words that mark it."""
     drawers: int
@@ -49,25 +51,25 @@ class Theme:
     """The drawers that are most typical of it."""
 
 
-def main_themes(scope: Scope, rows: Rows, most: int) -> list[Theme]:
+def main_themes(table: DrawerTable, rows: Rows, most: int) -> list[Theme]:
     """The strongest themes of these drawers, largest first. No drawer is in two."""
-    current = [row for row in rows.tolist() if not scope.records[row].superseded_by]
-    rows = np.array(sorted(current, key=lambda row: scope.records[row].id), np.intp)
-    rows = rows[scope.passage_count.values[rows] > 0]
+    current = [row for row in rows.tolist() if not table.records[row].superseded_by]
+    rows = np.array(sorted(current, key=lambda row: table.records[row].id), np.intp)
+    rows = rows[table.passage_count.values[rows] > 0]
     if not most or len(rows) < _FEWEST_DRAWERS:
         return []
     sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_READ)).astype(np.intp)]
-    words, uses = _vocabulary([scope.records[row] for row in sample.tolist()])
-    if not (embedded := sample[scope.embedded.values[sample]]).size or scope.vectors is None:
+    words, uses = _vocabulary([table.records[row] for row in sample.tolist()])
+    if not (embedded := sample[table.embedded.values[sample]]).size or table.vectors is None:
         groups = _by_words_alone(uses, most)
-        return [_theme(scope, _label(words, uses, group), sample[group]) for group in groups]
+        return [_theme(table, _label(words, uses, group), sample[group]) for group in groups]
     share = _COMMON_SHARE * len(embedded) / (len(embedded) + _FEW)
-    common = share * scope.vectors.take(scope.first_passage.values[embedded]).mean(axis=0)
+    common = share * table.vectors.take(table.first_passage.values[embedded]).mean(axis=0)
 
     def meanings(some: Rows) -> Floats:
-        assert scope.vectors is not None
-        own = _unit(scope.vectors.take(scope.first_passage.values[some]) - common)
-        return np.where(scope.embedded.values[some, None], own, np.float32(0))
+        assert table.vectors is not None
+        own = unit(table.vectors.take(table.first_passage.values[some]) - common)
+        return np.where(table.embedded.values[some, None], own, np.float32(0))
 
     centres = _centres(uses, meanings(sample), most)
     if not len(centres):
@@ -79,7 +81,7 @@ def main_themes(scope: Scope, rows: Rows, most: int) -> list[Theme]:
         members = np.flatnonzero(nearest == number)
         members = rows[members[np.argsort(-fits[members, number], kind="stable")]]
         if label := _label(words, uses, np.flatnonzero(np.isin(sample, members))):
-            themes.append(_theme(scope, label, members))
+            themes.append(_theme(table, label, members))
     return sorted(themes, key=lambda theme: -theme.drawers)
 
 
@@ -128,9 +130,9 @@ def _centres(uses: Mask, meanings: Floats, most: int) -> Floats:
         merit = np.where(counts >= _FEWEST_DRAWERS, counts * agreement**2, 0)
         if not merit[word := int(merit.argmax())]:
             break
-        centre = _unit(sums[word])
+        centre = unit(sums[word])
         alike = free & (meanings @ centre >= _BELONGS)
-        centre = _unit(centre + _unit(meanings[alike].sum(axis=0)))
+        centre = unit(centre + unit(meanings[alike].sum(axis=0)))
         centres.append(centre)
         taken = free & (uses[word] | (meanings @ centre >= _BELONGS))
         free &= ~taken
@@ -157,10 +159,10 @@ def _label(words: list[str], uses: Mask, members: Rows) -> str:
     return ", ".join(words[word] for word in best.tolist() if inside[word] >= _FEWEST_DRAWERS)
 
 
-def _theme(scope: Scope, label: str, members: Rows) -> Theme:
+def _theme(table: DrawerTable, label: str, members: Rows) -> Theme:
     """The members come most typical first."""
-    records = [scope.records[row] for row in members.tolist()]
-    rooms = Counter((record.wing, record.room) for record in records)
+    records = [table.records[row] for row in members.tolist()]
+    rooms = Counter(record.address for record in records)
     return Theme(
         label=label,
         drawers=len(records),
@@ -176,8 +178,3 @@ def _distinct(records: Iterable[Record]) -> list[Record]:
         if len(by_text) == _EXAMPLES:
             break
     return list(by_text.values())
-
-
-def _unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
-    return scaled

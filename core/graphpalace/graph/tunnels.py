@@ -3,17 +3,16 @@
 import builtins
 from dataclasses import dataclass
 from itertools import permutations, starmap
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, shown
-from graphpalace.facts.entity_index import EntityIndex, current
+from graphpalace.facts.entity_index import EntityIndex, current, entities_of
 from graphpalace.facts.facts import Facts
 from graphpalace.facts.mentions import holds
 from graphpalace.graph.room_links import Rooms, link_rooms
-from graphpalace.index.table import Scope
+from graphpalace.index.memory import MemoryIndex
+from graphpalace.index.table import DrawerTable
 from graphpalace.model import MEMORIES, Address
 from graphpalace.search.search import wait_for_vectors
 from graphpalace.selection import select
@@ -21,6 +20,8 @@ from graphpalace.store import links as tables
 from graphpalace.store.links import LinkOverride
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
+
+_BYTES_PER_LINK = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,21 +42,26 @@ class Tunnel:
 
 
 class Tunnels:
+    """Links are derived from the rooms' names, entities and content. What a user adds or removes wins over that."""
+
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine, self._tenant = engine, tenant
 
     def list(
         self, wing: str | None = None, other_wing: str | None = None, *, room: str | None = None
     ) -> builtins.list[Tunnel]:
-        """The tunnels, strongest first: all, those of a wing, or those between two. `room` is at `wing`'s end."""
+        """Return the tunnels, strongest first: all, those of a wing, or those between two. `room` is in `wing`."""
         return self._matching("tunnel", wing, room, checks.optional_name(other_wing, "other_wing"))
 
     def halls(self, wing: str | None = None, *, room: str | None = None) -> builtins.list[Tunnel]:
-        """The halls, strongest first."""
+        """Return the halls, strongest first: all, those of a wing, or those of a room."""
         return self._matching("hall", wing, room, None)
 
     def add(self, source_wing: str, source_room: str, target_wing: str, target_room: str, *, label: str = "") -> Tunnel:
-        """Join two rooms, in place of any link that they have. Within one wing it makes a hall."""
+        """Join two rooms, in place of any link that they have, and return the link. Within one wing it is a hall.
+
+        Raises `NotFoundError` if a room holds no memory, and `InputError` if both ends are one room.
+        """
         source, target = self._addresses(source_wing, source_room, target_wing, target_room)
         override = LinkOverride(*source, *target, True, checks.text(label, "label", blank_ok=True))
         with self._engine.write(self._tenant) as writer:
@@ -70,9 +76,12 @@ class Tunnels:
         return _tunnel(source, target, "user", 1.0, label)
 
     def remove(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> bool:
-        """Part two rooms until `add` joins them again, and say whether they were joined."""
+        """Part two rooms until `add` joins them again, and return whether they were joined.
+
+        Raises `InputError` if both ends are one room.
+        """
         source, target = self._addresses(source_wing, source_room, target_wing, target_room)
-        if all(_ends(link) != {source, target} for link in self._links()):
+        if all(ends_of(link) != {source, target} for link in self._links()):
             return False
         with self._engine.write(self._tenant) as writer:
             tables.remove(writer, _overrides_of(writer, source, target))
@@ -92,7 +101,9 @@ class Tunnels:
         def leads(near: Address, far: Address) -> bool:
             return wing in (None, near[0]) and room in (None, near[1]) and far_wing in (None, far[0])
 
-        return [link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(_ends(link))))]
+        return [
+            link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(ends_of(link))))
+        ]
 
     def _addresses(
         self, source_wing: str, source_room: str, target_wing: str, target_room: str
@@ -110,12 +121,12 @@ class Tunnels:
             return list(map(Redirects(reader).resolve, rooms))
 
 
-def _ends(link: Tunnel | LinkOverride) -> frozenset[Address]:
+def ends_of(link: Tunnel | LinkOverride) -> frozenset[Address]:
     return frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])
 
 
 def _overrides_of(reader: Reader, source: Address, target: Address) -> list[LinkOverride]:
-    return [override for override in tables.overrides(reader) if _ends(override) == {source, target}]
+    return [override for override in tables.overrides(reader) if ends_of(override) == {source, target}]
 
 
 def _rooms(engine: Engine, reader: Reader) -> set[Address]:
@@ -135,35 +146,41 @@ def _tunnel(source: Address, target: Address, reason: str, strength: float, labe
     )
 
 
-class _Cached(NamedTuple):
-    seq: int
-    made_from: tuple[EntityIndex, list[LinkOverride], float | None]
-    links: list[Tunnel]
+@dataclass
+class _Links:
+    made_from: tuple[object, list[LinkOverride], float | None]
+    tunnels: list[Tunnel]
 
-
-_cache: WeakKeyDictionary[Scope, _Cached] = WeakKeyDictionary()
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_LINK * len(self.tunnels)
 
 
 def links(engine: Engine, tenant: str) -> list[Tunnel]:
     """Every hall and tunnel, strongest first."""
-    baseline_cosine = _baseline_cosine(engine, tenant)
-    with current(engine, tenant) as (scope, entity_index):
-        cached = _cache.get(scope)
-        if cached and cached.seq == scope.version.seq:
-            overrides = cached.made_from[1]
-        else:
-            with engine.store.read(tenant) as reader:
-                overrides = tables.overrides(reader)
-        sources = entity_index, overrides, baseline_cosine
-        found = cached.links if cached and cached.made_from == sources else _derive(scope, *sources)
-        _cache[scope] = _Cached(scope.version.seq, sources, found)
-        return found
+    baseline = baseline_cosine(engine, tenant)
+    with engine.indexes.load_all(tenant, MEMORIES) as index:
+        return links_of(index, entities_of(index, engine.now()), baseline)
 
 
-def _baseline_cosine(engine: Engine, tenant: str) -> float | None:
+def links_of(index: MemoryIndex, entities: EntityIndex, baseline: float | None) -> list[Tunnel]:
+    key = index.version, entities.revision, baseline
+    return index.derived.get(key, _caught_up, index, entities, baseline, index.derived.last(_caught_up)).tunnels
+
+
+def _caught_up(index: MemoryIndex, entities: EntityIndex, baseline: float | None, last: _Links | None) -> _Links:
+    with index.read() as reader:
+        overrides = tables.overrides(reader)
+    made_from = entities.revision, overrides, baseline
+    if last and last.made_from == made_from:
+        return last
+    return _Links(made_from, _derive(index.table, entities, overrides, baseline))
+
+
+def baseline_cosine(engine: Engine, tenant: str) -> float | None:
     """None if content cannot be compared. Names and entities still link rooms when the embedder is not at hand."""
-    with engine.scopes.current(tenant, MEMORIES) as scope:
-        if scope.vectors is None:
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        if not index.summary.has_vectors:
             return None
     try:
         return engine.encoder.load().baseline_cosine
@@ -172,22 +189,22 @@ def _baseline_cosine(engine: Engine, tenant: str) -> float | None:
 
 
 def _derive(
-    scope: Scope, entity_index: EntityIndex, overrides: list[LinkOverride], baseline_cosine: float | None
+    table: DrawerTable, entities: EntityIndex, overrides: list[LinkOverride], baseline: float | None
 ) -> list[Tunnel]:
-    rooms = Rooms(entity_index)
+    rooms = Rooms(entities)
     own = [
-        _tunnel(override[0:2], override[2:4], "user", 1.0, checks.decode(override.label))
-        for ends, override in {_ends(override): override for override in overrides if override.joined}.items()
+        _tunnel(*override.ends, "user", 1.0, checks.decode(override.label))
+        for ends, override in {ends_of(override): override for override in overrides if override.joined}.items()
         if len(ends) == 2 and rooms.numbers.keys() >= ends
     ]
     if len(rooms.addresses) < 2:
         return own
-    decided = set(map(_ends, overrides))
+    decided = set(map(ends_of, overrides))
     derived = (
         _tunnel(rooms.addresses[pair.first], rooms.addresses[pair.second], pair.reason, pair.strength, pair.label)
-        for pair in link_rooms(scope, entity_index, rooms, baseline_cosine)
+        for pair in link_rooms(table, entities, rooms, baseline)
     )
-    return own + [link for link in derived if _ends(link) not in decided]
+    return own + [link for link in derived if ends_of(link) not in decided]
 
 
 def forget_lost_rooms(engine: Engine, tenant: str) -> None:
@@ -198,13 +215,13 @@ def forget_lost_rooms(engine: Engine, tenant: str) -> None:
             return
     unused = []
     if aliases:
-        with current(engine, tenant) as (_, entity_index):
-            unmentioned = [alias for alias in aliases if not entity_index.rows(entity_index.aliases(alias.entity))]
+        with current(engine, tenant) as entities:
+            unmentioned = [alias for alias in aliases if not entities.rows(entities.aliases(alias.entity))]
         unused = [alias for alias in unmentioned if not Facts(engine, tenant).timeline(alias.entity)]
     with engine.write(tenant) as writer:
         rooms, mentions = _rooms(engine, writer), tables.mentions(writer)
         records = writer.records(MEMORIES, "id", list({mention.drawer for mention in mentions}))
         texts = {record.id: record.content for record in records}
         tables.remove(writer, unused)
-        tables.remove(writer, [override for override in tables.overrides(writer) if not rooms >= _ends(override)])
+        tables.remove(writer, [override for override in tables.overrides(writer) if not rooms >= ends_of(override)])
         tables.remove(writer, [mention for mention in mentions if not holds(mention, texts.get(mention.drawer, b""))])

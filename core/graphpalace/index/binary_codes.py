@@ -1,4 +1,4 @@
-"""A 384-bit sketch of each vector. Scanning them is ten times faster than the vectors, and works with any filter."""
+"""A 384-bit code for each vector. Scanning them is ten times faster than the vectors, and works with any filter."""
 
 from functools import cache
 
@@ -27,6 +27,10 @@ class BinaryCodes:
         # What all vectors share shifts every cosine alike, so the bits are spent on the rest.
         self._centre = (vectors.total / len(vectors)).astype(np.float32)
         self._words = [GrowableArray(np.uint64) for _ in range(_WORDS)]
+
+    @property
+    def nbytes(self) -> int:
+        return _WORDS * self._words[0].nbytes
 
     def nearest(self, vector: Floats, allowed: Mask | None, count: int) -> Rows:
         """About `count` allowed rows, those that agree with the vector on the most bits."""

@@ -3,13 +3,18 @@
 import struct
 from collections.abc import Sequence
 
+import numpy as np
+
 from graphpalace.checks import decode
 from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.index import traits
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.text import passages, terms
 
-_PASSAGE = struct.Struct("<iiii")
+PASSAGE = np.dtype([("span", "<i4", 2), ("length", "<i4"), ("traits", "<i4")])
+"""A row of an entry's table: where a passage is in the text, how many terms it has, and its traits."""
+
+_PASSAGE = struct.Struct("<iiii")  # the same, quicker for one row
 _DRAWERS_PER_CALL = 2048
 
 

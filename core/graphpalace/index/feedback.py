@@ -1,6 +1,6 @@
-"""What feedback has taught one scope, held in memory for ranking.
+"""One collection's feedback, held in memory for ranking.
 
-A lesson keeps the query that earned it, and counts only for queries like that one. A reward that ignores the query
+Each piece keeps the query that earned it, and counts only for queries like that one. A reward that ignores the query
 makes search worse, because a few popular drawers then crowd every result.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from graphpalace.arrays import Floats, GrowableArray, Rows
 from graphpalace.pheromones import EXPLOITATION, LOSS_PER_CYCLE, decayed
 from graphpalace.store.rows import Feedback
+from graphpalace.store.trails import TrailTables
 
 _UNLIKE = 0.7
 _MOST_CONSULTED = 200
@@ -31,18 +32,28 @@ class FeedbackIndex:
         self._vectors: GrowableArray | None = None
         self.stale = 0
         """How many have no vector from the present embedder."""
-        self.latest = 0
+        self._latest = 0
 
     def __len__(self) -> int:
         return len(self._items) + self.stale
 
     @property
     def nbytes(self) -> int:
-        return 0 if self._vectors is None else self._vectors.values.nbytes + 500 * len(self._items)
+        return 0 if self._vectors is None else self._vectors.nbytes + 500 * len(self._items)
 
-    def learn(self, feedback: Sequence[Feedback]) -> None:
+    def caught_up(self, tables: TrailTables, collection: str) -> "FeedbackIndex":
+        count, latest = tables.summary(collection)
+        if latest > self._latest:
+            self._add(tables.feedback(collection, after=self._latest))
+        if count == len(self):
+            return self
+        anew = FeedbackIndex(self._generation)  # some were removed
+        anew._add(tables.feedback(collection, after=0))
+        return anew
+
+    def _add(self, feedback: Sequence[Feedback]) -> None:
         for item in feedback:
-            self.latest = max(self.latest, item.seq)
+            self._latest = max(self._latest, item.seq)
             if item.generation != self._generation:
                 self.stale += 1
                 continue
@@ -68,7 +79,7 @@ class FeedbackIndex:
     def for_query(
         self, vector: Floats, baseline_cosine: float, applies: Callable[[Feedback], bool], now: int, cycle: float
     ) -> dict[str, float]:
-        """From -1 to 1 for each drawer that had feedback for a like query. `applies` may rule a lesson out."""
+        """From -1 to 1 for each drawer that had feedback for a similar query, of the pieces that `applies` to."""
         positions, likeness = self._most_alike(vector, baseline_cosine)
         feedback = [self._items[position] for position in positions.tolist()]
         weights = weights_now([item.weight for item in feedback], [item.given_at for item in feedback], now, cycle)

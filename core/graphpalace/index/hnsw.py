@@ -1,4 +1,4 @@
-"""An hnswlib graph over a large scope's vectors, which can be saved and loaded again."""
+"""An hnswlib graph over a large table's vectors, which can be saved and loaded again."""
 
 import json
 import zlib
@@ -88,7 +88,8 @@ def _files(stem: Path) -> tuple[Path, Path, Path]:
 
 def _checksum(stem: Path, covered: int) -> int:
     checksum = zlib.crc32(str(covered).encode())
-    for path in _files(stem)[:2]:
+    graph, projection, _ = _files(stem)
+    for path in (graph, projection):
         with path.open("rb") as file:
             while chunk := file.read(1 << 20):
                 checksum = zlib.crc32(chunk, checksum)

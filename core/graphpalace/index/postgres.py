@@ -1,77 +1,205 @@
-"""What is kept in memory of a collection that is too large to cache: its statistics, names and lessons."""
+"""The index that leaves a large collection in PostgreSQL. It keeps totals and names, and fetches what a call needs."""
 
 import threading
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Categorical
-from graphpalace.index.table import BYTES_PER_RECORD, BYTES_PER_TERM, Scope
-from graphpalace.index.vectors import MOST_IN_FLOAT32
-from graphpalace.store.postgres.statistics import CollectionStats, Size
-from graphpalace.store.rows import Record, Version
+from graphpalace.arrays import Counts, Floats, Rows, unit
+from graphpalace.index import bm25
+from graphpalace.index.candidates import (
+    CANDIDATES,
+    DAYS_AFTER,
+    DAYS_BEFORE,
+    MOST_CHECKED_FOR_A_PHRASE,
+    WINDOW,
+    Candidates,
+    ConversationStatistics,
+    TermStatistics,
+    is_crowded_out,
+)
+from graphpalace.index.interface import Index, Summary
+from graphpalace.index.nearest import scan
+from graphpalace.index.table import DrawerTable, estimated_bytes
+from graphpalace.selection import Priority, Selection
+from graphpalace.store.postgres.candidates import CandidateQueries, TermScoring
+from graphpalace.store.postgres.statistics import CollectionStats, Totals
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record, Row, Version
 from graphpalace.store.store import Store
+from graphpalace.text.passages import OVERLAP_BYTES
+from graphpalace.text.query import Query
+from graphpalace.times import DAY
 
-# What a removed row had cannot be subtracted, so it stays in the statistics until this share has gone.
+# What a removed row had cannot be subtracted, so it stays in the totals until this share has gone.
 _MOST_DRIFT = 0.01
 _BYTES_PER_NAME = 200
+_RECORDS_PER_PAGE = 100
 
 
-def bytes_to_cache(size: Size) -> int:
-    vectors = size.vector_numbers * (1 if size.passages > MOST_IN_FLOAT32 else 4)
-    return size.text_bytes + BYTES_PER_RECORD * size.drawers + BYTES_PER_TERM * size.terms + vectors
-
-
-class Statistics(NamedTuple):
-    size: Size = Size(0, 0, 0, 0, 0)
-    conversations: int = 0
-    terms_in_conversations: int = 0
-    vector_sum: NDArray[np.float64] | float = 0.0
-    removed: int = 0
-
-
-class Outline(Scope):
-    """A scope with no rows. It asks the database for what it lacks."""
-
+class PostgresIndex(Index):
     def __init__(self, store: Store, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
-        super().__init__(tenant, collection, version, lock)
-        self.store = store
-        self.statistics = Statistics()
+        super().__init__(store, tenant, collection, version, lock)
+        self.fewest_bytes = 0.0
+        """Below this size, the collection had better be in memory."""
+        self._reset()
+
+    def _reset(self) -> None:
+        self._totals = Totals()
+        self._vector_sum: NDArray[np.float64] | None = None
+        self._removed = 0
+        self._wings: set[str] = set()
+        self._speakers: dict[str, None] = {}
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + _BYTES_PER_NAME * (len(self.speaker.codes) + len(self.wing.codes))
+        return self.feedback.nbytes + _BYTES_PER_NAME * (len(self._speakers) + len(self._wings))
 
-    @property
-    def empty(self) -> bool:
-        return not self.statistics.size.drawers
+    def can_reach(self, version: Version) -> bool:
+        return super().can_reach(version) and estimated_bytes(self._totals) + self.nbytes >= self.fewest_bytes
+
+    def _take_changes(self, reader: Reader, version: Version) -> bool:
+        stats, after = CollectionStats(reader, self.collection), self.version.seq
+        self._removed += stats.count_removed(after)
+        if self._removed > _MOST_DRIFT * self._totals.drawers:
+            self._reset()
+            after = 0
+        for wing, speaker in stats.names(after):
+            self._wings.add(wing)
+            if speaker is not None:
+                self._speakers[speaker] = None
+        self._totals = Totals(*map(sum, zip(self._totals, stats.totals(after), strict=True)))
+        if (added := stats.vector_sum(after, version.generation)) is not None:
+            self._vector_sum = added if self._vector_sum is None else self._vector_sum + added
+        self.summary = Summary(
+            empty=not self._totals.drawers,
+            has_vectors=self._vector_sum is not None,
+            awaits_vectors=stats.awaits_vectors(version.generation),
+            wings=len(self._wings),
+            speakers=tuple(self._speakers),
+        )
+        return True
 
     def record(self, id: str) -> Record | None:
-        with self.store.read(self.tenant) as reader:
+        with self.read() as reader:
             return next(iter(reader.records(self.collection, "id", [id])), None)
 
+    def table_with(self, ids: list[str]) -> DrawerTable:
+        with self.read() as reader:
+            return self._table_of(reader.rows(self.collection, "id", ids))
+
     def expired_ids(self, clock: int) -> frozenset[str]:
-        with self.store.read(self.tenant) as reader:
+        with self.read() as reader:
             return CollectionStats(reader, self.collection).expired_ids(clock)
 
-    def catch_up(self, stats: CollectionStats) -> None:
-        after, old = self.version.seq, self.statistics
-        removed = old.removed + stats.count_removed(after)
-        if removed > _MOST_DRIFT * old.size.drawers:
-            after, old, removed = 0, Statistics(), 0
-            self.wing, self.speaker = Categorical(), Categorical()
-        for wing, speaker in stats.names(after):
-            self.wing.codes.setdefault(wing, len(self.wing.codes))
-            if speaker is not None:
-                self.speaker.codes.setdefault(speaker, len(self.speaker.codes))
-        conversations, terms = stats.conversations(after)
-        vector_sum = stats.vector_sum(after, self.version.generation)
-        self.statistics = Statistics(
-            Size(*map(sum, zip(old.size, stats.size(after), strict=True))),
-            old.conversations + conversations,
-            old.terms_in_conversations + terms,
-            old.vector_sum if vector_sum is None else old.vector_sum + vector_sum,
-            removed,
-        )
-        self.awaiting_vectors = stats.awaits_vectors(self.version.generation)
+    def candidates(self, query: Query, selection: Selection, k: int) -> Candidates:
+        totals, vector_sum, count = self._totals, self._vector_sum, max(CANDIDATES, k)
+        judged = [] if query.vector is None else self.feedback.drawers_for(query.vector, query.baseline_cosine)
+        with self._read_unlocked() as reader:
+            stats = CollectionStats(reader, self.collection)
+            df, conversation_df = np.array(stats.document_frequencies(query.terms), np.int64).reshape(-1, 2).T
+            terms = TermStatistics(max(totals.passages, 1), totals.terms / max(totals.passages, 1), df)
+            scoring = _scoring(query, terms)
+            everywhere = CandidateQueries(reader, self.collection, selection)
+            theirs = CandidateQueries(reader, self.collection, selection, query.speakers)
+            crowded_out = bool(query.speakers) and is_crowded_out(theirs.count(), everywhere.count())
+            seeds = set(_with_phrases(everywhere, query, scoring))
+            for among in (everywhere, theirs) if crowded_out else (everywhere,):
+                seeds.update(self._best(among, query, scoring, count))
+            seeds.update(record.seq for record in reader.records(self.collection, "id", judged))
+            # One passage before a seed is a candidate too, and so are two after it.
+            seeds.update(everywhere.around(list(seeds), WINDOW + 1, WINDOW + 2))
+            table = self._table_of(self._with_successors(reader, reader.rows(self.collection, "seq", list(seeds))))
+            conversations = _conversation_statistics(stats, totals, table, query, conversation_df, crowded_out)
+        if vector_sum is None and table.vectors:  # the first vectors have only just come
+            vector_sum = table.vectors.total
+        allowed, matches = table.allowed(selection), table.matches(query.terms)
+        return Candidates(table, allowed, matches, partial(scan, table), terms, conversations, vector_sum)
+
+    def nearest(self, vector: Floats, selection: Selection, k: int) -> tuple[DrawerTable, Rows]:
+        with self._read_unlocked() as reader:
+            among = CandidateQueries(reader, self.collection, selection)
+            # The database rounds the query's vector, so the last places are settled here.
+            seqs = among.by_vector(vector, self.version.generation, k + CANDIDATES)
+            table = self._table_of(reader.rows(self.collection, "seq", seqs))
+        return table, scan(table, vector, table.allowed(selection), k)
+
+    def by_priority(self, selection: Selection, priority: Priority, outdated: Collection[str]) -> Iterator[Record]:
+        with self.read() as reader:
+            ids = CandidateQueries(reader, self.collection, selection).by_priority(priority, list(outdated))
+        for first in range(0, len(ids), _RECORDS_PER_PAGE):
+            page = ids[first : first + _RECORDS_PER_PAGE]
+            with self.read() as reader:
+                by_id = {record.id: record for record in reader.records(self.collection, "id", page)}
+            yield from (by_id[id] for id in page if id in by_id)
+
+    def fullest_rooms(self, selection: Selection, limit: int) -> list[tuple[str, str, int]]:
+        with self.read() as reader:
+            return CollectionStats(reader, self.collection).fullest_rooms(selection, limit)
+
+    @contextmanager
+    def _read_unlocked(self) -> Iterator[Reader]:
+        """So that a tenant's searches overlap."""
+        self.lock.release()
+        try:
+            with self.read() as reader:
+                yield reader
+        finally:
+            self.lock.acquire()
+
+    def _best(self, among: CandidateQueries, query: Query, scoring: TermScoring, count: int) -> Iterator[int]:
+        periods = [(*period, DAYS_BEFORE * DAY, DAYS_AFTER * DAY) for period in query.periods]
+        yield from among.by_terms(scoring, periods, count)
+        if periods:
+            yield from among.by_date(periods, count)
+        if query.vector is not None:
+            yield from among.by_vector(query.vector, self.version.generation, count)
+
+    def _with_successors(self, reader: Reader, rows: list[Row]) -> Iterator[Row]:
+        seen: set[str] = set()
+        while rows:
+            yield from rows
+            seen.update(record.id for record, _ in rows)
+            later = {record.superseded_by for record, _ in rows if record.superseded_by}
+            rows = reader.rows(self.collection, "id", list(later - seen))
+
+    def _table_of(self, rows: Iterable[Row]) -> DrawerTable:
+        table = DrawerTable(self.version.generation)
+        if searchable := sorted((row for row in rows if row.entry.passages), key=lambda row: row.record.seq):
+            table.add(searchable)
+        return table
+
+
+def _scoring(query: Query, terms: TermStatistics) -> TermScoring:
+    weights = unit(bm25.idf_of(query, terms.df, terms.passages)) * (bm25.K1 + 1)
+    base, slope = bm25.K1 * (1 - bm25.B), bm25.K1 * bm25.B
+    return TermScoring(query.terms, weights, base, slope / max(terms.mean_length, 1), base + slope * bm25.LONGEST)
+
+
+def _with_phrases(among: CandidateQueries, query: Query, scoring: TermScoring) -> Iterator[int]:
+    """A phrase that is long enough to span passages has so many terms that BM25 proposes it."""
+    for phrase in query.phrases:
+        if phrase.terms and len(phrase.text) < OVERLAP_BYTES:
+            yield from among.by_terms(scoring, (), MOST_CHECKED_FOR_A_PHRASE, phrase.terms)
+        elif not phrase.terms and phrase.kind == "quotation":
+            yield from among.by_wording(phrase.text.encode(errors="ignore").split(), MOST_CHECKED_FOR_A_PHRASE)
+
+
+def _conversation_statistics(
+    stats: CollectionStats, totals: Totals, table: DrawerTable, query: Query, df: Counts, crowded_out: bool
+) -> ConversationStatistics:
+    codes = table.conversation.codes
+    tf = np.zeros((len(query.terms), len(codes) + 1), np.float32)
+    lengths = np.zeros(len(codes), np.float32)
+    with_speaker = np.zeros(len(codes) + 1, bool)
+    if names := list(map(str, codes)):
+        for name, speaker, length in stats.lengths_by_speaker(names):
+            lengths[codes[name]] += length
+            with_speaker[codes[name]] |= speaker in query.speakers
+        for term, name, count in stats.term_frequencies(names, query.terms):
+            tf[term, codes[name] + 1] = count
+    count = max(totals.conversations, 1)
+    return ConversationStatistics(count, totals.conversation_terms / count, df, tf, lengths, with_speaker, crowded_out)

@@ -30,6 +30,10 @@ class Postings:
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for segment in self._segments for array in segment)
+
     def add(self, terms: Terms, passages: NDArray[np.integer]) -> None:
         """Index each term under the passage at the same place. Passages only ever count up."""
         if not len(terms):

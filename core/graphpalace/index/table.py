@@ -1,88 +1,76 @@
-"""One collection of one tenant, indexed in memory. It is a cache: the store's changes are all that feed it."""
+"""Drawers and their passages in arrays, with an inverted index and the vectors."""
 
-import threading
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Categorical, Floats, GrowableArray, Mask, Rows, ranges
+from graphpalace.arrays import Categorical, GrowableArray, Mask, Rows, ranges
 from graphpalace.filters import Column
 from graphpalace.index import traits
-from graphpalace.index.feedback import FeedbackIndex
-from graphpalace.index.postings import Postings
-from graphpalace.index.vectors import VectorTable
+from graphpalace.index.entries import PASSAGE
+from graphpalace.index.postings import Matches, Postings
+from graphpalace.index.vectors import MOST_IN_FLOAT32, VectorTable
 from graphpalace.selection import Selection
-from graphpalace.store.redirects import Redirects
-from graphpalace.store.rows import Record, Row, Version
+from graphpalace.store.postgres.statistics import Totals
+from graphpalace.store.rows import Record, Row
 from graphpalace.text.terms import Terms, unpack
 
-T = TypeVar("T")
-
 _NEVER = np.iinfo(np.int64).max
-BYTES_PER_RECORD, BYTES_PER_TERM = 700, 5
+_BYTES_PER_RECORD, _BYTES_PER_TERM = 850, 5
 _MOST_COLUMNS = 32
 
 
-class Whole(NamedTuple):
-    """What the whole collection has of one query's terms, for a scope that is only an excerpt of it."""
-
-    terms: Terms
-    holders: NDArray[np.int64]
-    conversations_holding: NDArray[np.int64]
-    times_in_conversations: Floats
-    """A row for each term. Column 0 is for no conversation."""
-    mean_conversation_length: float
-    speakers_crowded_out: bool
+def estimated_bytes(totals: Totals) -> int:
+    """What a table of a whole collection would take."""
+    vectors = totals.vector_numbers * (1 if totals.passages > MOST_IN_FLOAT32 else 4)
+    return totals.text_bytes + _BYTES_PER_RECORD * totals.drawers + _BYTES_PER_TERM * totals.terms + vectors
 
 
-class Scope:
+class DrawerTable:
     """Arrays with an element for each drawer, or for each passage. A removed drawer stays, marked as not alive."""
 
-    def __init__(self, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
-        self.tenant, self.collection, self.version, self.lock = tenant, collection, version, lock
-        self.stamp: Hashable | None = None
+    def __init__(self, generation: int) -> None:
+        """Only the vectors of that generation of the embedder count."""
+        self._generation = generation
 
         self.records: list[Record] = []
         self.row_of: dict[str, int] = {}
         self.seq = GrowableArray(np.int64)
         self.alive = GrowableArray(bool)
-        self.embedded, self.by_model = GrowableArray(bool), GrowableArray(bool)
+        self.embedded = GrowableArray(bool)
+        self.by_model = GrowableArray(bool)
         self.at = GrowableArray(np.int64)
         self.expires_at = GrowableArray(np.int64)
-        self.wing, self.room, self.conversation, self.speaker = (
-            Categorical(),
-            Categorical(),
-            Categorical(),
-            Categorical(),
-        )
-        self.first_passage, self.passage_count = GrowableArray(np.int32), GrowableArray(np.int32)
+        self.wing = Categorical()
+        self.room = Categorical()
+        self.conversation = Categorical()
+        self.speaker = Categorical()
+        self.first_passage = GrowableArray(np.int32)
+        self.passage_count = GrowableArray(np.int32)
+        self._ordinal = GrowableArray(np.int32)
 
         self.owner = GrowableArray(np.int32)
+        """The row of each passage's drawer."""
         self.spans = GrowableArray(np.int32, 2)
         self.length = GrowableArray(np.float32)
-        self.asks, self.substance = GrowableArray(bool), GrowableArray(np.float32)
-        self.before, self.after = GrowableArray(np.int32), GrowableArray(np.int32)
+        self.asks = GrowableArray(bool)
+        self.substance = GrowableArray(np.float32)
+        self.before = GrowableArray(np.int32)
+        self.after = GrowableArray(np.int32)
         """The neighbouring passages in the same conversation. A passage with none there is its own neighbour."""
-        self.postings = Postings()
         self.vectors: VectorTable | None = None
-        self.feedback = FeedbackIndex(version.generation)
-        self.redirects: Redirects | None = None
-        """Read when a search first names a room."""
+        self._postings = Postings()
 
-        self.whole: Whole | None = None
         self.live_passages = 0
         self.live_length = 0.0
-        self.conversation_length = GrowableArray(np.float32)
         self.live_conversations = 1
-        self.conversations_of: dict[int, set[int]] = {}
-        """For each speaker, where they have spoken."""
+        self.conversation_length = GrowableArray(np.float32)
         self.awaiting_vectors = 0
+        self._conversations_of: dict[int, set[int]] = {}
+        """For each speaker, where they have spoken."""
         self._expiring = False
-        self._ordinal = GrowableArray(np.int32)
         self._columns: dict[str, Column] = {}
-        self._derived: dict[Callable[..., Any], Any] = {}
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -90,7 +78,8 @@ class Scope:
 
     @property
     def nbytes(self) -> int:
-        return 10_000 + self._bytes + self.feedback.nbytes + (self.vectors.nbytes if self.vectors else 0)
+        columns = sum(column.nbytes for column in self._columns.values())
+        return self._bytes + columns + self._postings.nbytes + (self.vectors.nbytes if self.vectors else 0)
 
     @property
     def mostly_removed(self) -> bool:
@@ -100,25 +89,13 @@ class Scope:
     def empty(self) -> bool:
         return not self.row_of
 
-    def record(self, id: str) -> Record | None:
-        return self.records[self.row_of[id]] if id in self.row_of else None
-
-    def expired_ids(self, clock: int) -> frozenset[str]:
-        rows = np.flatnonzero(self.alive.values & (self.expires_at.values <= clock))
-        return frozenset(self.records[row].id for row in rows)
-
-    def has_any(self, terms: Terms) -> bool:
-        """Whether some passage has one of these terms of the query."""
-        if self.whole:
-            return bool(self.whole.holders[np.isin(self.whole.terms, terms)].any())
-        return len(self.postings.find(terms).term) > 0
-
-    def derived(self, compute: Callable[["Scope"], T]) -> T:
-        """What a function makes of the scope, kept until the scope changes."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        result: T = self._derived[compute]
-        return result
+    def matches(self, terms: Terms) -> Matches:
+        """Where the terms are, in the drawers that are alive."""
+        matches = self._postings.find(terms)
+        if len(self.row_of) == len(self):
+            return matches
+        live = self.alive.values.take(self.owner.values.take(matches.passage))
+        return Matches(*(column[live] for column in matches))
 
     def add(self, rows: Sequence[Row]) -> None:
         first = len(self.records)
@@ -137,39 +114,35 @@ class Scope:
         self.by_model.extend(list(map(traits.by_a_model, records)))
         self._add_passages(rows, first)
         self._add_vectors(rows, first)
-        conversations = self.conversation.values[first:]
-        for speaker, conversation in set(
-            zip(self.speaker.values[first:].tolist(), conversations.tolist(), strict=True)
-        ):
-            self.conversations_of.setdefault(speaker, set()).add(conversation)
+        speakers, conversations = self.speaker.values[first:], self.conversation.values[first:]
+        for speaker, conversation in set(zip(speakers.tolist(), conversations.tolist(), strict=True)):
+            self._conversations_of.setdefault(speaker, set()).add(conversation)
         self._link(conversations)
-        self._bytes += sum(map(len, field["content"] + field["metadata"])) + BYTES_PER_RECORD * len(records)
-        self._derived.clear()
+        self._bytes += sum(map(len, field["content"] + field["metadata"])) + _BYTES_PER_RECORD * len(records)
 
     def _add_passages(self, rows: Sequence[Row], first: int) -> None:
         tables = [row.entry.passages or b"" for row in rows]
-        counts = np.array([len(table) // 16 for table in tables])
-        table = np.frombuffer(b"".join(tables), "<i4").reshape(-1, 4)
+        counts = np.array([len(table) // PASSAGE.itemsize for table in tables])
+        table = np.frombuffer(b"".join(tables), PASSAGE)
         numbers = np.arange(len(self.owner), len(self.owner) + len(table))
         owners = np.repeat(np.arange(len(rows)), counts)
         self.first_passage.extend(len(self.owner) + np.cumsum(counts) - counts)
         self.passage_count.extend(counts)
         self.owner.extend(first + owners)
-        self.spans.extend(table[:, :2])
-        self.length.extend(table[:, 2])
-        self.asks.extend(traits.asks(table[:, 3]))
+        self.spans.extend(table["span"])
+        self.length.extend(table["length"])
+        self.asks.extend(traits.asks(table["traits"]))
         lone = self.conversation.values[first + owners] < 0
-        self.substance.extend(traits.substance(table[:, 3], lone, self.by_model.values[first + owners]))
+        self.substance.extend(traits.substance(table["traits"], lone, self.by_model.values[first + owners]))
         self.before.extend(numbers)
         self.after.extend(numbers)
         terms = unpack(b"".join([row.entry.terms or b"" for row in rows]))
-        self.postings.add(terms, np.repeat(numbers, table[:, 2]))
+        self._postings.add(terms, np.repeat(numbers, table["length"]))
         self.live_passages += len(table)
         self.live_length += len(terms)
-        self._bytes += BYTES_PER_TERM * len(terms)
 
     def _add_vectors(self, rows: Sequence[Row], first: int) -> None:
-        embedded = np.array([row.entry.generation == self.version.generation for row in rows])
+        embedded = np.array([row.entry.generation == self._generation for row in rows])
         self.embedded.extend(embedded)
         self.awaiting_vectors += int((~embedded).sum())
         present = np.repeat(embedded, self.passage_count.values[first:])
@@ -179,9 +152,8 @@ class Scope:
             self.vectors.extend(np.zeros((self.first_passage.values[first], self.vectors.width), np.float32))
         if self.vectors is not None:
             vectors = np.zeros((len(present), self.vectors.width), np.float32)
-            vectors[slice(None) if embedded.all() else present] = np.frombuffer(data, "<f2").reshape(
-                -1, self.vectors.width
-            )
+            stored = np.frombuffer(data, "<f2").reshape(-1, self.vectors.width)
+            vectors[slice(None) if embedded.all() else present] = stored
             self.vectors.extend(vectors)
 
     def _link(self, conversations: NDArray[np.int32]) -> None:
@@ -219,7 +191,6 @@ class Scope:
             del self.row_of[record.id]
             self.records[row] = record._replace(content=b"", metadata="{}")
         self._link(self.conversation.values[rows])
-        self._derived.clear()
 
     def rows_with(self, seqs: NDArray[np.int64]) -> Rows:
         """The row that each change wrote, or -1."""
@@ -256,11 +227,8 @@ class Scope:
 
     def speakers(self) -> tuple[str, ...]:
         """Those of whom something is still stored."""
-        if self.speaker.codes and len(self.row_of) < len(self):
-            return self.derived(Scope._remaining_speakers)
-        return tuple(map(str, self.speaker.codes))
-
-    def _remaining_speakers(self) -> tuple[str, ...]:
+        if not self.speaker.codes or len(self.row_of) == len(self):
+            return tuple(map(str, self.speaker.codes))
         present = np.zeros(len(self.speaker.codes) + 1, bool)  # the last is for no speaker
         present[self.speaker.values[self.alive.values]] = True
         return tuple(str(name) for name, code in self.speaker.codes.items() if present[code])
@@ -269,7 +237,7 @@ class Scope:
         """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
         spoken_in = np.zeros(len(self.conversation_length) + 1, bool)
         for speaker in speakers:
-            spoken_in[list(self.conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
+            spoken_in[list(self._conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
         return spoken_in
 
     def passages_of(self, rows: Rows) -> Rows:

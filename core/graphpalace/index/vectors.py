@@ -1,4 +1,4 @@
-"""A scope's passage vectors, in memory."""
+"""A table's passage vectors, in memory."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class VectorTable:
 
     @property
     def nbytes(self) -> int:
-        return self._rows.values.nbytes
+        return self._rows.nbytes
 
     def extend(self, vectors: Floats) -> None:
         self.total += vectors.sum(axis=0)

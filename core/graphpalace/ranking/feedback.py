@@ -1,44 +1,43 @@
-"""Which lessons bear on a query. A vector hardly tells one person, day or invoice from another, so words decide."""
+"""Which feedback bears on a query. A vector hardly tells one person, day or invoice from another, so words decide."""
 
-import zlib
 from functools import cache
 
-import numpy as np
-
 from graphpalace.checks import decode
-from graphpalace.index.table import Scope
-from graphpalace.ranking.query import Query, read
+from graphpalace.index.candidates import Candidates
+from graphpalace.index.interface import Index
 from graphpalace.store.rows import Feedback
+from graphpalace.text.query import Query, read
 from graphpalace.text.terms import terms_of
 
 
-def trails_for(scope: Scope, query: Query, clock: int, cycle: float) -> dict[int, float]:
+def trails_for(index: Index, candidates: Candidates, query: Query, clock: int, cycle: float) -> dict[int, float]:
     """From -1 to 1 for each row that had feedback for a query like this one."""
-    if query.vector is None or not scope.feedback:
+    if query.vector is None or not index.feedback:
         return {}
-    terms = set(query.terms.tolist())
+    table = candidates.table
+    df = dict(zip(query.terms.tolist(), candidates.terms.df.tolist(), strict=True))
 
     @cache
     def as_asked(text: bytes, asked_at: int) -> Query:
-        return read(decode(text), asked_at + query.now - clock, scope)
+        return read(decode(text), asked_at + query.now - clock, index.summary.speakers)
 
-    def applies(item: Feedback) -> bool:
-        row = scope.row_of.get(item.drawer)
-        if row is None or zlib.crc32(content := scope.records[row].content) != item.judged:
+    def applies(feedback: Feedback) -> bool:
+        row = table.row_of.get(feedback.drawer)
+        if row is None or table.records[row].checksum != feedback.judged:
             return False
-        earlier = as_asked(item.query, item.asked_at)
+        earlier = as_asked(feedback.query, feedback.asked_at)
         if (earlier.speakers, earlier.periods) != (query.speakers, query.periods):
             return False
-        return not _asks_about_another(scope, set(earlier.terms.tolist()), terms, content)
+        return not _asks_about_another(set(earlier.terms.tolist()), df, table.records[row].content)
 
-    by_id = scope.feedback.for_query(query.vector, query.baseline_cosine, applies, clock, cycle)
-    return {scope.row_of[id]: trail for id, trail in by_id.items()}
+    by_id = index.feedback.for_query(query.vector, query.baseline_cosine, applies, clock, cycle)
+    return {table.row_of[id]: trail for id, trail in by_id.items()}
 
 
-def _asks_about_another(scope: Scope, earlier: set[int], terms: set[int], content: bytes) -> bool:
+def _asks_about_another(earlier: set[int], df: dict[int, int], content: bytes) -> bool:
     """Whether a word that led to the drawer was swapped for one that leads elsewhere, as staging for production."""
+    terms = set(df)
     if earlier <= terms or terms <= earlier:
         return False
     in_drawer = set(terms_of(content[:20_000].decode(errors="ignore")).tolist())
-    new = np.array(sorted(terms - earlier - in_drawer), np.uint32)
-    return bool((earlier - terms) & in_drawer) and scope.has_any(new)
+    return bool((earlier - terms) & in_drawer) and any(df[term] for term in terms - earlier - in_drawer)

@@ -114,8 +114,8 @@ def taxonomy(engine: Engine, tenant: str) -> dict[str, dict[str, int]]:
 def duplicates(engine: Engine, tenant: str, content: str, threshold: float) -> list[Hit]:
     """A long text is as alike as the least alike of some passages, spread over it, so a shared opening is no match."""
     data, threshold = checks.text(content, "The text"), checks.fraction(threshold, "threshold")
-    with engine.scopes.cached(tenant, MEMORIES) as scope:
-        if scope.empty:
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        if index.summary.empty:
             return []
     spans = passages.split(data)
     texts = [checks.decode(data[start:end]) for start, end in spans[:: (len(spans) - 1) // _PASSAGES_COMPARED + 1]]

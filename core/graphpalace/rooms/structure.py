@@ -40,7 +40,10 @@ class Structure:
         self._engine, self._tenant = engine, tenant
 
     def add_wing(self, name: str, *, kind: WingKind | None = None, description: str | None = None) -> Wing:
-        """Declare a wing, so that it is listed even while empty. A new one is a "topic" unless `kind` says more."""
+        """Declare a wing, so that it is listed even while empty, and return it. A new one is a "topic" by default.
+
+        Raises `InputError` if `description` is over 1,000 characters.
+        """
         if kind is not None:
             checks.choice(kind, "kind", get_args(WingKind))
         self._declare(checks.name(name, "wing"), WHOLE_WING, kind, description, usual_kind="topic")
@@ -50,7 +53,10 @@ class Structure:
         raise _removed(name)
 
     def add_room(self, wing: str, name: str, *, kind: RoomKind | None = None, description: str | None = None) -> Room:
-        """Declare a room, in any wing. A new one holds "facts" unless `kind` says otherwise."""
+        """Declare a room, in any wing, and return it. A new one holds "facts" by default.
+
+        Raises `InputError` if `description` is over 1,000 characters.
+        """
         if kind is not None:
             checks.choice(kind, "kind", get_args(RoomKind))
         wing, name = self.resolve(wing, name)
@@ -61,7 +67,7 @@ class Structure:
         raise _removed(name)
 
     def undeclare(self, wing: str, room: str | None = None) -> bool:
-        """Remove the declaration of a room, or a wing's own, and say whether there was one. Every drawer stays."""
+        """Remove the declaration of a room, or a wing's own, and return whether there was one. Drawers stay."""
         address = checks.name(wing, "wing"), checks.optional_name(room, "room") or WHOLE_WING
         with self._engine.write(self._tenant) as writer:
             if declared := address in table.declarations(writer):
@@ -70,31 +76,43 @@ class Structure:
         return declared
 
     def rename_room(self, wing: str, room: str, name: str, *, new_wing: str | None = None) -> Redirect:
-        """Give a room a name that is free. The old name goes on leading to it."""
+        """Give a room a new name, in its wing or in `new_wing`, and return the redirect from the old one.
+
+        Raises `NotFoundError` if there is no such room, and `InputError` if the name is taken or `room` is an old name.
+        """
         return self._redirect(_address(wing, room), _address(wing if new_wing is None else new_wing, name), new=True)
 
     def merge_rooms(self, source_wing: str, source_room: str, target_wing: str, target_room: str) -> Redirect:
-        """Move one room's drawers, tunnels and trails to another, where its name then leads."""
+        """Move one room's drawers, tunnels and trails to another, and return the redirect from its name.
+
+        Raises `NotFoundError` if either room is missing, and `InputError` if they are one or the source is an old name.
+        """
         return self._redirect(_address(source_wing, source_room), _address(target_wing, target_room), new=False)
 
     def undo_merge(self, wing: str, room: str) -> int:
-        """Bring back a room that was merged or renamed, and return how many drawers went back to it."""
+        """Bring back a room that was merged or renamed, and return how many drawers went back to it.
+
+        Raises `NotFoundError` unless `room` is an old name.
+        """
         with self._engine.write(self._tenant) as writer:
             self._engine.filing.forget(self._tenant)
             return merging.move_back(writer, _redirected(writer, _address(wing, room)))
 
     def remove_redirect(self, wing: str, room: str) -> None:
-        """Free the old name of a room. The drawers stay where they are, and the merge can no longer be undone."""
+        """Free the old name of a room. The drawers stay where they are, and the merge can no longer be undone.
+
+        Raises `NotFoundError` unless `room` is an old name.
+        """
         with self._engine.write(self._tenant) as writer:
             merging.make_final(writer, _redirected(writer, _address(wing, room)))
 
     def redirects(self) -> list[Redirect]:
-        """Oldest first."""
+        """Return the rooms that were renamed or merged, oldest first."""
         with self._engine.store.read(self._tenant) as reader:
             return _listed(reader)
 
     def resolve(self, wing: str, room: str) -> tuple[str, str]:
-        """The wing and room that a name leads to."""
+        """Return the wing and room that a name leads to: itself, unless it was renamed or merged."""
         with self._engine.store.read(self._tenant) as reader:
             return Redirects(reader).resolve(_address(wing, room))
 

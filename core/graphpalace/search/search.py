@@ -1,22 +1,19 @@
-"""Answer one search: bring the scope up to date, embed the query, rank, and make hits."""
+"""Answer one search: bring the index up to date, embed the query, rank, and make hits."""
 
 import logging
-from functools import partial
 from typing import Literal
 
 from graphpalace.arrays import Floats
 from graphpalace.checks import decode
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, EmbedderMismatchError
-from graphpalace.index.nearest import scanning
-from graphpalace.index.postgres import Outline
-from graphpalace.index.table import Scope
+from graphpalace.index.interface import Index
+from graphpalace.index.table import DrawerTable
 from graphpalace.model import Hit
 from graphpalace.ranking import ranking
-from graphpalace.ranking import remote_candidates as excerpt
 from graphpalace.ranking.feedback import trails_for
-from graphpalace.ranking.query import Query, read, shortened
 from graphpalace.selection import Selection
+from graphpalace.text.query import Query, read, shortened
 
 logger = logging.getLogger(__name__)
 
@@ -28,47 +25,26 @@ def search(
     engine: Engine, tenant: str, collection: str, text: str, selection: Selection, k: int, now: int, mode: Mode
 ) -> list[Hit]:
     text = shortened(text)
-    with engine.scopes.cached(tenant, collection) as scope:
-        if scope.empty:
+    with engine.indexes.get(tenant, collection) as index:
+        if index.summary.empty:
             return []
-        engine.scopes.followed(scope, selection)  # from here on, the scope keeps its redirects in step with its drawers
-        query = Query(now, text) if mode == "vectors" else read(text, now, scope)
+        index.follow_redirects(selection)  # from here on, the index keeps its redirects in step with its drawers
+        query = Query(now, text) if mode == "vectors" else read(text, now, index.summary.speakers)
     generation = 0
     if mode != "terms":
-        _wait_for_vectors(engine, scope)
+        _wait_for_vectors(engine, index)
         generation = _embed(engine, query, required=mode == "vectors")
-    with engine.scopes.cached(tenant, collection) as scope:
-        if scope.version.generation != generation:
+    with engine.indexes.get(tenant, collection) as index:
+        if index.version.generation != generation:
             query.vector = None
-        selection, vector = engine.scopes.followed(scope, selection), query.vector if mode == "vectors" else None
-        if not isinstance(scope, Outline):
-            nearest = engine.scopes.vector_index(scope).nearest
-            if vector is not None:
-                return _by_vector(scope, selection, vector, nearest, k)
-            return _by_signals(engine, scope, selection, query, nearest, k)
-    if vector is not None:
-        return _by_vector_in_database(scope, selection, vector, k)
-    part = excerpt.for_query(scope, selection, query, k)  # without the lock, so that a tenant's searches overlap
-    with part.lock:
-        return _by_signals(engine, part, selection, query, partial(scanning, part), k)
-
-
-def _by_signals(
-    engine: Engine, scope: Scope, selection: Selection, query: Query, nearest: ranking.Nearest, k: int
-) -> list[Hit]:
-    if scope.empty:
-        return []
-    trails = trails_for(scope, query, selection.clock, engine.cycle)
-    return [_hit(scope, found) for found in ranking.rank(scope, scope.allowed(selection), query, nearest, trails, k)]
-
-
-def _by_vector(scope: Scope, selection: Selection, vector: Floats, nearest: ranking.Nearest, k: int) -> list[Hit]:
-    return [_hit(scope, found) for found in ranking.by_vector(scope, scope.allowed(selection), vector, nearest, k)]
-
-
-def _by_vector_in_database(outline: Outline, selection: Selection, vector: Floats, k: int) -> list[Hit]:
-    part = excerpt.near_vector(outline, selection, vector, k)
-    return _by_vector(part, selection, vector, partial(scanning, part), k)
+        selection = index.follow_redirects(selection)
+        if mode == "vectors" and query.vector is not None:
+            return _by_vector(index, query.vector, selection, k)
+        candidates = index.candidates(query, selection, k)
+        if candidates.table.empty:
+            return []
+        trails = trails_for(index, candidates, query, selection.clock, engine.cycle)
+        return [_hit(candidates.table, collection, found) for found in ranking.rank(candidates, query, trails, k)]
 
 
 def search_by_vector(
@@ -76,26 +52,29 @@ def search_by_vector(
 ) -> list[Hit]:
     generation = engine.encoder.load().generation
     wait_for_vectors(engine, tenant, collection)
-    with engine.scopes.cached(tenant, collection) as scope:
-        if scope.version.generation != generation:
+    with engine.indexes.get(tenant, collection) as index:
+        if index.version.generation != generation:
             raise EmbedderMismatchError("The palace's embedder has just changed. Embed the query again.")
-        if not isinstance(scope, Outline):
-            return _by_vector(scope, selection, vector, engine.scopes.vector_index(scope).nearest, k)
-    return _by_vector_in_database(scope, selection, vector, k)
+        return _by_vector(index, vector, selection, k)
+
+
+def _by_vector(index: Index, vector: Floats, selection: Selection, k: int) -> list[Hit]:
+    table, passages = index.nearest(vector, selection, k)
+    return [_hit(table, index.collection, found) for found in ranking.by_vector(table, passages, vector, k)]
 
 
 def wait_for_vectors(engine: Engine, tenant: str, collection: str) -> None:
-    with engine.scopes.cached(tenant, collection) as scope:
+    with engine.indexes.get(tenant, collection) as index:
         pass
-    _wait_for_vectors(engine, scope)
+    _wait_for_vectors(engine, index)
 
 
-def _wait_for_vectors(engine: Engine, scope: Scope) -> None:
-    """Give the backfill a moment with what has no vectors yet. It needs the scope, so the caller must not hold it."""
-    engine.encoder.follow(scope.version.generation)
-    if scope.awaiting_vectors or scope.feedback.stale:
-        engine.backfill.resume((scope.tenant, scope.collection))
-        engine.backfill.wait((scope.tenant, scope.collection))
+def _wait_for_vectors(engine: Engine, index: Index) -> None:
+    """Give the backfill a moment with what has no vectors yet. It needs the index, so the caller must not hold it."""
+    engine.encoder.follow(index.version.generation)
+    if index.summary.awaits_vectors or index.feedback.stale:
+        engine.backfill.resume((index.tenant, index.collection))
+        engine.backfill.wait((index.tenant, index.collection))
 
 
 def _embed(engine: Engine, query: Query, *, required: bool) -> int:
@@ -113,11 +92,11 @@ def _embed(engine: Engine, query: Query, *, required: bool) -> int:
     return embedder.generation
 
 
-def _hit(scope: Scope, ranked: ranking.Ranked) -> Hit:
-    record = scope.records[ranked.row]
-    start, end = scope.spans.values[ranked.passage].tolist()
+def _hit(table: DrawerTable, collection: str, ranked: ranking.Ranked) -> Hit:
+    record = table.records[ranked.row]
+    start, end = table.spans.values[ranked.passage].tolist()
     return Hit(
-        drawer=record.drawer(scope.collection),
+        drawer=record.drawer(collection),
         score=ranked.score,
         similarity=ranked.similarity,
         excerpt=decode(record.content[start:end]),

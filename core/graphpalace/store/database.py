@@ -1,4 +1,4 @@
-"""The contract that a database meets. The store's SQL is written once, in what DuckDB and PostgreSQL share."""
+"""The contract that a database meets. Outside `postgres/`, the store's SQL is in what both databases share."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager

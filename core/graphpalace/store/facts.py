@@ -1,4 +1,4 @@
-"""One tenant's claims: triples as they were stated. `graph/history.py` derives the facts from them."""
+"""One tenant's claims: triples as they were stated. `facts/history.py` derives the facts from them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -25,7 +25,7 @@ class Alias(NamedTuple):
 
 
 class LinkOverride(NamedTuple):
-    """A user's word on two rooms: they are joined, or they are not."""
+    """A user's decision that two rooms are joined, or that they are not."""
 
     source_wing: str
     source_room: str
@@ -34,6 +34,13 @@ class LinkOverride(NamedTuple):
     joined: bool
     label: bytes
     seq: int = 0
+
+    @property
+    def ends(self) -> tuple[Address, Address]:
+        return (self.source_wing, self.source_room), (self.target_wing, self.target_room)
+
+    def between(self, source: Address, target: Address) -> "LinkOverride":
+        return LinkOverride(*source, *target, self.joined, self.label, self.seq)
 
 
 _TABLES = {Mention: "mentions", Alias: "aliases", LinkOverride: "tunnels"}
@@ -51,17 +58,17 @@ def aliases(reader: Reader) -> list[Alias]:
 def overrides(reader: Reader) -> list[LinkOverride]:
     """With the rooms as they are now called. After a merge, several may join the same two rooms, or one to itself."""
     stored, resolve = _select(reader, LinkOverride), Redirects(reader).resolve
-    return [LinkOverride._make((*resolve(row[:2]), *resolve(row[2:4]), *row[4:])) for row in stored]
+    return [row.between(*map(resolve, row.ends)) for row in stored]
 
 
 def repoint(writer: Writer, old: Address, new: Address) -> None:
-    """Have the tunnels of one room lead to another. Of two words on one pair, the latest that joins them stays."""
+    """Have the tunnels of one room lead to another. Of two overrides of one pair, the latest that joins them stays."""
     stored = _select(writer, LinkOverride)
     by_ends = {}
     for row in sorted(stored, key=lambda row: row.joined):
-        first, second = (new if end == old else end for end in (row[:2], row[2:4]))
+        first, second = (new if end == old else end for end in row.ends)
         if first != second:
-            by_ends[frozenset((first, second))] = LinkOverride._make((*first, *second, *row[4:]))
+            by_ends[frozenset((first, second))] = row.between(first, second)
     unchanged = set(stored) & set(by_ends.values())
     remove(writer, [row for row in stored if row not in unchanged])
     put(writer, [row for row in by_ends.values() if row not in unchanged])
@@ -81,7 +88,7 @@ def count_mentions(reader: Reader) -> int:
 
 def put(writer: Writer, rows: Sequence[Mention] | Sequence[Alias] | Sequence[LinkOverride]) -> None:
     if rows:
-        values = [(writer.tenant, *row[:-1], writer.next_seq()) for row in rows]
+        values = [(writer.tenant, *row._replace(seq=writer.next_seq())) for row in rows]
         writer.connection.insert(_TABLES[type(rows[0])], ("tenant", *rows[0]._fields), values)
 
 

@@ -54,7 +54,8 @@ class Stored(NamedTuple):
         return checksums
 
     def between(self, first: End, second: End) -> "Stored":
-        return Stored._make((id_of(self.kind, (first, second)), self.kind, *first, *second, *self[6:]))
+        moved = self._replace(first_wing=first[0], first_name=first[1], second_wing=second[0], second_name=second[1])
+        return moved._replace(id=id_of(self.kind, moved.ends))
 
     def decided(self, status: Status, kept: Side | None, now: int) -> "Stored":
         """A decision lets go of the evidence, so that it stands when that is deleted."""

@@ -27,8 +27,11 @@ class Redirects:
         """Only the memories have any."""
         sql = f"SELECT {', '.join(_COLUMNS)} FROM redirects WHERE tenant = ? ORDER BY seq"
         rows = reader.connection.execute(sql, [reader.tenant]) if collection == MEMORIES else []
-        self.targets: dict[Address, Address] = {row[:2]: row[2:4] for row in rows}
-        self.origins = {row[:2]: Origin(*row[4:]) for row in rows}
+        self.targets: dict[Address, Address] = {}
+        self.origins: dict[Address, Origin] = {}
+        for wing, room, target_wing, target_room, *origin in rows:
+            self.targets[wing, room] = target_wing, target_room
+            self.origins[wing, room] = Origin(*origin)
 
     def resolve(self, room: Address) -> Address:
         while room in self.targets:
@@ -47,9 +50,9 @@ class Redirects:
         return names
 
     def placed(self, record: Record) -> Record:
-        if (record.wing, record.room) not in self.targets:
+        if record.address not in self.targets:
             return record
-        wing, room = self.resolve((record.wing, record.room))
+        wing, room = self.resolve(record.address)
         return record._replace(wing=wing, room=room)
 
     def follow(self, selection: Selection) -> Selection:

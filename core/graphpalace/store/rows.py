@@ -1,10 +1,11 @@
 """The store's rows. Field names are column names; `schema.py` says what each holds."""
 
 import json
+import zlib
 from typing import NamedTuple
 
 from graphpalace.checks import decode
-from graphpalace.model import DEFAULT_IMPORTANCE, Drawer, Kind
+from graphpalace.model import DEFAULT_IMPORTANCE, Address, Drawer, Kind
 from graphpalace.times import to_datetime
 
 
@@ -56,6 +57,15 @@ class Record(NamedTuple):
             role=self.role,
             speaker=self.speaker,
         )
+
+    @property
+    def address(self) -> Address:
+        return self.wing, self.room
+
+    @property
+    def checksum(self) -> int:
+        """Of the text. Feedback and proposals keep it, and lapse when it changes."""
+        return zlib.crc32(self.content)
 
     def expired(self, clock: int) -> bool:
         return self.expires_at is not None and self.expires_at <= clock
@@ -114,11 +124,15 @@ class Mark(NamedTuple):
 
 
 class Version(NamedTuple):
-    """How far a tenant has come. A cache catches up by `seq`, and starts again if the other two differ."""
+    """How far a tenant has come. A cache catches up by `seq`, and starts again if the lineage differs."""
 
     generation: int
     epoch: int
     seq: int
+
+    @property
+    def lineage(self) -> tuple[int, int]:
+        return self.generation, self.epoch
 
 
 class EmbedderIdentity(NamedTuple):

@@ -1,4 +1,4 @@
-"""One tenant's lessons and pheromone marks."""
+"""One tenant's feedback, which is in the table `lessons`, and its pheromone marks."""
 
 import hashlib
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class TrailTables:
         return {item.query_hash: item.query for item in self._select(collection, "generation < ?", generation)}
 
     def summary(self, collection: str) -> tuple[int, int]:
-        """How many lessons there are, and the latest change to them."""
+        """How much feedback there is, and the latest change to it."""
         sql = "SELECT count(*), coalesce(max(seq), 0) FROM lessons WHERE tenant = ? AND collection = ?"
         ((count, latest),) = self._execute(sql, [self._tenant, collection])
         return count, latest
@@ -54,7 +54,9 @@ class TrailTables:
         keys = [digest(collection, item.drawer, item.query_hash) for item in feedback]
         self._delete("lessons", "id", keys)
         seq = self._changed()
-        rows = [(self._tenant, collection, key, *item[:-1], seq) for key, item in zip(keys, feedback, strict=True)]
+        rows = [
+            (self._tenant, collection, key, *item._replace(seq=seq)) for key, item in zip(keys, feedback, strict=True)
+        ]
         self._reader.connection.insert("lessons", ("tenant", "collection", "id", *Feedback._fields), rows)
 
     def remove_feedback_before(self, time: int) -> int:
@@ -67,7 +69,9 @@ class TrailTables:
         rows = self._execute(
             f"SELECT {', '.join(_MARK)} FROM marks WHERE tenant = ? AND {sql}", [self._tenant, *parameters]
         )
-        return [Mark(GraphElement(*row[:3]), row[3:-1], row[-1]) for row in rows]
+        return [
+            Mark(GraphElement(source, target, edge), tuple(levels), at) for source, target, edge, *levels, at in rows
+        ]
 
     def put_marks(self, marks: Sequence[Mark]) -> None:
         self.remove_marks([mark.element for mark in marks])
@@ -83,7 +87,7 @@ class TrailTables:
         self._execute("UPDATE marks SET marked_at = marked_at - ? WHERE tenant = ?", [micros, self._tenant])
 
     def forget(self, collection: str, records: Sequence[Record], nodes: Sequence[str]) -> None:
-        """Remove the trails to some drawers, and the lessons whose query was the text of one of them."""
+        """Remove the trails to some drawers, and the feedback whose query was the text of one of them."""
         sql, parameters = among("drawer", [record.id for record in records])
         self._execute(
             f"DELETE FROM lessons WHERE tenant = ? AND collection = ? AND {sql}",

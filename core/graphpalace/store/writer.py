@@ -41,7 +41,8 @@ class Writer(Reader):
         values = []
         for record, entry in rows:
             seq = self.next_seq()
-            values.append((self.tenant, collection, *record[:-2], record.first_seq or seq, seq, *entry))
+            numbered = record._replace(first_seq=record.first_seq or seq, seq=seq)
+            values.append((self.tenant, collection, *numbered, *entry))
         self.connection.insert("drawers", _COLUMNS, values)
 
     def remove(self, collection: str, seqs: Sequence[int]) -> None:

@@ -1,28 +1,17 @@
 """One run of inspections: what `palace.swarm.dream` does."""
 
-import math
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
-from graphpalace import checks
 from graphpalace.arrays import Mask, Rows
-from graphpalace.engine import Engine
-from graphpalace.errors import InputError, shown
 from graphpalace.swarm.colony import Colony, Cues, promise
 from graphpalace.swarm.inference import Annealing
-from graphpalace.swarm.inspection_log import InspectionLog
 from graphpalace.swarm.run import DreamRun, Halt, Reason
 
 Strategy = Literal["swarm", "greedy", "random", "full"]
-
-DEFAULT_STRATEGY: Strategy = "greedy"
-"""It finds the most for its cost in benchmarks/swarm.py."""
-_MOST_AGENTS = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,43 +40,10 @@ class Dream:
 
 
 def dream(
-    engine: Engine,
-    tenant: str,
-    *,
-    budget: int | None = None,
-    seed: int = 0,
-    agents: int = 5,
-    strategy: Strategy | None = None,
-    annealing: Annealing = "cosine",
-    max_cycles: int | None = None,
-    max_seconds: float | None = None,
-    stop: Callable[[], bool] | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    run: DreamRun, strategy: Strategy, seed: int, agents: int, annealing: Annealing, max_cycles: int | None
 ) -> Dream:
-    """Inspect the palace and record new proposals. It checks its own options.
-
-    `budget` is in comparisons; None picks one from the palace's size. `strategy=None` is the default strategy.
-    `stop` is asked between inspections, and `progress` gets the work done and the budget.
-    What was found is recorded even if the run is stopped or interrupted.
-    """
-    strategy = checks.choice(DEFAULT_STRATEGY if strategy is None else strategy, "strategy", get_args(Strategy))
-    checks.choice(annealing, "annealing", get_args(Annealing))
-    budget = None if budget is None else checks.whole_number(budget, "budget", least=1)
-    max_cycles = None if max_cycles is None else checks.whole_number(max_cycles, "max_cycles", least=1)
-    seed, agents = checks.whole_number(seed, "seed", least=0), checks.whole_number(agents, "agents", least=1)
-    if agents > _MOST_AGENTS:
-        raise InputError(f"agents must be from 1 to {_MOST_AGENTS}, not {shown(agents)}.")
-    for name, callback in (("stop", stop), ("progress", progress)):
-        if not (callback is None or callable(callback)):
-            raise InputError(f"{name} must be a function or None, not {shown(callback)}.")
-    if max_seconds is not None:
-        stop = _or_after(max_seconds, stop)
-
-    run, chance = DreamRun(engine, tenant, budget, stop, progress), np.random.default_rng(seed)
-    log = InspectionLog(engine, tenant, run.snapshot)
-    due = log.due() | (strategy == "full")
-    if strategy == "full" and budget is None:
-        run.lift_limit()
+    chance = np.random.default_rng(seed)
+    due = run.log.due() | (strategy == "full")
     colony, cycles = None, 0
     reason: Reason
     try:
@@ -111,7 +67,7 @@ def dream(
     finally:
         # In this order, so that no batch counts as inspected unless its findings were kept.
         run.save()
-        log.record(run.inspected)
+        run.log.record(run.inspected)
     left = _left(run, due)
     return Dream(
         strategy=strategy,
@@ -128,13 +84,6 @@ def dream(
         known=run.known,
         highest_pheromone=colony.highest if colony else 0.0,
     )
-
-
-def _or_after(seconds: object, stop: Callable[[], bool] | None) -> Callable[[], bool]:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
-        raise InputError(f"max_seconds must be a number above 0, not {shown(seconds)}.")
-    deadline = time.monotonic() + float(seconds)
-    return lambda: time.monotonic() >= deadline or bool(stop and stop())
 
 
 def _left(run: DreamRun, due: Mask) -> Mask:

@@ -19,7 +19,7 @@ class InspectionLog:
         self._engine, self._tenant, self._now = engine, tenant, engine.now()
         # Any write to a drawer gives it a new number, so a batch that has changed has a new key.
         self._keys = [
-            digest(str(snapshot.version[:2]), str([snapshot.records[row].seq for row in batch.rows.tolist()]))
+            digest(str(snapshot.version.lineage), str([snapshot.records[row].seq for row in batch.rows.tolist()]))
             for batch in snapshot.batches
         ]
         with engine.store.read(tenant) as reader:

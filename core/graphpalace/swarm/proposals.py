@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from graphpalace.engine import Engine
 from graphpalace.store import proposals as table
 from graphpalace.store.proposals import End, Kind, Stored, as_json, id_of
-from graphpalace.swarm.view import ProposalView, checksum, facts_by_id
+from graphpalace.swarm.view import ProposalView, facts_by_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def known(engine: Engine, tenant: str) -> set[str]:
 def record(engine: Engine, tenant: str, findings: Iterable[Finding], *, seen: int | None = None) -> list[Finding]:
     """Store the findings that are new and still hold, and return them.
 
-    `seen` is the `scope.version.seq` that was inspected. A finding on a drawer written since then is left out.
+    `seen` is the `version.seq` that was inspected. A finding on a drawer written since then is left out.
     """
     findings = list(findings)
     if not findings:
@@ -88,7 +88,7 @@ def _stored(view: ProposalView, finding: Finding, earlier: Stored | None) -> Sto
         *first,
         *second,
         score=min(max(float(finding.score), 0.0), 1.0),
-        drawers=as_json({id: checksum(view.drawers[id]) for id in _evidence(finding)}),
+        drawers=as_json({id: view.drawers[id].checksum for id in _evidence(finding)}),
         numbers=as_json({name: round(float(number), 3) for name, number in finding.numbers.items()}),
         found_at=view.now,
     )

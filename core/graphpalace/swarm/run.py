@@ -14,6 +14,7 @@ from graphpalace.store import links
 from graphpalace.swarm import prechecks, proposals
 from graphpalace.swarm.colony import FRONTIER, Cues, Outcome
 from graphpalace.swarm.inspection import Inspection, greatest_cost, likely_cost
+from graphpalace.swarm.inspection_log import InspectionLog
 from graphpalace.swarm.proposals import Finding
 from graphpalace.swarm.snapshot import Snapshot
 
@@ -41,6 +42,7 @@ class DreamRun:
     ) -> None:
         self._engine, self._tenant, self._stop, self._progress = engine, tenant, stop, progress
         self.snapshot = Snapshot(engine, tenant)
+        self.log = InspectionLog(engine, tenant, self.snapshot)
         self._costs = likely_cost(self.snapshot)
         self._ceilings = greatest_cost(self.snapshot) + FRONTIER  # an agent may pay that much to choose the batch
         self._opening_cost: int | None = None
@@ -137,12 +139,9 @@ class DreamRun:
     @cached_property
     def _parted(self) -> set[frozenset[Address]]:
         with self._engine.store.read(self._tenant) as reader:
-            return {frozenset([each[0:2], each[2:4]]) for each in links.overrides(reader) if not each.joined}
+            return {frozenset(each.ends) for each in links.overrides(reader) if not each.joined}
 
     @cached_property
     def _linked(self) -> set[frozenset[Address]]:
         """Only on need, since deriving the palace's tunnels loads the embedder if it is at hand."""
-        return {
-            frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)])
-            for link in tunnels.links(self._engine, self._tenant)
-        }
+        return set(map(tunnels.ends_of, tunnels.links(self._engine, self._tenant)))

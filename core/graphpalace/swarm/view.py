@@ -1,6 +1,5 @@
 """A tenant's stored proposals, held against the palace as it is now."""
 
-import zlib
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -18,13 +17,9 @@ from graphpalace.store.rows import Record
 
 
 def facts_by_id(engine: Engine, tenant: str) -> dict[str, Span]:
-    """It takes the scope, so call it before the docket's transaction."""
+    """It locks the index, so it must be called outside any transaction."""
     with fact_index.current(engine, tenant) as (_, index):
         return {span.fact.id: span for span in index.spans()}
-
-
-def checksum(record: Record) -> int:
-    return zlib.crc32(record.content)
 
 
 class ProposalView:
@@ -50,7 +45,7 @@ class ProposalView:
     @cached_property
     def overridden(self) -> set[str]:
         """The keys of the tunnels that the user has made or removed."""
-        return {self.key("tunnel", (override[0:2], override[2:4])) for override in links.overrides(self._reader)}
+        return {self.key("tunnel", override.ends) for override in links.overrides(self._reader)}
 
     def ends(self, row: Stored) -> tuple[End, End]:
         return self.resolve(row.ends[0]), self.resolve(row.ends[1])
@@ -78,13 +73,13 @@ class ProposalView:
         """Whether its evidence is as it was found, and there is still something to do."""
         first, second = ends = self.ends(row)
         evidence = [self.drawers[id] for id in row.checksums if id in self.drawers]
-        if first == second or not self.has_ends(row) or {each.id: checksum(each) for each in evidence} != row.checksums:
+        if first == second or not self.has_ends(row) or {each.id: each.checksum for each in evidence} != row.checksums:
             return False
         if row.kind == "duplicate":
             return not any(record.superseded_by for record in evidence)
         if row.kind == "conflict":
             return _overlap(self.facts[first[1]], self.facts[second[1]], self.now)
-        in_place = all((record.wing, record.room) in ends for record in evidence)
+        in_place = all(record.address in ends for record in evidence)
         return in_place and self.key(row.kind, ends) not in self.overridden
 
 

@@ -1,6 +1,5 @@
 """Learn which drawers answered a query, and which misled."""
 
-import zlib
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -10,10 +9,10 @@ from graphpalace.errors import InputError, shown
 from graphpalace.index.feedback import weights_now
 from graphpalace.model import MEMORIES
 from graphpalace.pheromones import Levels
-from graphpalace.ranking.query import read, shortened
 from graphpalace.store import node_ids
 from graphpalace.store.rows import Feedback, GraphElement, Record
 from graphpalace.store.trails import TrailTables, query_hash
+from graphpalace.text.query import read, shortened
 from graphpalace.writing import marks
 from graphpalace.writing.edits import no_such_drawer
 
@@ -26,8 +25,8 @@ def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[
     if not verdicts:
         return
     query, now, cycle = shortened(query), engine.now(), engine.cycle
-    with engine.scopes.cached(tenant, collection) as scope:
-        topic = read(query, now, scope).topic
+    with engine.indexes.get(tenant, collection) as index:
+        topic = read(query, now, index.summary.speakers).topic
     embedder = engine.encoder.load()
     vector = embedder.query(topic).astype("<f2").tobytes()
     with engine.write(tenant) as writer:
@@ -41,7 +40,7 @@ def give(engine: Engine, tenant: str, collection: str, query: str, useful: list[
         asked = (now, digest, checks.encode(query), vector, embedder.generation)
         feedback = []
         for id, verdict in verdicts.items():
-            judged = zlib.crc32(records[id].content)
+            judged = records[id].checksum
             feedback.append(Feedback(id, judged, *asked, _sum(before.get((id, judged), 0), verdict), now))
         tables.put_feedback(collection, feedback)
         if collection == MEMORIES:

@@ -14,7 +14,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph.arrays import ROOT, GraphArrays, edge_element
 from graphpalace.graph.building import graph_of
-from graphpalace.graph.navigation import Route
+from graphpalace.model import Route
 from graphpalace.pheromones import EXPLOITATION, FAINTEST, LOSS_PER_CYCLE, Levels
 from graphpalace.store import node_ids
 from graphpalace.store.rows import GraphElement
@@ -59,6 +59,8 @@ class TrailStatus:
 
 
 class Trails:
+    """A node is named by its id, such as "room:shop/tills", or by a drawer's own. Levels are as they are now."""
+
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine, self._tenant = engine, tenant
 
@@ -69,14 +71,23 @@ class Trails:
         kind: Literal["success", "traversal", "exploration"] = "success",
         reward: float = 1.0,
     ) -> None:
-        """Mark a path, given as the ids of its nodes in order. Of several edges between two, it takes the lightest."""
+        """Mark a path, given as the ids of its nodes in order. Of several edges between two, it takes the lightest.
+
+        "success" marks nodes and edges in proportion to `reward`, from 0 to 1. "traversal" marks the edges as walked,
+        and "exploration" the nodes as visited.
+
+        Raises `NotFoundError` if an id names no node, and `InputError` if the path is empty or skips a node.
+        """
         graph = self._graph()
         numbers = [_node(graph, id, "A node") for id in checks.many(path, "The path")]
         edges = [graph.element(graph.edge(*pair)) for pair in pairwise(numbers)]
         self._lay([graph.ids[node] for node in numbers], edges, checks.choice(kind, "kind", _KINDS), reward)
 
     def confirm(self, path: Route, *, reward: float = 1.0) -> None:
-        """Say that a path from `navigate` was useful. Its very edges get cheaper, until the trail decays."""
+        """Say that a path from `navigate` was useful. Its edges get cheaper, until the trail decays.
+
+        `reward` is from 0 to 1. Raises `NotFoundError` if a part of the path has gone since.
+        """
         if not isinstance(path, Route):
             raise InputError(f"confirm takes a path from navigate, not {shown(path)}. For node ids, use deposit.")
         graph, ids = self._graph(), [step.node for step in path.steps]
@@ -90,18 +101,25 @@ class Trails:
         self._lay(ids, edges, "success", reward)
 
     def node(self, id: str) -> Spot:
+        """Return the pheromones on a node, which are 0 if it is unmarked.
+
+        Raises `NotFoundError` if the id names no node.
+        """
         graph = self._graph()
         element = marks.on_node(graph.ids[_node(graph, id, "id")])
         return _spot(element.source, self._levels([element]).get(element))
 
     def edge(self, source: str, target: str, *, label: str | None = None) -> Trail:
-        """The trail between two nodes. Where several facts join them, `label` picks one by its predicate."""
+        """Return the trail between two nodes. Where several facts join them, `label` picks one by its predicate.
+
+        Raises `NotFoundError` if an id names no node, and `InputError` if no such edge joins the two.
+        """
         graph = self._graph()
         edge = graph.edge(_node(graph, source, "source"), _node(graph, target, "target"), label)
         return _trail(graph, edge, self._levels([element := graph.element(edge)]).get(element))
 
     def rooms(self) -> dict[tuple[str, str], Spot]:
-        """The pheromones on every room that holds a drawer, by its wing and its name."""
+        """Return the pheromones on every room that holds a drawer, by its wing and its name."""
         graph = self._graph()
         on_nodes, _ = self._marked(graph)
         return {
@@ -110,6 +128,7 @@ class Trails:
         }
 
     def status(self) -> TrailStatus:
+        """Return how much is marked, and each pheromone's total."""
         on_nodes, on_edges = self._marked(self._graph())
         with self._engine.store.read(self._tenant) as reader:
             feedback = TrailTables(reader).count_feedback()
@@ -122,7 +141,7 @@ class Trails:
         )
 
     def hot_paths(self, k: int = 20, *, wing: str | None = None) -> list[Trail]:
-        """The edges that have led to the most success."""
+        """Return up to `k` marked edges, the most successful first. With `wing`, those with an end in it."""
         graph = self._graph()
         within, (_, on_edges) = _within(graph, wing), self._marked(graph)
         trails = [
@@ -134,7 +153,7 @@ class Trails:
         return trails[: checks.whole_number(k, "k", least=1)]
 
     def cold_spots(self, k: int = 20, *, wing: str | None = None) -> list[Spot]:
-        """The nodes that have been used and visited the least. Of equals, wings and rooms come first."""
+        """Return the `k` nodes that have been used and visited the least. Of equals, wings and rooms come first."""
         graph = self._graph()
         within, (on_nodes, _) = _within(graph, wing), self._marked(graph)
         warmth = np.zeros(len(graph.ids))
@@ -144,7 +163,10 @@ class Trails:
         return [_spot(graph.ids[node], on_nodes.get(node)) for node in coldest.tolist()]
 
     def decay(self, cycles: float = 1) -> int:
-        """Age every trail by some cycles on top of the clock's, and drop those that are gone. Returns how many went."""
+        """Age every trail by some cycles on top of the clock's, and return how many marks and pieces of feedback went.
+
+        The length of a cycle is the setting `trails.cycle_hours`.
+        """
         if isinstance(cycles, bool) or not isinstance(cycles, int | float) or not cycles >= 0:
             raise InputError(f"cycles must be a number, 0 or more, not {shown(cycles)}.")
         now, cycle = self._engine.now(), self._engine.cycle

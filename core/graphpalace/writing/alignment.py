@@ -7,10 +7,10 @@ Step = tuple[int | None, int | None]
 
 
 def align(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int] = ()) -> list[Step]:
-    """Merge both lists into one order, as pairs of a place in `stored` and a place in `sent`.
+    """Merge both lists into one order, as pairs of a number in `stored` and a number in `sent`.
 
-    A new message has no place in `stored`. The result holds `sent` as a subsequence, so sending it again adds nothing.
-    `certain` names the places in `stored` whose match is never put down to chance.
+    A new message has no number in `stored`. The result holds `sent` as a subsequence, so sending it again adds nothing.
+    `certain` names the numbers in `stored` whose match is never put down to chance.
     """
     merged: list[Step] = []
     old = new = 0

@@ -41,7 +41,7 @@ def erase_tenant(engine: Engine, tenant: str) -> int:
             _add_tombstones(writer, collection, writer.records(collection, "kind", ["message"]), any_text=False)
         writer.erase_tenant()
         engine.filing.forget(tenant)
-    engine.scopes.forget(tenant)
+    engine.indexes.forget(tenant)
     return sum(counts.values())
 
 

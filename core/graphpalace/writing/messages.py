@@ -168,9 +168,8 @@ class MessageBatch:
         filed = self._filing and bool(rows)
         if filed:
             numbers = sorted(rows)
-            rows = dict(
-                zip(numbers, self.engine.filing.file(writer, [rows[number] for number in numbers]), strict=True)
-            )
+            in_rooms = self.engine.filing.file(writer, [rows[number] for number in numbers])
+            rows = dict(zip(numbers, in_rooms, strict=True))
         redirects = Redirects(writer, self.collection)
         rows = {number: Row(redirects.placed(record), entry) for number, (record, entry) in rows.items()}
         touched = [*plan.moved, *(old.id for old in plan.edited.values())]

@@ -101,7 +101,7 @@ def _fingerprints(record: Record, redirects: Redirects) -> list[str]:
     """The same text is the same note under any name that its room has had."""
     if record.fingerprint is None:
         return []
-    names = redirects.names_of((record.wing, record.room)) if redirects.targets else ()
+    names = redirects.names_of(record.address) if redirects.targets else ()
     return [record.fingerprint, *(_fingerprint(record.content, *name) for name in names)]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Tombstone
 from graphpalace.writing.alignment import align
-from graphpalace.writing.tombstones import Tombstones
+from graphpalace.writing.tombstones import Tombstones, was_said_near
 
 
 class Incoming(NamedTuple):
@@ -24,14 +24,14 @@ class Incoming(NamedTuple):
 @dataclass
 class Plan:
     new: dict[int, int] = field(default_factory=dict)
-    """The position of each new message, by its place in the list that was sent."""
+    """The position of each new message, by its number in the list that was sent."""
     edited: dict[int, Record] = field(default_factory=dict)
     """The stored message that has the same id as one that was sent, but other text."""
     moved: dict[str, int] = field(default_factory=dict)
     """New positions for stored drawers, to make way for messages that belong before them."""
     moved_tombstones: list[Tombstone] = field(default_factory=list)
     first_match: int | None = None
-    """The place of the first message that the conversation has already."""
+    """The number of the first message that the conversation has already."""
     matched: dict[int, str | Tombstone] = field(default_factory=dict)
     """The drawer id or the tombstone of each message that the palace has met before."""
 
@@ -46,12 +46,10 @@ class Reconciler:
     """One conversation's messages, kept and deleted."""
 
     def __init__(self, reader: Reader, collection: str, conversation: str, tombstones: Tombstones) -> None:
-        self._reader, self._collection, self._conversation, self._tombstones = (
-            reader,
-            collection,
-            conversation,
-            tombstones,
-        )
+        self._reader = reader
+        self._collection = collection
+        self._conversation = conversation
+        self._tombstones = tombstones
 
     def append(self, sent: list[Incoming]) -> Plan:
         """Messages go at the end, but for those whose id is known."""
@@ -63,7 +61,7 @@ class Reconciler:
         return plan
 
     def merge_any(self, sent: list[Incoming]) -> Plan:
-        """A transcript that may come from any conversation. Until it joins this one, what was heard is not new."""
+        """As `merge`, but before its first match here, a message that any conversation has or had is not new."""
         plan = self.merge(sent)
         unmatched = [number for number in plan.new if plan.first_match is None or number < plan.first_match]
         fingerprints = [sent[number].fingerprint for number in unmatched]
@@ -100,9 +98,7 @@ class Reconciler:
 
         def is_deleted(message: Incoming) -> bool:
             time, alike = message.said_at, deleted.get(message.fingerprint, ())
-            return any(
-                time is None or Tombstones.was_said_about(tombstone, message.fingerprint, time) for tombstone in alike
-            )
+            return any(time is None or was_said_near(tombstone, message.fingerprint, time) for tombstone in alike)
 
         return [number for number in numbers if is_deleted(sent[number])]
 
@@ -143,7 +139,8 @@ class Reconciler:
             for tombstone in self._tombstones.of_conversation(self._conversation)
         )
         kept = map(_Slot._make, self._reader.transcript(self._collection, self._conversation))
-        return sorted({slot[:2]: slot for slot in (*removed, *kept)}.values(), key=lambda slot: slot.ordinal)
+        slots = {(slot.ordinal, slot.fingerprint): slot for slot in (*removed, *kept)}
+        return sorted(slots.values(), key=lambda slot: slot.ordinal)
 
     def _by_id(self, sent: list[Incoming]) -> Plan:
         """The messages whose id is known, and the edits among them."""

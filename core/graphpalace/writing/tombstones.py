@@ -18,6 +18,12 @@ def has_unique_id(record: Record) -> bool:
     return len(record.message_id or "") >= _UNIQUE_ID_LENGTH
 
 
+def was_said_near(tombstone: Tombstone, fingerprint: str, time: int) -> bool:
+    """Whether the deleted message was said within about an hour of that time."""
+    hours = (time // _HOUR + step for step in (-1, 0, 1))
+    return any(tombstone.hour == keyed(tombstone.hash_key, fingerprint, str(hour)) for hour in hours)
+
+
 class Tombstones:
     """The tombstones of one collection. Each carries its key, since an export brings some from another palace."""
 
@@ -45,13 +51,6 @@ class Tombstones:
             keyed(key, self._collection, record.id, None if any_text else record.fingerprint),
             keyed(key, self._collection, record.fingerprint),
             keyed(key, record.fingerprint, str(record.happened_at // _HOUR)),
-        )
-
-    @staticmethod
-    def was_said_about(tombstone: Tombstone, fingerprint: str, time: int) -> bool:
-        hour = time // _HOUR
-        return any(
-            tombstone.hour == keyed(tombstone.hash_key, fingerprint, str(near)) for near in (hour - 1, hour, hour + 1)
         )
 
     def hashes(self, *parts: str | None) -> list[str]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike, NDArray
 
 from graphpalace.filters import Page
-from graphpalace.selection import Selection
+from graphpalace.model import DEFAULT_IMPORTANCE
+from graphpalace.selection import Priority, Selection
 from graphpalace.store.postgres.passages import salted
-from graphpalace.store.postgres.statistics import OWN, SEARCHABLE
+from graphpalace.store.postgres.statistics import OWN, SEARCHABLE, TF, WITH_TERM
 from graphpalace.store.reader import Condition, Reader, condition_of
 
 Fading = tuple[int, int, float, float, float]
@@ -18,17 +19,25 @@ Fading = tuple[int, int, float, float, float]
 _LONGEST_PAGE = 32_768
 _CHECKED_AT_ONCE = 1024
 _FARTHEST = 6
-# The planner has no statistics on terms. Hiding the key from it leaves the index of terms as its only way in.
-_WITH_TERM = "passages WHERE tenant || '' = ? AND collection = ? AND terms @> ARRAY[term]"
-_TIMES = "cardinality(array_positions(terms, term))"
+_MOST_HALF_LIVES = 1000  # PostgreSQL takes an underflow for an error
 
 
-class Candidates:
+class TermScoring(NamedTuple):
+    """BM25 as a sum over the terms of weight * tf / (tf + min(base + per_term * length, most))."""
+
+    terms: ArrayLike
+    weights: NDArray[Any]
+    base: float
+    per_term: float
+    most: float
+
+
+class CandidateQueries:
     """The best drawers among those that pass the caller's filters, and with `speakers`, are in their conversations."""
 
     def __init__(self, reader: Reader, collection: str, selection: Selection, speakers: Sequence[str] = ()) -> None:
-        self._execute, self._own = reader.connection.execute, [reader.tenant, collection]
-        self._tenant, self._collection, self._where = reader.tenant, collection, selection.where
+        self._execute, self._own = reader.connection.execute, (reader.tenant, collection)
+        self._tenant, self._selection = reader.tenant, selection
         self._filter, self._values = condition_of(selection)
         if speakers:
             self._filter += (
@@ -51,24 +60,28 @@ class Candidates:
         )
 
     def by_terms(
-        self,
-        terms: ArrayLike,
-        weights: NDArray[Any],
-        damping: tuple[float, float, float],
-        periods: Sequence[Fading],
-        count: int,
-        required: Sequence[int] = (),
+        self, scoring: TermScoring, periods: Sequence[Fading], count: int, required: Sequence[int] = ()
     ) -> list[int]:
-        """By BM25 and date. `damping` is what is added to a term's count: a base, so much a term, and at most."""
+        """By BM25 and date."""
+        terms, weights, *damping = scoring
         near, times = _nearness(periods)
-        holds_all, wanted = ("(terms @> ?::int[])", [self._salted(required)]) if required else ("TRUE", [])
+        holds_all = "(terms @> ?::int[])" if required else "TRUE"
+        wanted = [salted(*self._own, required).tolist()] if required else []
         return self._first(
             "SELECT seq FROM unnest(?::int[], ?::float8[]) AS asked (term, weight), LATERAL ("
-            f"SELECT seq, place, happened_at, {_TIMES} AS times, cardinality(terms) AS length "
-            f"FROM {_WITH_TERM} AND {holds_all} AND {self._filter} OFFSET 0) AS found GROUP BY seq, place, happened_at "
-            "ORDER BY sum(weight * times / (times + least(?::float8 + ?::float8 * length, ?::float8))) "
+            f"SELECT seq, place, happened_at, {TF} AS tf, cardinality(terms) AS length "
+            f"FROM {WITH_TERM} AND {holds_all} AND {self._filter} OFFSET 0) AS found GROUP BY seq, place, happened_at "
+            "ORDER BY sum(weight * tf / (tf + least(?::float8 + ?::float8 * length, ?::float8))) "
             f"+ {near} DESC, seq DESC",
-            [self._salted(terms), weights.tolist(), *self._own, *wanted, *self._values, *damping, *times],
+            [
+                salted(*self._own, terms).tolist(),
+                weights.tolist(),
+                *self._own,
+                *wanted,
+                *self._values,
+                *damping,
+                *times,
+            ],
             count,
         )
 
@@ -105,34 +118,21 @@ class Candidates:
         )
         return [seq for (seq,) in rows]
 
-    def holders(self, terms: ArrayLike) -> list[tuple[int, int]]:
-        """For each term, how many passages and how many conversations of the whole collection have it."""
-        return self._execute(
-            "SELECT found.* FROM unnest(?::int[]) WITH ORDINALITY AS asked (term, number), "
-            f"LATERAL (SELECT count(*), count(DISTINCT conversation) FROM {_WITH_TERM}) AS found ORDER BY number",
-            [self._salted(terms), *self._own],
+    def by_priority(self, priority: Priority, outdated: Sequence[str]) -> list[str]:
+        """Unlike the rest, these are given by id, which outlasts this transaction."""
+        rows = self._execute(
+            f"SELECT id FROM {SEARCHABLE} AND {self._filter} AND kind IN ('note', 'message') AND superseded_by IS NULL "
+            "AND (coalesce(role, 'user') = 'user' OR pinned OR importance > ?) "
+            "ORDER BY ?::float8 * pinned::int + importance + ?::float8 * (kind = 'note')::int "
+            "+ ?::float8 * (id = ANY(?::text[]))::int + ?::float8 * power(0.5::float8, "
+            f"least(greatest(? - happened_at, 0) / ?::float8, {_MOST_HALF_LIVES})) DESC, happened_at DESC, seq DESC "
+            f"LIMIT {priority.limit:d}",
+            [
+                *(*self._own, *self._values, DEFAULT_IMPORTANCE, priority.pinned, priority.note),
+                *(priority.outdated, outdated, priority.recency, self._selection.clock, priority.half_life),
+            ],
         )
-
-    def times_in(self, conversations: Sequence[str], terms: ArrayLike) -> list[tuple[int, str, int]]:
-        """A term's place in the list, a conversation, and how often the one is in the other."""
-        return self._execute(
-            "SELECT number - 1, found.* FROM unnest(?::int[]) WITH ORDINALITY AS asked (term, number), LATERAL ("
-            f"SELECT conversation, sum({_TIMES}) FROM {_WITH_TERM} AND conversation = ANY(?) GROUP BY 1) AS found",
-            [self._salted(terms), *self._own, list(conversations)],
-        )
-
-    def shares_of(self, conversations: Sequence[str]) -> list[tuple[str, str | None, int]]:
-        """A conversation, a speaker, and how many terms they have said in it."""
-        return self._execute(
-            "SELECT asked, found.* FROM unnest(?::text[]) AS asked, "
-            "LATERAL (SELECT speaker, sum(octet_length(terms) / 4) "
-            f"FROM {SEARCHABLE} AND conversation = asked GROUP BY 1) AS found",
-            [list(conversations), *self._own],
-        )
-
-    def _salted(self, terms: ArrayLike) -> list[int]:
-        keys: list[int] = salted(self._tenant, self._collection, terms).tolist()
-        return keys
+        return [id for (id,) in rows]
 
     def _first(self, ordered: str, parameters: Sequence[Any], count: int) -> list[int]:
         """Read ever longer pages until enough drawers pass. One may have many passages, and `where` is not SQL."""
@@ -149,13 +149,13 @@ class Candidates:
             offset, size = offset + size, min(32 * size, _LONGEST_PAGE)
 
     def _passing(self, seqs: list[int]) -> list[int]:
-        if self._where is None:
+        if self._selection.where is None:
             return seqs
         if new := [seq for seq in seqs if seq not in self._passes]:
             rows = self._execute(
                 "SELECT seq, metadata FROM drawers WHERE tenant = ? AND seq = ANY(?)", [self._tenant, new]
             )
-            verdicts = self._where(Page([metadata for _, metadata in rows])).tolist()
+            verdicts = self._selection.where(Page([metadata for _, metadata in rows])).tolist()
             self._passes.update(zip((seq for seq, _ in rows), verdicts, strict=True))
         return [seq for seq in seqs if self._passes[seq]]
 

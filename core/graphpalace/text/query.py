@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from graphpalace.arrays import Floats
-from graphpalace.index.table import Scope
 from graphpalace.text import exact
 from graphpalace.text.dates import periods
 from graphpalace.text.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
@@ -41,6 +40,7 @@ class Query:
     phrases: list[exact.Phrase] = field(default_factory=list)
     vector: Floats | None = None
     baseline_cosine: float = 0.0
+    """What the embedder gives two texts that have nothing in common."""
 
 
 def shortened(text: str) -> str:
@@ -48,7 +48,8 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
 
 
-def read(text: str, now: int, scope: Scope) -> Query:
+def read(text: str, now: int, speakers: tuple[str, ...]) -> Query:
+    """`speakers` are the names that the text may use."""
     terms = np.array(sorted(set(terms_of(text).tolist())), np.uint32)
     query = Query(now, text, terms, np.ones(len(terms), np.float32), phrases=exact.phrases(text))
     for start, end in periods(text, to_datetime(now)):
@@ -59,7 +60,7 @@ def read(text: str, now: int, scope: Scope) -> Query:
         query.only_when = all(word in _TIME_AND_TALK or word[0].isdigit() for word in words(text))
         if PAST_TENSE.search(text) and not PRESENT.search(text):
             query.as_of = max(end for _, end, _ in query.periods)
-    if speakers := scope.speakers():
+    if speakers:
         _find_speaker(query, text, speakers)
     return query
 

@@ -1,0 +1,45 @@
+"""The one cache for what is made from an index: facts, entities, tunnels, the graph and its costs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Kept(NamedTuple):
+    key: object
+    value: Any
+
+
+class Derived:
+    """One value for each function that makes one. The index's lock guards it.
+
+    A value has `nbytes`, or is a tuple of such, so that it counts towards the budget. Neither it nor its key may refer
+    to the index or to a large value of another function, which would then outlive its own place here.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[Callable[..., Any], _Kept] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(_size_of(kept.value) for kept in self._kept.values())
+
+    def get(self, key: object, make: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        """What `make` gives for the arguments, kept for as long as the key is equal."""
+        kept = self._kept.pop(make, None)  # so that an update which is cut short is never used
+        value: T = kept.value if kept and kept.key == key else make(*arguments, **options)
+        self._kept[make] = _Kept(key, value)
+        return value
+
+    def last(self, make: Callable[..., T]) -> T | None:
+        """What `make` gave before, for one that updates it rather than starting again."""
+        return self._kept[make].value if make in self._kept else None
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+
+def _size_of(value: Any) -> int:
+    return sum(map(_size_of, value)) if isinstance(value, tuple) else int(value.nbytes)
