@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.model import Note, When
 from graphpalace.selection import Selection
 from graphpalace.store.rows import Record
@@ -26,11 +26,8 @@ class DiaryEntry:
     at: datetime
 
 
-class Diary:
+class Diary(Namespace):
     """An entry is an unsearchable item, in a wing that has its agent's name."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def write(self, agent: str, content: str, *, at: When | None = None) -> DiaryEntry:
         """Append an entry to an agent's diary, dated now or `at`, and return it. The same text twice is two entries."""
@@ -48,7 +45,8 @@ class Diary:
     def agents(self) -> dict[str, int]:
         """Return each agent that has a diary, with its number of entries."""
         with self._engine.store.read(self._tenant) as reader:
-            return {agent: count for agent, _, count in reader.rooms(_COLLECTION, Selection(self._engine.now()))}
+            rooms = reader.rooms(_COLLECTION, Selection(self._engine.now()))
+        return {agent: count for (agent, _), count in rooms.items()}
 
     def delete(self, id: str) -> bool:
         """Delete an entry, and return whether there was one. Its bytes stay in the file until `purge`."""

@@ -115,6 +115,14 @@ class Engine:
         self.store.database.close()
 
 
+class Namespace:
+    """A group of a palace's methods, for one tenant."""
+
+    def __init__(self, engine: Engine, tenant: str) -> None:
+        self._engine = engine
+        self._tenant = tenant
+
+
 def _embedded(rows: list[Row], embedder: LoadedEmbedder, failures: list[EmbedderError]) -> list[Row]:
     """The rows that the model accepts. One text that it chokes on must not hold up the others."""
     try:

@@ -169,7 +169,7 @@ def test_the_sets_are_whole_and_documented():
     assert len(TOOLS) == len(SERVER_TOOLS) and TOOLS.keys() == {*CALLS, "import", "dream"}
     assert set(CORE_TOOLS) < set(SERVER_TOOLS)
     assert all(tool.writes for tool in (*SERVER_TOOLS, *ALL_TOOLS) if tool.destructive)
-    page = (REPOSITORY / "docs/tools.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/tools.md").read_text(encoding="utf-8")
     assert dict(re.findall(r"`(\w+)\((.*?)\)`", "".join(re.findall(r"(?m)^\|.*", page)))) == {
         name: ", ".join(key + "?" * (key not in tool.schema["required"]) for key in tool.schema["properties"])
         for name, tool in TOOLS.items()

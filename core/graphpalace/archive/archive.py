@@ -21,7 +21,7 @@ from graphpalace.archive.conversations import Transcripts
 from graphpalace.archive.files import drafted, path_of
 from graphpalace.archive.reading import Export, RecordGroup
 from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
 from graphpalace.store import transfer
 from graphpalace.store.database import Connection
@@ -39,11 +39,8 @@ class _DryRun(Exception):
     """Rolls the transaction back."""
 
 
-class Archive:
+class Archive(Namespace):
     """A path may start with ~. A file that is written appears whole or not at all, and only its owner can read it."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def export(
         self, target: FilePath | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False

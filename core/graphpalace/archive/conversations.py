@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from graphpalace.archive.reading import RecordGroup
 from graphpalace.store.rows import Row
@@ -59,12 +60,10 @@ class Placement:
 
 def _plans(writer: Writer, transcripts: Transcripts) -> Iterator[tuple[str, list[Incoming], Plan]]:
     # A tombstone that the export has too is of a message that it has not, however alike one of its others is.
-    tombstones = {
-        collection: Tombstones(writer, collection, transcripts.tombstones) for collection, _ in transcripts.messages
-    }
+    tombstones = cache(partial(Tombstones, writer, ignoring=transcripts.tombstones))
     for (collection, conversation), messages in transcripts.messages.items():
         sent = sorted(messages, key=lambda message: message.ordinal)
-        yield collection, sent, Reconciler(writer, collection, conversation, tombstones[collection]).merge(sent)
+        yield collection, sent, Reconciler(writer, collection, conversation, tombstones(collection)).merge(sent)
 
 
 def _move_stored(writer: Writer, collection: str, plan: Plan) -> None:

@@ -114,10 +114,8 @@ class Export:
         if marks.count(None) != (0 if drawer.kind == "message" and drawer.fingerprint else len(marks)):
             raise InputError("only a message has a conversation, an ordinal and a role, and it needs a fingerprint.")
         entry = word_entry(drawer) if checks.flag(searchable, "searchable") else Entry()
-        return {
-            "collection": row["collection"],
-            "row": Row(drawer, Entry(entry.passages, entry.terms, *self._vectors(vectors, entry))),
-        }
+        entry = Entry(entry.passages, entry.terms, *self._vectors(vectors, entry))
+        return {"collection": row["collection"], "row": Row(drawer, entry)}
 
     def _vectors(self, given: object, entry: Entry) -> tuple[bytes | None, int]:
         """The vectors and their generation, if they are this palace's kind. Otherwise they will be made again."""

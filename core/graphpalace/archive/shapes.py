@@ -1,6 +1,6 @@
 """The records of an export: which table each comes from, and how each field is written and checked.
 
-docs/export.md describes the format. A released field never changes its name or meaning.
+docs/operations/export.md describes the format. A released field never changes its name or meaning.
 """
 
 import binascii

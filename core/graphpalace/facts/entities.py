@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, shown
 from graphpalace.facts import fact_index
 from graphpalace.facts.entity_index import Aliases, EntityIndex, current
@@ -29,11 +29,8 @@ class Entity:
     """The drawers that mention it, newest first."""
 
 
-class Entities:
+class Entities(Namespace):
     """Names are compared without regard to case, and an alias stands for its entity everywhere."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def list(self, *, containing: str | None = None, limit: int | None = None) -> builtins.list[Entity]:
         """Return the entities, most mentioned first. `containing` is a part of a name or of an alias."""

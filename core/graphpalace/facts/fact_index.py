@@ -169,7 +169,7 @@ class _Claims:
 def _caught_up(index: Index, claims: _Claims | None) -> _Claims:
     claims = claims or _Claims()
     with index.read() as reader:
-        count, latest = table.summary(reader)
+        count, latest = reader.summary("claims")
         new = table.written(reader, claims.latest) if latest > claims.latest else []
         claims.by_id.update((claim.id, claim) for claim in new)
         if count != len(claims.by_id):  # some were removed

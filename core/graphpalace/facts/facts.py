@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Literal, get_args
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.facts import fact_index
 from graphpalace.facts.fact_index import FactIndex, in_wing, predicate_key
@@ -31,11 +31,8 @@ class Contradiction:
     second_sources: tuple[Drawer, ...]
 
 
-class Facts:
+class Facts(Namespace):
     """Names are compared as entities are: without case, and through their aliases."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def add(
         self,
@@ -212,7 +209,7 @@ class Facts:
         with self._current() as (_, facts):
             spans = facts.equal_to(*_triple(subject, predicate, object))
         with self._engine.write(self._tenant) as writer:
-            table.remove(writer, [claim.id for span in spans for claim in span.claims])
+            writer.delete("claims", "id", [claim.id for span in spans for claim in span.claims])
         return len(spans)
 
     def stats(self) -> dict[str, int]:

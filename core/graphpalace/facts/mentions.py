@@ -52,7 +52,7 @@ class Mentions:
 
     def read_stored(self, reader: Reader) -> None:
         new = links.mentions(reader, self._latest)
-        if self._stored_count + len(new) != links.count_mentions(reader):  # some were removed
+        if self._stored_count + len(new) != reader.summary("mentions")[0]:  # some were removed
             self._relinked.update(self._stored)
             self._stored, self._stored_count, new = {}, 0, links.mentions(reader)
         for mention in new:

@@ -85,9 +85,8 @@ class GraphArrays:
 
     @property
     def nbytes(self) -> int:
-        return (
-            _BYTES_PER_NODE * len(self.ids) + _BYTES_PER_EDGE * len(self.sources) + _BYTES_PER_LABEL * len(self.labels)
-        )
+        edges = _BYTES_PER_EDGE * len(self.sources) + _BYTES_PER_LABEL * len(self.labels)
+        return _BYTES_PER_NODE * len(self.ids) + edges
 
     def _wings_and_rooms_by_name(self) -> dict[str, int]:
         """Of those with one name, a wing comes first, and then the fullest room."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, shown
 from graphpalace.graph import building, costs
 from graphpalace.graph.arrays import EDGE_KINDS, ROOT, GraphArrays
@@ -23,11 +23,8 @@ class GraphStats:
     edges: dict[str, int]
 
 
-class Graph:
+class Graph(Namespace):
     """The graph is derived from the memories, facts and links on first use, and follows their changes."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def stats(self) -> GraphStats:
         """Return how many nodes and edges there are of each kind."""

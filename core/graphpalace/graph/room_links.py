@@ -44,13 +44,11 @@ class Rooms:
         self.of_row[self.rows] = [self.numbers[address] for address in of_rows]
 
 
-def link_rooms(
-    table: DrawerTable, entities: EntityIndex, rooms: Rooms, baseline_cosine: float | None
-) -> list[RoomLink]:
+def link_rooms(table: DrawerTable, entities: EntityIndex, rooms: Rooms, baseline: float | None) -> list[RoomLink]:
     """The strongest reason for each pair, strongest pairs first, for as long as both rooms have space."""
     candidates = [*_same_name(rooms), *_sharing_entities(table, entities, rooms)]
-    if baseline_cosine is not None:
-        candidates += _alike(table, rooms, baseline_cosine)
+    if baseline is not None:
+        candidates += _alike(table, rooms, baseline)
     chosen: dict[tuple[int, int], RoomLink] = {}
     taken: Counter[tuple[int, bool]] = Counter()
     for candidate in sorted(candidates, key=lambda each: (-each.strength, each)):
@@ -94,19 +92,19 @@ def _sharing_entities(table: DrawerTable, entities: EntityIndex, rooms: Rooms) -
         yield RoomLink(*pair, min(1 - doubt, _SAME_NAME - 0.01), "entity", ", ".join(names))
 
 
-def _alike(table: DrawerTable, rooms: Rooms, baseline_cosine: float) -> Iterator[RoomLink]:
+def _alike(table: DrawerTable, rooms: Rooms, baseline: float) -> Iterator[RoomLink]:
     """Rooms that are among each other's nearest, within their wing or outside it.
 
     All of a model's vectors share a part, which is most of what is left in the mean of a large room. So it is taken
     out of each product, and one threshold then serves for any model and any size of room.
     """
     means = _mean_vectors(table, rooms)
-    lengths = np.sqrt(np.maximum((means * means).sum(axis=1) - baseline_cosine, 0.05 * (1 - baseline_cosine)))
+    lengths = np.sqrt(np.maximum((means * means).sum(axis=1) - baseline, 0.05 * (1 - baseline)))
     wing = np.unique([wing for wing, _ in rooms.addresses], return_inverse=True)[1]
     nearest: dict[tuple[int, int], float] = {}
     for start in range(0, len(means), _PER_STEP):
         step = slice(start, start + _PER_STEP)
-        cosines = (means[step] @ means.T - baseline_cosine) / lengths[step, None] / lengths
+        cosines = (means[step] @ means.T - baseline) / lengths[step, None] / lengths
         for room, row in enumerate(cosines, start):
             row[room] = 0
             near = np.flatnonzero(row >= _ALIKE)

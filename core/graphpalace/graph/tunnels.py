@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations, starmap
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Engine, Namespace
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, shown
 from graphpalace.facts.entity_index import EntityIndex, current, entities_of
 from graphpalace.facts.facts import Facts
@@ -14,6 +14,7 @@ from graphpalace.graph.room_links import Rooms, link_rooms
 from graphpalace.index.memory import MemoryIndex
 from graphpalace.index.table import DrawerTable
 from graphpalace.model import MEMORIES, Address
+from graphpalace.rooms.structure import Structure
 from graphpalace.search.search import wait_for_vectors
 from graphpalace.selection import select
 from graphpalace.store import links as tables
@@ -21,6 +22,7 @@ from graphpalace.store.links import LinkOverride
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 
+_END_ARGUMENTS = ("source_wing", "source_room", "target_wing", "target_room")
 _BYTES_PER_LINK = 200
 
 
@@ -41,11 +43,8 @@ class Tunnel:
     """What the user called it, or the entities that the rooms share."""
 
 
-class Tunnels:
+class Tunnels(Namespace):
     """Links are derived from the rooms' names, entities and content. What a user adds or removes wins over that."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def list(
         self, wing: str | None = None, other_wing: str | None = None, *, room: str | None = None
@@ -62,10 +61,10 @@ class Tunnels:
 
         Raises `NotFoundError` if a room holds no memory, and `InputError` if both ends are one room.
         """
-        source, target = self._addresses(source_wing, source_room, target_wing, target_room)
+        source, target = self._ends(source_wing, source_room, target_wing, target_room)
         override = LinkOverride(*source, *target, True, checks.text(label, "label", blank_ok=True))
         with self._engine.write(self._tenant) as writer:
-            rooms = _rooms(self._engine, writer)
+            rooms = writer.rooms(MEMORIES, select(self._engine.now()))
             for wing, room in (source, target):
                 if (wing, room) not in rooms:
                     raise NotFoundError(
@@ -80,7 +79,7 @@ class Tunnels:
 
         Raises `InputError` if both ends are one room.
         """
-        source, target = self._addresses(source_wing, source_room, target_wing, target_room)
+        source, target = self._ends(source_wing, source_room, target_wing, target_room)
         if all(ends_of(link) != {source, target} for link in self._links()):
             return False
         with self._engine.write(self._tenant) as writer:
@@ -94,31 +93,23 @@ class Tunnels:
 
     def _matching(self, kind: str, wing: str | None, room: str | None, far_wing: str | None) -> builtins.list[Tunnel]:
         wing, room = checks.optional_name(wing, "wing"), checks.optional_name(room, "room")
-
         if wing is not None and room is not None:
-            ((wing, room),) = self._resolved((wing, room))
+            wing, room = Structure(self._engine, self._tenant).resolve(wing, room)
 
         def leads(near: Address, far: Address) -> bool:
             return wing in (None, near[0]) and room in (None, near[1]) and far_wing in (None, far[0])
 
-        return [
-            link for link in self._links() if link.kind == kind and any(starmap(leads, permutations(ends_of(link))))
-        ]
+        links = (link for link in self._links() if link.kind == kind)
+        return [link for link in links if any(starmap(leads, permutations(ends_of(link))))]
 
-    def _addresses(
-        self, source_wing: str, source_room: str, target_wing: str, target_room: str
-    ) -> tuple[Address, Address]:
-        source, target = self._resolved(
-            (checks.name(source_wing, "source_wing"), checks.name(source_room, "source_room")),
-            (checks.name(target_wing, "target_wing"), checks.name(target_room, "target_room")),
-        )
+    def _ends(self, *names: str) -> tuple[Address, Address]:
+        """The two rooms, as they are now called."""
+        wing, room, other_wing, other_room = map(checks.name, names, _END_ARGUMENTS)
+        with self._engine.store.read(self._tenant) as reader:
+            source, target = map(Redirects(reader).resolve, [(wing, room), (other_wing, other_room)])
         if source == target:
             raise InputError(f"Both ends are the room {shown(source[1])} of {shown(source[0])}. Name two rooms.")
         return source, target
-
-    def _resolved(self, *rooms: Address) -> builtins.list[Address]:
-        with self._engine.store.read(self._tenant) as reader:
-            return list(map(Redirects(reader).resolve, rooms))
 
 
 def ends_of(link: Tunnel | LinkOverride) -> frozenset[Address]:
@@ -127,10 +118,6 @@ def ends_of(link: Tunnel | LinkOverride) -> frozenset[Address]:
 
 def _overrides_of(reader: Reader, source: Address, target: Address) -> list[LinkOverride]:
     return [override for override in tables.overrides(reader) if ends_of(override) == {source, target}]
-
-
-def _rooms(engine: Engine, reader: Reader) -> set[Address]:
-    return {(wing, room) for wing, room, _ in reader.rooms(MEMORIES, select(engine.now()))}
 
 
 def _tunnel(source: Address, target: Address, reason: str, strength: float, label: str) -> Tunnel:
@@ -211,7 +198,7 @@ def forget_lost_rooms(engine: Engine, tenant: str) -> None:
     """Before a purge, drop what is stored of rooms and entities that are gone."""
     with engine.store.read(tenant) as reader:
         aliases = tables.aliases(reader)
-        if not (aliases or tables.overrides(reader) or tables.count_mentions(reader)):
+        if not (aliases or tables.overrides(reader) or reader.summary("mentions")[0]):
             return
     unused = []
     if aliases:
@@ -219,7 +206,7 @@ def forget_lost_rooms(engine: Engine, tenant: str) -> None:
             unmentioned = [alias for alias in aliases if not entities.rows(entities.aliases(alias.entity))]
         unused = [alias for alias in unmentioned if not Facts(engine, tenant).timeline(alias.entity)]
     with engine.write(tenant) as writer:
-        rooms, mentions = _rooms(engine, writer), tables.mentions(writer)
+        rooms, mentions = set(writer.rooms(MEMORIES, select(engine.now()))), tables.mentions(writer)
         records = writer.records(MEMORIES, "id", list({mention.drawer for mention in mentions}))
         texts = {record.id: record.content for record in records}
         tables.remove(writer, unused)

@@ -1,5 +1,6 @@
 """Keep the indexes that are in use up to date, and all of them together within a memory budget."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
@@ -8,11 +9,9 @@ from dataclasses import dataclass, field
 from weakref import WeakSet, WeakValueDictionary
 
 from graphpalace.forks import ForkAware
-from graphpalace.index.interface import Index
+from graphpalace.index.interface import Index, Source
 from graphpalace.index.memory import MemoryIndex
 from graphpalace.index.postgres import PostgresIndex
-from graphpalace.index.table import estimated_bytes
-from graphpalace.store.postgres.statistics import CollectionStats
 from graphpalace.store.reader import Reader
 from graphpalace.store.store import Store
 
@@ -59,7 +58,7 @@ class IndexCache(ForkAware):
                 slot.index = None  # an update that is cut short must not be used
                 with self._store.read(tenant) as reader:
                     slot.stamp = self._store.database.stamp(tenant)
-                    slot.index = index = self._caught_up(index, reader, collection, slot.lock)
+                    slot.index = index = self._caught_up(index, reader, Source(self._store, *key, slot.lock))
             try:
                 yield index
             finally:
@@ -76,7 +75,7 @@ class IndexCache(ForkAware):
             with index.read() as reader:
                 version = reader.version()
                 if loaded is None or loaded.lock is not index.lock or not loaded.can_reach(version):
-                    loaded = MemoryIndex(self._store, tenant, collection, version, index.lock)
+                    loaded = MemoryIndex(index.source, version, math.inf)
                 loaded.catch_up(reader, version)
             self._beyond_budget[tenant, collection] = loaded
             yield loaded
@@ -93,25 +92,18 @@ class IndexCache(ForkAware):
             for key in [key for key in self._slots if tenant in (None, key[0])]:
                 self.nbytes -= self._slots.pop(key).nbytes
 
-    def _caught_up(self, index: Index | None, reader: Reader, collection: str, lock: threading.RLock) -> Index:
+    def _caught_up(self, index: Index | None, reader: Reader, source: Source) -> Index:
         version = reader.version()
         if index is None or not index.can_reach(version):
-            index = None
-            if not (self._store.can_search and version.seq and self._is_too_large(reader, collection)):
-                index = MemoryIndex(self._store, reader.tenant, collection, version, lock)
-                if self._store.can_search:
-                    index.most_bytes = self._budget
-                with self._lock:
-                    self._open.add(index)
-        if index is None or not index.catch_up(reader, version):
-            index = PostgresIndex(self._store, reader.tenant, collection, version, lock)
+            # A file can only be searched in memory.
+            index = MemoryIndex(source, version, most_bytes=self._budget if self._store.can_search else math.inf)
+            with self._lock:
+                self._open.add(index)
+        if not index.catch_up(reader, version):
             # With room to spare, so that a collection near the limit is not loaded again and again.
-            index.fewest_bytes = self._budget / 2
+            index = PostgresIndex(source, version, fewest_bytes=self._budget / 2)
             index.catch_up(reader, version)
         return index
-
-    def _is_too_large(self, reader: Reader, collection: str) -> bool:
-        return not self._budget or estimated_bytes(CollectionStats(reader, collection).size()) > self._budget
 
     def _keep_to_budget(self, key: Key, slot: _Slot, index: Index) -> None:
         """An index that is over the budget on its own keeps what is derived from it, since dropping it cannot help."""

@@ -65,22 +65,22 @@ class FeedbackIndex:
                 self._vectors.extend(vector[None])
             self._items[position : position + 1] = [item._replace(vector=b"")]
 
-    def _most_alike(self, vector: Floats, baseline_cosine: float) -> tuple[Rows, Floats]:
+    def _most_alike(self, vector: Floats, baseline: float) -> tuple[Rows, Floats]:
         cosines = np.empty(0, np.float32) if self._vectors is None else self._vectors.values @ vector
-        likeness = ((cosines - baseline_cosine) / (1 - baseline_cosine) - _UNLIKE) / (1 - _UNLIKE)
+        likeness = ((cosines - baseline) / (1 - baseline) - _UNLIKE) / (1 - _UNLIKE)
         (positions,) = (likeness > 0).nonzero()
         positions = positions[np.argsort(-likeness[positions])[:_MOST_CONSULTED]]
         return positions, likeness[positions].astype(np.float32)
 
-    def drawers_for(self, vector: Floats, baseline_cosine: float) -> list[str]:
+    def drawers_for(self, vector: Floats, baseline: float) -> list[str]:
         """The drawers that `for_query` may ask about."""
-        return [self._items[position].drawer for position in self._most_alike(vector, baseline_cosine)[0].tolist()]
+        return [self._items[position].drawer for position in self._most_alike(vector, baseline)[0].tolist()]
 
     def for_query(
-        self, vector: Floats, baseline_cosine: float, applies: Callable[[Feedback], bool], now: int, cycle: float
+        self, vector: Floats, baseline: float, applies: Callable[[Feedback], bool], now: int, cycle: float
     ) -> dict[str, float]:
         """From -1 to 1 for each drawer that had feedback for a similar query, of the pieces that `applies` to."""
-        positions, likeness = self._most_alike(vector, baseline_cosine)
+        positions, likeness = self._most_alike(vector, baseline)
         feedback = [self._items[position] for position in positions.tolist()]
         weights = weights_now([item.weight for item in feedback], [item.given_at for item in feedback], now, cycle)
         totals: dict[str, float] = {}

@@ -20,6 +20,15 @@ from graphpalace.store.trails import TrailTables
 from graphpalace.text.query import Query
 
 
+class Source(NamedTuple):
+    """A collection, and the lock that its indexes share."""
+
+    store: Store
+    tenant: str
+    collection: str
+    lock: threading.RLock
+
+
 class Summary(NamedTuple):
     empty: bool = True
     has_vectors: bool = False
@@ -34,12 +43,9 @@ class Index(ABC):
     `candidates` and `nearest` may let go of the lock while they wait for the database.
     """
 
-    def __init__(self, store: Store, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
-        self.store = store
-        self.tenant = tenant
-        self.collection = collection
+    def __init__(self, source: Source, version: Version) -> None:
+        self.store, self.tenant, self.collection, self.lock = self.source = source
         self.version = version._replace(seq=0)
-        self.lock = lock
         self.summary = Summary()
         self.feedback = FeedbackIndex(version.generation)
         self.derived = Derived()

@@ -1,7 +1,6 @@
 """The index that holds a whole collection in memory."""
 
 import math
-import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -10,24 +9,24 @@ from numpy.typing import NDArray
 
 from graphpalace.arrays import Floats, Mask, Rows
 from graphpalace.index.candidates import Candidates, ConversationStatistics, TermStatistics, is_crowded_out
-from graphpalace.index.interface import Index, Summary
+from graphpalace.index.interface import Index, Source, Summary
 from graphpalace.index.nearest import VectorIndex
 from graphpalace.index.postings import Matches
-from graphpalace.index.table import DrawerTable
+from graphpalace.index.table import DrawerTable, estimated_bytes
 from graphpalace.model import DEFAULT_IMPORTANCE
 from graphpalace.selection import Priority, Selection
+from graphpalace.store.postgres.statistics import CollectionStats
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Version
-from graphpalace.store.store import Store
 from graphpalace.text.query import Query
 
 
 class MemoryIndex(Index):
-    def __init__(self, store: Store, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
-        super().__init__(store, tenant, collection, version, lock)
+    def __init__(self, source: Source, version: Version, most_bytes: float) -> None:
+        super().__init__(source, version)
         self.table = DrawerTable(version.generation)
         self.vector_index = VectorIndex(self, self.table)
-        self.most_bytes = math.inf
+        self._most_bytes = most_bytes
 
     @property
     def nbytes(self) -> int:
@@ -40,13 +39,21 @@ class MemoryIndex(Index):
         table = self.table
         if table.records:
             table.remove(reader.removed(self.collection, self.version.seq))
+        elif self._is_too_large_to_load(reader):
+            return False
         for rows in reader.written(self.collection, self.version.seq, version.seq):
             table.add(rows)
-            if self.nbytes > self.most_bytes:
+            if self.nbytes > self._most_bytes:
                 return False
         wings = len(table.wing.codes)
         self.summary = Summary(table.empty, bool(table.vectors), table.awaiting_vectors > 0, wings, table.speakers())
         return True
+
+    def _is_too_large_to_load(self, reader: Reader) -> bool:
+        if self.version.seq or self._most_bytes == math.inf:
+            return False
+        size = estimated_bytes(CollectionStats(reader, self.collection).size()) if self._most_bytes else math.inf
+        return size > self._most_bytes
 
     def close(self) -> None:
         self.vector_index.stop()

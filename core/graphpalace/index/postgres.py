@@ -1,6 +1,5 @@
 """The index that leaves a large collection in PostgreSQL. It keeps totals and names, and fetches what a call needs."""
 
-import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -21,7 +20,7 @@ from graphpalace.index.candidates import (
     TermStatistics,
     is_crowded_out,
 )
-from graphpalace.index.interface import Index, Summary
+from graphpalace.index.interface import Index, Source, Summary
 from graphpalace.index.nearest import scan
 from graphpalace.index.table import DrawerTable, estimated_bytes
 from graphpalace.selection import Priority, Selection
@@ -29,7 +28,6 @@ from graphpalace.store.postgres.candidates import CandidateQueries, TermScoring
 from graphpalace.store.postgres.statistics import CollectionStats, Totals
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Row, Version
-from graphpalace.store.store import Store
 from graphpalace.text.passages import OVERLAP_BYTES
 from graphpalace.text.query import Query
 from graphpalace.times import DAY
@@ -41,9 +39,9 @@ _RECORDS_PER_PAGE = 100
 
 
 class PostgresIndex(Index):
-    def __init__(self, store: Store, tenant: str, collection: str, version: Version, lock: threading.RLock) -> None:
-        super().__init__(store, tenant, collection, version, lock)
-        self.fewest_bytes = 0.0
+    def __init__(self, source: Source, version: Version, fewest_bytes: float) -> None:
+        super().__init__(source, version)
+        self._fewest_bytes = fewest_bytes
         """Below this size, the collection had better be in memory."""
         self._reset()
 
@@ -59,7 +57,7 @@ class PostgresIndex(Index):
         return self.feedback.nbytes + _BYTES_PER_NAME * (len(self._speakers) + len(self._wings))
 
     def can_reach(self, version: Version) -> bool:
-        return super().can_reach(version) and estimated_bytes(self._totals) + self.nbytes >= self.fewest_bytes
+        return super().can_reach(version) and estimated_bytes(self._totals) + self.nbytes >= self._fewest_bytes
 
     def _take_changes(self, reader: Reader, version: Version) -> bool:
         stats, after = CollectionStats(reader, self.collection), self.version.seq

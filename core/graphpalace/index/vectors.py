@@ -36,11 +36,9 @@ class VectorTable:
 
     def _append(self, vectors: Floats) -> None:
         if self._scales is None and len(self) + len(vectors) > MOST_IN_FLOAT32:
-            held, self._rows, self._scales = (
-                self._rows.values,
-                GrowableArray(np.int8, self.width),
-                GrowableArray(np.float32),
-            )
+            held = self._rows.values
+            self._rows = GrowableArray(np.int8, self.width)
+            self._scales = GrowableArray(np.float32)
             self._append(held)
         if self._scales is None:
             self._rows.extend(vectors)

@@ -1,4 +1,4 @@
-"""What speaks for each candidate passage. docs/guides/search.md says why each signal is there."""
+"""What speaks for each candidate passage. docs/reference/ranking.md says why each signal is there."""
 
 from typing import Any
 

@@ -1,6 +1,5 @@
 """See what a tenant has, by wing, room and closet."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import TypeVar
 
@@ -40,29 +39,21 @@ def _wings_and_rooms(reader: Reader, collection: str, selection: Selection) -> t
     """The wings and rooms that hold a drawer or were declared, by name. Only the memories have declared ones."""
     declared = declarations(reader) if collection == MEMORIES else {}
     empty = {address: 0 for address in declared if selection.wing in (None, address[0])}
-    counts = empty | {(wing, room): count for wing, room, count in reader.rooms(collection, selection)}
-    found = [
-        _described(Room(name=room, wing=wing, drawers=count), declared.get((wing, room)))
-        for (wing, room), count in sorted(counts.items())
-        if room != WHOLE_WING
-    ]
-    named = {wing: Wing(name=wing, rooms=0, drawers=0) for wing, _ in sorted(counts)}
-    named |= {wing.name: wing for wing in _totals(found)}
-    return [_described(wing, declared.get((name, WHOLE_WING))) for name, wing in named.items()], found
+    rooms: list[Room] = []
+    wings: dict[str, Wing] = {}
+    for (wing, room), count in sorted((empty | reader.rooms(collection, selection)).items()):
+        if wing not in wings:
+            wings[wing] = _described(Wing(name=wing, rooms=0, drawers=0), declared.get((wing, WHOLE_WING)))
+        if room != WHOLE_WING:
+            rooms.append(_described(Room(name=room, wing=wing, drawers=count), declared.get((wing, room))))
+            wings[wing] = replace(wings[wing], rooms=wings[wing].rooms + 1, drawers=wings[wing].drawers + count)
+    return list(wings.values()), rooms
 
 
 def _described(item: P, declaration: Declaration | None) -> P:
     if declaration is None:
         return item
     return replace(item, kind=declaration.kind, description=checks.decode(declaration.description))
-
-
-def _totals(rooms: list[Room]) -> list[Wing]:
-    drawers: Counter[str] = Counter()
-    for room in rooms:
-        drawers[room.wing] += room.drawers
-    room_counts = Counter(room.wing for room in rooms)
-    return [Wing(name=wing, rooms=room_counts[wing], drawers=count) for wing, count in drawers.items()]
 
 
 def closets(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Closet]:

@@ -23,9 +23,7 @@ _ROWS_PER_STEP = 2048
 
 
 def existing(reader: Reader, now: int) -> set[Address]:
-    return {(wing, room) for wing, room, _ in reader.rooms(MEMORIES, Selection(now))} | {
-        *structure.declarations(reader)
-    }
+    return {*reader.rooms(MEMORIES, Selection(now)), *structure.declarations(reader)}
 
 
 def move(writer: Writer, source: Address, target: Address, *, inferred: bool) -> None:
@@ -60,11 +58,8 @@ def copy_trails(writer: Writer, source: Address, target: Address, now: int, cycl
         return node_ids.room(*target) if node == old_room else node
 
     def moved(element: GraphElement) -> GraphElement:
-        start = (
-            node_ids.wing(target[0])
-            if (element.target, element.edge) == (old_room, "has_room")
-            else renamed(element.source)
-        )
+        into_room = element.target == old_room and element.edge == "has_room"
+        start = node_ids.wing(target[0]) if into_room else renamed(element.source)
         return GraphElement(start, renamed(element.target), element.edge)
 
     tables = TrailTables(writer)

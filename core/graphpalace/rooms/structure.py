@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.model import MEMORIES, Address, Room, RoomKind, Wing, WingKind
 from graphpalace.rooms import browsing, merging
@@ -33,11 +33,8 @@ class Redirect:
     at: datetime
 
 
-class Structure:
+class Structure(Namespace):
     """Declaring a place again changes what is given, and keeps the rest."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def add_wing(self, name: str, *, kind: WingKind | None = None, description: str | None = None) -> Wing:
         """Declare a wing, so that it is listed even while empty, and return it. A new one is a "topic" by default.

@@ -27,11 +27,8 @@ def summarise(records: Sequence[Record]) -> str:
 
     def worth(position: int) -> float:
         asks = sentences[position].endswith(("?", "？"))
-        return (
-            sum(weights[term] for term in terms[position])
-            / math.sqrt(len(terms[position]) + _FEWEST_TERMS)
-            / (1 + asks)
-        )
+        weight = sum(weights[term] for term in terms[position])
+        return weight / math.sqrt(len(terms[position]) + _FEWEST_TERMS) / (1 + asks)
 
     left = [position for position, some in enumerate(terms) if len(some) >= _FEWEST_TERMS] or list(range(len(terms)))
     chosen: list[int] = []

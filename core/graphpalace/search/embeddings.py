@@ -9,7 +9,7 @@ from graphpalace import checks
 from graphpalace.arrays import unit
 from graphpalace.embedding.embedder import model_for
 from graphpalace.embedding.encoder import Vectors, probe, same_vectors
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError
 from graphpalace.filters import Where
 from graphpalace.model import MEMORIES, Hit
@@ -19,14 +19,11 @@ from graphpalace.text import passages
 from graphpalace.text.query import shortened
 
 
-class Embeddings:
+class Embeddings(Namespace):
     """Every vector here has unit length. A long text's is the mean of its passages'.
 
     A method that needs the embedder loads it, and raises `EmbedderError` if it is not at hand or fails.
     """
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     @property
     def name(self) -> str:

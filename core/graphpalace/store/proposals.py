@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES
-from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.writer import Writer
 
@@ -64,40 +63,30 @@ class Stored(NamedTuple):
 
 
 def every(reader: Reader) -> list[Stored]:
-    return _select(reader, "TRUE", [])
-
-
-def _select(reader: Reader, condition: str, parameters: list[Any]) -> list[Stored]:
-    sql = f"SELECT {', '.join(Stored._fields)} FROM proposals WHERE tenant = ? AND {condition} ORDER BY seq"
-    return list(map(Stored._make, reader.connection.execute(sql, [reader.tenant, *parameters])))
+    return reader.load(Stored, "proposals")
 
 
 def put(writer: Writer, rows: Sequence[Stored]) -> None:
     """Write the rows, in place of any that have their ids."""
     if rows:
-        remove(writer, [row.id for row in rows])
+        writer.delete("proposals", "id", [row.id for row in rows])
         values = [(writer.tenant, *row, writer.next_seq()) for row in rows]
         writer.connection.insert("proposals", ("tenant", *Stored._fields, "seq"), values)
-
-
-def remove(writer: Writer, ids: Sequence[str]) -> None:
-    if ids:
-        writer.next_seq()
-        sql, parameters = among("id", ids)
-        writer.connection.execute(f"DELETE FROM proposals WHERE tenant = ? AND {sql}", [writer.tenant, *parameters])
 
 
 def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
     """Call it after the drawers' facts are removed."""
     forget_lost_facts(writer)
     gone = set(ids)
-    remove(writer, [row.id for row in _select(writer, "drawers <> ?", ["{}"]) if not gone.isdisjoint(row.checksums)])
+    with_evidence = writer.load(Stored, "proposals", ("drawers <> ?", ["{}"]))
+    writer.delete("proposals", "id", [row.id for row in with_evidence if not gone.isdisjoint(row.checksums)])
 
 
 def forget_lost_facts(writer: Writer) -> None:
     stated = "IN (SELECT id FROM claims WHERE tenant = ?)"
     lost = f"kind = ? AND NOT (first_name {stated} AND second_name {stated})"
-    remove(writer, [row.id for row in _select(writer, lost, ["conflict", writer.tenant, writer.tenant])])
+    rows = writer.load(Stored, "proposals", (lost, ["conflict", writer.tenant, writer.tenant]))
+    writer.delete("proposals", "id", [row.id for row in rows])
 
 
 def a_drawer_of_each_room(reader: Reader) -> dict[End, str]:
@@ -116,5 +105,5 @@ def replace(writer: Writer, old: Sequence[Stored], new: Iterable[Stored]) -> Non
     """Write only what differs. Of two new rows with one id, a decision stays."""
     rows = {row.id: row for row in sorted(new, key=lambda row: row.status != "pending")}.values()
     unchanged = set(old) & set(rows)
-    remove(writer, [row.id for row in old if row not in unchanged])
+    writer.delete("proposals", "id", [row.id for row in old if row not in unchanged])
     put(writer, [row for row in rows if row not in unchanged])

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, islice, repeat
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from graphpalace.errors import StorageError
 from graphpalace.filters import Page
 from graphpalace.hashes import keyed
+from graphpalace.model import Address
 from graphpalace.selection import Selection
 from graphpalace.store.database import Connection, among
 from graphpalace.store.rows import Entry, Record, Row, Tombstone, Version
@@ -24,7 +25,7 @@ VERSION = (
     "FROM graphpalace LEFT JOIN (SELECT epoch, seq FROM tenants WHERE tenant = ?) AS own ON TRUE"
 )
 
-T = TypeVar("T", bound=tuple[Any, ...])
+T = TypeVar("T", bound=NamedTuple)
 Condition = tuple[str, list[Any]]
 
 
@@ -41,6 +42,16 @@ class Reader:
         if hash_key != self._hash_key:
             raise StorageError("Another palace has been put in this one's place. Open it again with Palace(...).")
         return Version(*version)
+
+    def load(self, kind: type[T], table: str, condition: Condition = ("TRUE", []), order: str = "seq") -> list[T]:
+        """The rows of a table, as named tuples whose fields are its columns."""
+        sql = f"SELECT {', '.join(kind._fields)} FROM {table} WHERE tenant = ? AND {condition[0]} ORDER BY {order}"
+        return list(map(kind._make, self.connection.execute(sql, [self.tenant, *condition[1]])))
+
+    def summary(self, table: str, condition: Condition = ("TRUE", [])) -> tuple[int, int]:
+        """How many rows a table has, and the latest change to them."""
+        sql = f"SELECT count(*), coalesce(max(seq), 0) FROM {table} WHERE tenant = ? AND {condition[0]}"
+        return self.connection.execute(sql, [self.tenant, *condition[1]])[0]
 
     def _drawers(self, columns: str, collection: str, condition: Condition, tail: str = "") -> list[tuple[Any, ...]]:
         sql, parameters = condition
@@ -128,9 +139,10 @@ class Reader:
             seqs, metadata = zip(*rows[start : start + 512], strict=True)
             yield from compress(seqs, selection.where(Page(list(metadata))))
 
-    def rooms(self, collection: str, selection: Selection) -> list[tuple[str, str, int]]:
-        """Each wing and room with its number of drawers."""
-        return sorted(self._drawers("wing, room, count(*)", collection, condition_of(selection), "GROUP BY wing, room"))
+    def rooms(self, collection: str, selection: Selection) -> dict[Address, int]:
+        """The number of drawers in each room, in order."""
+        rows = self._drawers("wing, room, count(*)", collection, condition_of(selection), "GROUP BY wing, room")
+        return {(wing, room): count for wing, room, count in sorted(rows)}
 
     def conversations(self, collection: str) -> int:
         return int(self._drawers("count(DISTINCT conversation)", collection, ("TRUE", []))[0][0])

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from graphpalace.model import MEMORIES, Address
 from graphpalace.selection import Selection
-from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.store.writer import Writer
@@ -104,8 +103,3 @@ def count_moves(reader: Reader) -> dict[Address, int]:
 def note_moves(writer: Writer, source: Address, records: Sequence[Record]) -> None:
     rows = [(writer.tenant, *source, record.id, record.room_inferred) for record in records]
     writer.connection.insert("moves", ("tenant", "wing", "room", "drawer", "inferred"), rows)
-
-
-def forget_drawers(writer: Writer, ids: Sequence[str]) -> None:
-    sql, parameters = among("drawer", ids)
-    writer.connection.execute(f"DELETE FROM moves WHERE tenant = ? AND {sql}", [writer.tenant, *parameters])

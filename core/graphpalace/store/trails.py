@@ -10,7 +10,6 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Feedback, GraphElement, Mark, Record
 from graphpalace.store.writer import Writer
 
-_FEEDBACK = ", ".join(Feedback._fields)
 _MARK = ("source", "target", "edge", "exploitation", "exploration", "success", "traversal", "recency", "marked_at")
 
 
@@ -24,13 +23,13 @@ class TrailTables:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._tenant, self._execute = reader, reader.tenant, reader.connection.execute
 
-    def _changed(self) -> int:
+    @property
+    def _writer(self) -> Writer:
         assert isinstance(self._reader, Writer)
-        return self._reader.next_seq()
+        return self._reader
 
     def _select(self, collection: str, condition: str, value: object) -> list[Feedback]:
-        sql = f"SELECT {_FEEDBACK} FROM lessons WHERE tenant = ? AND collection = ? AND {condition} ORDER BY seq"
-        return list(map(Feedback._make, self._execute(sql, [self._tenant, collection, value])))
+        return self._reader.load(Feedback, "lessons", (f"collection = ? AND {condition}", [collection, value]))
 
     def feedback(self, collection: str, after: int) -> list[Feedback]:
         return self._select(collection, "seq > ?", after)
@@ -43,24 +42,19 @@ class TrailTables:
 
     def summary(self, collection: str) -> tuple[int, int]:
         """How much feedback there is, and the latest change to it."""
-        sql = "SELECT count(*), coalesce(max(seq), 0) FROM lessons WHERE tenant = ? AND collection = ?"
-        ((count, latest),) = self._execute(sql, [self._tenant, collection])
-        return count, latest
-
-    def count_feedback(self) -> int:
-        return int(self._execute("SELECT count(*) FROM lessons WHERE tenant = ?", [self._tenant])[0][0])
+        return self._reader.summary("lessons", ("collection = ?", [collection]))
 
     def put_feedback(self, collection: str, feedback: Sequence[Feedback]) -> None:
         keys = [digest(collection, item.drawer, item.query_hash) for item in feedback]
-        self._delete("lessons", "id", keys)
-        seq = self._changed()
+        self._writer.delete("lessons", "id", keys)
+        seq = self._writer.next_seq()
         rows = [
             (self._tenant, collection, key, *item._replace(seq=seq)) for key, item in zip(keys, feedback, strict=True)
         ]
         self._reader.connection.insert("lessons", ("tenant", "collection", "id", *Feedback._fields), rows)
 
     def remove_feedback_before(self, time: int) -> int:
-        self._changed()
+        self._writer.next_seq()
         sql = "DELETE FROM lessons WHERE tenant = ? AND given_at < ? RETURNING id"
         return len(self._execute(sql, [self._tenant, time]))
 
@@ -79,11 +73,11 @@ class TrailTables:
         self._reader.connection.insert("marks", ("tenant", "id", *_MARK), rows)
 
     def remove_marks(self, elements: Sequence[GraphElement]) -> None:
-        self._delete("marks", "id", list(starmap(digest, elements)))
+        self._writer.delete("marks", "id", list(starmap(digest, elements)))
 
     def age(self, micros: int) -> None:
         sql = "UPDATE lessons SET given_at = given_at - ?, seq = ? WHERE tenant = ?"
-        self._execute(sql, [micros, self._changed(), self._tenant])
+        self._execute(sql, [micros, self._writer.next_seq(), self._tenant])
         self._execute("UPDATE marks SET marked_at = marked_at - ? WHERE tenant = ?", [micros, self._tenant])
 
     def forget(self, collection: str, records: Sequence[Record], nodes: Sequence[str]) -> None:
@@ -93,12 +87,6 @@ class TrailTables:
             f"DELETE FROM lessons WHERE tenant = ? AND collection = ? AND {sql}",
             [self._tenant, collection, *parameters],
         )
-        self._delete("lessons", "query_hash", [query_hash(record.content) for record in records])
-        self._delete("marks", "source", nodes)
-        self._delete("marks", "target", nodes)
-
-    def _delete(self, table: str, column: str, values: Sequence[str]) -> None:
-        if values:
-            self._changed()
-            sql, parameters = among(column, values)
-            self._execute(f"DELETE FROM {table} WHERE tenant = ? AND {sql}", [self._tenant, *parameters])
+        self._writer.delete("lessons", "query_hash", [query_hash(record.content) for record in records])
+        self._writer.delete("marks", "source", nodes)
+        self._writer.delete("marks", "target", nodes)

@@ -7,6 +7,7 @@ catch up in one way, and spares DuckDB from rewriting a whole row group.
 import secrets
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from graphpalace.store.database import Connection, among
 from graphpalace.store.reader import Reader
@@ -34,6 +35,19 @@ class Writer(Reader):
     def next_seq(self) -> int:
         self._changes += 1
         return self.start.seq + self._changes
+
+    def append(self, table: str, rows: Sequence[NamedTuple]) -> None:
+        """Add rows whose fields are the table's columns, each under a change number of its own."""
+        if rows:
+            values = [(self.tenant, *row._replace(seq=self.next_seq())) for row in rows]
+            self.connection.insert(table, ("tenant", *rows[0]._fields), values)
+
+    def delete(self, table: str, column: str, values: Sequence[object]) -> None:
+        """Delete the rows that have one of the values in a column."""
+        if values:
+            self.next_seq()
+            sql, parameters = among(column, values)
+            self.connection.execute(f"DELETE FROM {table} WHERE tenant = ? AND {sql}", [self.tenant, *parameters])
 
     def put(self, collection: str, rows: Sequence[Row]) -> None:
         """Write the rows. A record that has a `seq` replaces the row with that number."""

@@ -109,9 +109,8 @@ class DreamRun:
         return Outcome(finds, inspection.met)
 
     def save(self) -> None:
-        self.proposed += len(
-            proposals.record(self._engine, self._tenant, self._unsaved, seen=self.snapshot.version.seq)
-        )
+        new = proposals.record(self._engine, self._tenant, self._unsaved, seen=self.snapshot.version.seq)
+        self.proposed += len(new)
         self._unsaved = []
 
     def _heed_stop(self) -> None:

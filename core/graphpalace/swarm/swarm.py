@@ -7,7 +7,7 @@ from numbers import Real
 from typing import get_args
 
 from graphpalace import checks
-from graphpalace.engine import Engine
+from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, shown
 from graphpalace.store.proposals import Kind, Side, Status
 from graphpalace.swarm import decisions, dreaming
@@ -22,11 +22,8 @@ DEFAULT_STRATEGY: Strategy = "greedy"
 _MOST_AGENTS = 100
 
 
-class Swarm:
+class Swarm(Namespace):
     """A run only proposes. Nothing changes until a proposal is applied, and no memory is ever deleted."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def dream(
         self,

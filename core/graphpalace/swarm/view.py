@@ -40,7 +40,7 @@ class ProposalView:
     @cached_property
     def rooms(self) -> dict[End, int]:
         """The number of drawers in each."""
-        return {(wing, room): count for wing, room, count in self._reader.rooms(MEMORIES, select(self.now))}
+        return self._reader.rooms(MEMORIES, select(self.now))
 
     @cached_property
     def overridden(self) -> set[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace import checks, pheromones
-from graphpalace.engine import Engine
+from graphpalace.engine import Engine, Namespace
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.graph.arrays import ROOT, GraphArrays, edge_element
 from graphpalace.graph.building import graph_of
@@ -58,11 +58,8 @@ class TrailStatus:
     totals: dict[str, float]
 
 
-class Trails:
+class Trails(Namespace):
     """A node is named by its id, such as "room:shop/tills", or by a drawer's own. Levels are as they are now."""
-
-    def __init__(self, engine: Engine, tenant: str) -> None:
-        self._engine, self._tenant = engine, tenant
 
     def deposit(
         self,
@@ -131,7 +128,7 @@ class Trails:
         """Return how much is marked, and each pheromone's total."""
         on_nodes, on_edges = self._marked(self._graph())
         with self._engine.store.read(self._tenant) as reader:
-            feedback = TrailTables(reader).count_feedback()
+            feedback, _ = reader.summary("lessons")
         totals = sum([*on_nodes.values(), *on_edges.values()], np.zeros(len(pheromones.NAMES)))
         return TrailStatus(
             nodes=len(on_nodes),

@@ -2,11 +2,14 @@
 
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES
-from graphpalace.store import facts, links, node_ids, proposals, redirects
+from graphpalace.store import node_ids, proposals
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.writing.tombstones import Tombstones
+
+_DERIVED_FROM_MEMORIES = {"claims": "source", "mentions": "drawer", "moves": "drawer"}
+"""The tables whose rows go with a memory, each with the column that names it."""
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
@@ -25,12 +28,12 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
     _add_tombstones(writer, collection, records, any_text=any_text)
     writer.remove(collection, [record.seq for record in records])
     _pass_on_succession(writer, collection, records)
-    if collection == MEMORIES:
-        facts.forget_drawers(writer, [record.id for record in records])
-        links.forget_drawers(writer, [record.id for record in records])
-        redirects.forget_drawers(writer, [record.id for record in records])
-        proposals.forget_drawers(writer, [record.id for record in records])
-    in_graph = [node_ids.drawer(record.id) for record in records] if collection == MEMORIES else []
+    ids = [record.id for record in records] if collection == MEMORIES else []
+    for table, column in _DERIVED_FROM_MEMORIES.items():
+        writer.delete(table, column, ids)
+    if ids:
+        proposals.forget_drawers(writer, ids)
+    in_graph = list(map(node_ids.drawer, ids))
     TrailTables(writer).forget(collection, records, in_graph)
 
 
@@ -47,9 +50,8 @@ def erase_tenant(engine: Engine, tenant: str) -> int:
 
 def _add_tombstones(writer: Writer, collection: str, records: list[Record], *, any_text: bool) -> None:
     tombstones = Tombstones(writer, collection)
-    writer.add_tombstones(
-        [tombstones.tombstone(record, any_text=any_text) for record in records if record.conversation is not None]
-    )
+    messages = [record for record in records if record.conversation is not None]
+    writer.add_tombstones([tombstones.tombstone(record, any_text=any_text) for record in messages])
 
 
 def _pass_on_succession(writer: Writer, collection: str, deleted: list[Record]) -> None:

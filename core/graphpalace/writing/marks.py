@@ -9,6 +9,8 @@ from graphpalace.pheromones import Levels
 from graphpalace.store.rows import GraphElement, Mark
 from graphpalace.store.trails import TrailTables
 
+Deposit = tuple[GraphElement, Levels]
+
 
 def on_node(node: str) -> GraphElement:
     return GraphElement(node, "", "")
@@ -20,14 +22,12 @@ def levels_of(marks: Sequence[Mark], now: int, cycle: float) -> Levels:
     return pheromones.decayed(levels, np.array([(now - mark.marked_at) / cycle for mark in marks])[:, None])
 
 
-def along(
-    nodes: Sequence[str], edges: Sequence[GraphElement], kind: str, reward: float
-) -> list[tuple[GraphElement, Levels]]:
+def along(nodes: Sequence[str], edges: Sequence[GraphElement], kind: str, reward: float) -> list[Deposit]:
     on_nodes, on_edges = pheromones.along_path(len(nodes), kind, reward)
     return [*zip(map(on_node, nodes), on_nodes, strict=True), *zip(edges, on_edges, strict=True)]
 
 
-def lay(tables: TrailTables, deposits: Iterable[tuple[GraphElement, Levels]], now: int, cycle: float) -> None:
+def lay(tables: TrailTables, deposits: Iterable[Deposit], now: int, cycle: float) -> None:
     totals: dict[GraphElement, Levels] = {}
     for element, deposit in deposits:
         if deposit.any():
