@@ -9,8 +9,7 @@ from typing import Any
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of, word
 from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, Importer, Record, Skip
-from graphpalace_plugins.importers.reading import as_dict, as_text
-from graphpalace_plugins.importers.sections import json_members
+from graphpalace_plugins.importers.reading import as_dict, as_text, json_members
 from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import fact, found_in, fraction, name_of, note, present

@@ -34,6 +34,15 @@ def json_records(source: Source, *, within: Collection[str] = ()) -> Iterator[An
                 yield scanner.value()
 
 
+def json_members(source: Source, depth: int) -> Iterator[tuple[list[str | None], Any]]:
+    """Each value that lies `depth` deep, and each plain one above, with the keys that lead to it (None in an array)."""
+    with source.text() as text:
+        scanner = _Scanner(text, source)
+        yield from scanner.descend(depth, [])
+        if scanner.peek():
+            raise scanner.invalid("more follows its end")
+
+
 def first_record(source: Source, *, within: Collection[str] = ()) -> dict[str, Any]:
     """For recognising a file: the first of `json_records` if that is an object, or else an empty one."""
     if source.head.lstrip().startswith(("[", "{")):
@@ -121,9 +130,7 @@ class _Scanner:
     def unwrapped(self, keys: Collection[str]) -> Iterator[Any]:
         rest: dict[str, Any] | None = {}
         start = self._characters_before + self._at
-        for _ in self._members("}"):
-            if not isinstance(key := self.value(), str) or not self._take(":"):
-                raise self.invalid("expecting a key and a colon")
+        for key in self._keys():
             if key.lower() in keys and self.peek() == "[":
                 rest = None
                 yield from self.items()
@@ -136,10 +143,25 @@ class _Scanner:
         if rest is not None:
             yield rest
 
+    def descend(self, depth: int, keys: list[str | None]) -> Iterator[tuple[list[str | None], Any]]:
+        if len(keys) == depth or self.peek() not in ("[", "{"):
+            yield keys, self.value()
+            return
+        for key in self._keys() if self.peek() == "{" else self._members("]"):
+            yield from self.descend(depth, [*keys, key])
+
     def invalid(self, cause: str) -> InputError:
         return InputError(f"{self._where()} is not valid JSON: {cause}. Mend the file, or export it again.")
 
+    def _keys(self) -> Iterator[str]:
+        """Each key of an object. The caller reads its value."""
+        for _ in self._members("}"):
+            if not isinstance(key := self.value(), str) or not self._take(":"):
+                raise self.invalid("expecting a key and a colon")
+            yield key
+
     def _members(self, closing: str) -> Iterator[None]:
+        """Stop before each member of an array or object, for the caller to read it."""
         self._at += 1
         while not self._take(closing):
             yield

@@ -220,6 +220,7 @@ def test_two_original_palaces_with_the_same_ids_both_come_in(palace, tmp_path):
     ("spoil", "cause"),
     [
         (lambda text: text[:-40], "not valid JSON"),
+        (lambda text: text + text, "not valid JSON"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "not version 1"),
         (lambda text: text.replace("null", "[" * 5000), "nested more than"),
     ],
