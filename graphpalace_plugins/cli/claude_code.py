@@ -15,6 +15,7 @@ from typing import Self
 
 from graphpalace import Drawer, InputError, Message, Palace
 from graphpalace.prompt import strip_blocks
+from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
 from graphpalace_plugins.importers import Conversation, Source
 from graphpalace_plugins.importers.claude_code import conversation_id, read_chats
@@ -69,7 +70,7 @@ class Event:
         """The repository, or else the folder that Claude Code was started in."""
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or self.folder).absolute()
         plain = "" if project == Path.home() else project.name.strip()
-        return repository_name(self.folder) or repository_name(project) or plain or "general"
+        return repository_name(self.folder) or repository_name(project) or plain or _GENERAL
 
 
 def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:

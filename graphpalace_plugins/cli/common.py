@@ -13,6 +13,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from graphpalace import Drawer, InputError, NotFoundError, Palace, PalaceError
+from graphpalace_plugins import _DEFAULT
 
 _MOST_READ = 10_000_004
 
@@ -26,7 +27,7 @@ class Target:
     @classmethod
     def of(cls, palace: str | None, tenant: str | None, config: str | None) -> Self:
         # click would take an empty variable as unset, and so act on the wrong tenant.
-        return cls(palace, os.environ.get("GRAPHPALACE_TENANT", "default") if tenant is None else tenant, config)
+        return cls(palace, os.environ.get("GRAPHPALACE_TENANT", _DEFAULT) if tenant is None else tenant, config)
 
 
 def open_palace(*, create: bool = False, embedder: str | None = None) -> Palace:

@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 
 from graphpalace import InputError
+from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.cli.common import Target, open_palace, text_or_standard_input
 from graphpalace_plugins.cli.exits import complain, explain
 
@@ -89,7 +90,7 @@ def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -
     words = [
         program or "graphpalace",
         *_option("--palace", _whole(location)),
-        *_option("--tenant", None if target.tenant == "default" else target.tenant),
+        *_option("--tenant", None if target.tenant == _DEFAULT else target.tenant),
         *_option("--config", _whole(target.config or os.environ.get("GRAPHPALACE_CONFIG"))),
         "hook",
         *_option("--wing", wing),

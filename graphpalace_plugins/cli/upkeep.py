@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from graphpalace import Status
+from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.cli.common import json_option, open_palace
 from graphpalace_plugins.cli.output import counted, report
 
@@ -36,7 +37,7 @@ def _status_lines(state: Status) -> Iterator[str]:
     yield f"Palace    {state.location} (format {state.format_version})"
     yield f"Tenant    {state.tenant}"
     yield "Memories  " + ", ".join(counted(number, noun) for noun, number in amounts.items())
-    if others := [f"{name} ({count:,})" for name, count in state.collections.items() if name != "default"]:
+    if others := [f"{name} ({count:,})" for name, count in state.collections.items() if name != _DEFAULT]:
         yield "Also      " + ", ".join(others)
     yield f"Embedder  {state.embedder}"
     if state.embedder_problem:

@@ -11,7 +11,7 @@ from typing import Literal, Self, TypeVar
 
 from graphpalace import Drawer, Fact, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import a_palace, whole_number
 from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, RoomNaming, Turn, WakeUp
 from graphpalace_plugins.hooks.facts import format_facts
 from graphpalace_plugins.hooks.manager import plugin_manager
@@ -264,6 +264,4 @@ def _texts(prompt: Iterable[str]) -> list[str]:
 
 
 def _budget(given: int | None, default: int) -> int:
-    if given is not None and (type(given) is not int or given < 0):
-        raise InputError(f"max_tokens must be a whole number, 0 or more, not {given!r}.")
-    return default if given is None else given
+    return default if given is None else whole_number(given, "max_tokens")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from graphpalace import Palace
+from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import Cleaner, UnfitError
 from graphpalace_plugins.importers.contract import Skip
 
@@ -92,4 +93,4 @@ class Job:
             self.skip(Skip(str(error), where=where))
 
     def wing_for(self, wing: str | None) -> str:
-        return self.wing or self.clean.name(wing) or "general"
+        return self.wing or self.clean.name(wing) or _GENERAL

@@ -1,6 +1,5 @@
 """Store the facts, tunnels and diary entries that a palace lacks."""
 
-import re
 import sys
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -8,6 +7,8 @@ from functools import cached_property
 from typing import get_args
 
 from graphpalace import Fact
+from graphpalace_plugins import _GENERAL
+from graphpalace_plugins.hooks.adapting import name_key, predicate_key
 from graphpalace_plugins.importers.cleaning import (
     LONGEST_NAME,
     UnfitError,
@@ -69,8 +70,8 @@ class Links:
     def take_tunnel(self, tunnel: TunnelRecord) -> None:
         job = self._job
         self._drawers.flush()
-        source = job.wing_for(tunnel.source_wing), job.clean.name(tunnel.source_room) or "general"
-        target = job.wing_for(tunnel.target_wing), job.clean.name(tunnel.target_room) or "general"
+        source = job.wing_for(tunnel.source_wing), job.clean.name(tunnel.source_room) or _GENERAL
+        target = job.wing_for(tunnel.target_wing), job.clean.name(tunnel.target_room) or _GENERAL
         with job.cleaning(f"{'/'.join(source)} to {'/'.join(target)}"):
             if source == target:
                 raise UnfitError("tunnel from a room to itself")
@@ -118,7 +119,7 @@ class Links:
 
 
 def _triple(subject: str, predicate: str, object: str) -> _Triple:
-    return tuple(" ".join(part.casefold().split()) for part in (subject, re.sub("[_-]", " ", predicate), object))
+    return name_key(subject), predicate_key(predicate), name_key(object)
 
 
 def _meets(old: Fact, start: datetime | None, end: datetime | None) -> bool:

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from graphpalace import Message, Note
+from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
@@ -59,7 +60,7 @@ class Drawers:
     def take_note(self, note: Note) -> None:
         job, clean = self._job, self._job.clean
         with job.cleaning(note.id) as found:
-            content, room = clean.text(note.content), clean.name(note.room) or "general"
+            content, room = clean.text(note.content), clean.name(note.room) or _GENERAL
             note = replace(
                 note,
                 content=content,

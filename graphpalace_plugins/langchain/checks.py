@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins import _DEFAULT
 
 
 def only(known: Collection[str], given: Iterable[str], what: str) -> None:
@@ -11,15 +12,9 @@ def only(known: Collection[str], given: Iterable[str], what: str) -> None:
         raise InputError(f"{what} has no option {unknown[0]!r}. Use {', '.join(known)}.")
 
 
-def count(value: object, what: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 0:
-        raise InputError(f"{what} must be a whole number, 0 or more, not {value!r}.")
-    return value
-
-
 def no_tenant_yet(palace: Palace, option: str) -> None:
     """Tenants do not nest, so two organisations' users of the same name would share their memories."""
-    if palace.tenant != "default":
+    if palace.tenant != _DEFAULT:
         raise InputError(
             f"{option} chooses the tenant, so it would discard this palace's, {palace.tenant!r}. Leave it out, or pass "
             f"a palace of the default tenant and name each user in full, such as {palace.tenant + '/ana'!r}."

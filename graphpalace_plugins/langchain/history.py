@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage, convert_to_messages, message_to_dict, messages_from_dict
 
 from graphpalace import Drawer, InputError, Note, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection, write_log
 
 try:
     from langchain_core.chat_history import BaseChatMessageHistory
 except ImportError:  # langchain-core 2 is to drop it, and stored histories must stay readable
     if not TYPE_CHECKING:
         BaseChatMessageHistory = object
-
-_LONG_AGO = "1971-01-01"
 
 
 class PalaceChatMessageHistory(BaseChatMessageHistory):
@@ -34,27 +32,17 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
 
     @messages.setter
     def messages(self, messages: list[BaseMessage]) -> None:
-        earlier = self._drawers()
-        # The old messages expire in the write that adds the new, so no reader or crash finds both, or neither.
-        expired = [Note("", id=drawer.id, expires_at=_LONG_AGO, searchable=False) for drawer in earlier]
-        self._write([*_notes(messages), *expired])
-        self._delete(earlier)
+        write_log(self.palace, self.collection, _notes(messages), self._drawers(), room=self.session_id)
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Append all the messages, side by side, or none."""
-        self._write(_notes(messages))
+        write_log(self.palace, self.collection, _notes(messages), [], room=self.session_id)
 
     def clear(self) -> None:
-        self._delete(self._drawers())
+        self.palace.delete_many([drawer.id for drawer in self._drawers()], collection=self.collection)
 
     def _drawers(self) -> list[Drawer]:
         return self.palace.list(room=self.session_id, order="stored", collection=self.collection)
-
-    def _write(self, notes: list[Note]) -> None:
-        self.palace.add_many(notes, room=self.session_id, kind="item", collection=self.collection)
-
-    def _delete(self, drawers: list[Drawer]) -> None:
-        self.palace.delete_many([drawer.id for drawer in drawers], collection=self.collection)
 
 
 def _notes(messages: Sequence[BaseMessage]) -> list[Note]:

@@ -20,7 +20,7 @@ from pydantic_core import to_json
 from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.hooks.adapting import private_turn, session_options, setting
 from graphpalace_plugins.langchain.caller import check_key, is_paused, palace_of_caller, thread_id
 from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
 from graphpalace_plugins.langchain.recent import Recent
@@ -64,16 +64,8 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         count_tokens: TokenCounter | None = None,
         name: str | None = None,
     ) -> None:
-        self._session = partial(
-            Session,
-            wing=wing,
-            room=room,
-            only_wing=only_wing,
-            plugins=tuple(plugins),
-            strict=strict,
-            max_tokens=max_tokens,
-            count_tokens=count_tokens,
-        )
+        plugins = tuple(plugins)  # each run reads them again
+        self._session = partial(Session, **session_options(locals()))
         self._session(palace)  # a bad option fails now, not in the first chat
         check_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name

@@ -22,7 +22,7 @@ from langgraph.store.base import (
 )
 
 from graphpalace import Drawer, Hit, InputError, Note, NotFoundError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection, whole_number
 from graphpalace_plugins.langchain import checks, items
 from graphpalace_plugins.langchain.embeddings import require_same_model
 from graphpalace_plugins.langchain.items import Namespace
@@ -50,7 +50,7 @@ class PalaceStore(BaseStore):
     ) -> None:
         self.palace = a_palace(palace)
         self.collection = own_collection(palace, collection)
-        self._tenant_segment = None if tenant_segment is None else checks.count(tenant_segment, "tenant_segment")
+        self._tenant_segment = None if tenant_segment is None else whole_number(tenant_segment, "tenant_segment")
         if tenant_segment is not None:
             checks.no_tenant_yet(palace, "tenant_segment")
         for name, settings, kind in (("index", index, IndexConfig), ("ttl", ttl, TTLConfig)):
@@ -156,7 +156,7 @@ class PalaceStore(BaseStore):
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         conditions, page = op.match_conditions or (), _page(op)
-        depth = None if op.max_depth is None else checks.count(op.max_depth, "max_depth")
+        depth = None if op.max_depth is None else whole_number(op.max_depth, "max_depth")
         prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
         palace = self._palace_of(prefix)
         if self._tenant_segment is not None and palace.tenant == "*":
@@ -181,5 +181,5 @@ def _within(prefix: Namespace, where: dict[str, Any]) -> dict[str, Any]:
 
 
 def _page(op: SearchOp | ListNamespacesOp) -> slice:
-    start = checks.count(op.offset, "offset")
-    return slice(start, start + checks.count(op.limit, "limit"))
+    start = whole_number(op.offset, "offset")
+    return slice(start, start + whole_number(op.limit, "limit"))

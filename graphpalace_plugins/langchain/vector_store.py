@@ -9,7 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
 from graphpalace import Drawer, InputError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection, whole_number
 from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.documents import as_note, as_stored_document
 from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings, require_same_model
@@ -220,7 +220,7 @@ def _as_texts(documents: Iterable[Document], options: Mapping[str, Any]) -> dict
 
 
 def _depth(k: int, fetch_k: int) -> int:
-    return max(checks.count(k, "k"), checks.count(fetch_k, "fetch_k"))
+    return max(whole_number(k, "k"), whole_number(fetch_k, "fetch_k"))
 
 
 def _one_each(values: Iterable[Any] | None, texts: list[str], what: str) -> list[Any]:

@@ -9,10 +9,9 @@ from llama_index.core.storage.chat_store.base_db import AsyncDBChatStore, Messag
 from pydantic import PrivateAttr
 
 from graphpalace import Drawer, InputError, Note, NotFoundError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.hooks.adapting import a_palace, own_collection, write_log
 
 _MESSAGE = "_message"
-_LONG_AGO = "1971-01-01"
 
 
 class PalaceChatStore(AsyncDBChatStore):
@@ -82,11 +81,7 @@ class PalaceChatStore(AsyncDBChatStore):
 
     def _write(self, key: str, messages: list[ChatMessage], status: MessageStatus, *, replace: bool) -> None:
         old = self._log(key, None) if replace else []
-        # The old messages expire in the write that adds the new, so no reader or crash finds both, or neither.
-        expired = [Note("", id=drawer.id, expires_at=_LONG_AGO, searchable=False) for drawer in old]
-        notes = [*map(_note, messages), *expired]
-        self._palace.add_many(notes, wing=_wing(status), room=_room(key), kind="item", collection=self._collection)
-        self._delete(old)
+        write_log(self._palace, self._collection, list(map(_note, messages)), old, wing=_wing(status), room=_room(key))
 
     def _archive(self, drawers: list[Drawer]) -> list[ChatMessage]:
         for drawer in drawers:

@@ -12,6 +12,7 @@ from typing import Any
 from llama_index.core.graph_stores.types import TRIPLET_SOURCE_KEY, ChunkNode
 
 from graphpalace import Drawer, Note, Palace
+from graphpalace_plugins.hooks.adapting import name_key
 
 Details = dict[str, Any]
 """The fields of an `EntityNode` or a `Relation`."""
@@ -22,7 +23,7 @@ _COLLECTION = "llamaindex.graph"
 
 
 def key(*names: str) -> str:
-    return hashlib.sha256(ascii([" ".join(name.casefold().split()) for name in names]).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii(list(map(name_key, names))).encode()).hexdigest()[:32]
 
 
 def node_id(drawer_id: str) -> str:

@@ -13,8 +13,9 @@ from pydantic import PrivateAttr
 
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import TokenCounter
+from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.hooks.adapting import private_turn, session_options, setting
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_in_question, without_recall
 from graphpalace_plugins.llamaindex.messages import is_question, spoken
 
@@ -45,17 +46,7 @@ class PalaceMemory(Memory):
         **options: Any,
     ) -> Self:
         """`session_id` names the conversation. The keywords are `Session`'s; `options` are `Memory.from_defaults`'s."""
-        session = Session(
-            palace,
-            conversation=session_id,
-            wing=wing,
-            room=room,
-            only_wing=only_wing,
-            plugins=plugins,
-            strict=strict,
-            max_tokens=max_tokens,
-            count_tokens=count_tokens,
-        )
+        session = Session(palace, conversation=session_id, **session_options(locals()))
         history = options.pop("chat_history", None)
         try:
             blocks = [RecallBlock(session=session), *(options.pop("memory_blocks", None) or ())]
@@ -152,5 +143,5 @@ def _refuse_to_serialise() -> NoReturn:
 def _history_key(session: Session) -> str:
     """The key for a chat store or a block that users may share. No two tenants have the same one."""
     tenant = session.palace.tenant
-    parts = [session.conversation] if tenant == "default" else [tenant, session.conversation]
+    parts = [session.conversation] if tenant == _DEFAULT else [tenant, session.conversation]
     return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)

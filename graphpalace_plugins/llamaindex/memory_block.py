@@ -10,6 +10,7 @@ from pydantic import PrivateAttr
 from graphpalace import Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.adapting import session_options
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn
 from graphpalace_plugins.llamaindex.messages import is_question, is_reply, spoken
 from graphpalace_plugins.llamaindex.progress import Progress
@@ -42,10 +43,7 @@ class PalaceMemoryBlock(RecallBlock):
         count_tokens: TokenCounter | None = None,
         **options: Any,
     ) -> None:
-        filing: dict[str, Any] = {"conversation": uuid.uuid4().hex, "wing": wing, "room": room, "only_wing": only_wing}
-        session = Session(
-            palace, plugins=plugins, strict=strict, max_tokens=max_tokens, count_tokens=count_tokens, **filing
-        )
+        session = Session(palace, conversation=uuid.uuid4().hex, **session_options(locals()))
         super().__init__(session=session, **options)
         self.capture = capture
 

@@ -1,6 +1,5 @@
 """A `PropertyGraphStore` whose relations are the palace's current facts."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -18,7 +17,7 @@ from llama_index.core.schema import BaseNode, NodeRelationship, TextNode
 from llama_index.core.vector_stores.types import VectorStoreQuery
 
 from graphpalace import Fact, InputError, Palace, PalaceError
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import a_palace, predicate_key
 from graphpalace_plugins.llamaindex.backing import Unpicklable
 from graphpalace_plugins.llamaindex.graph_records import Details, GraphRecords, key, node_id
 
@@ -62,9 +61,9 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
 
     def _was_retracted(self, relation: Relation, source: str | None) -> bool:
         """Reading a text again is no new evidence for what it got wrong."""
-        wanted = key(relation.source_id, _predicate(relation.label), relation.target_id)
+        wanted = key(relation.source_id, predicate_key(relation.label), relation.target_id)
         return any(
-            key(fact.subject, _predicate(fact.predicate), fact.object) == wanted
+            key(fact.subject, predicate_key(fact.predicate), fact.object) == wanted
             for fact in self._facts.timeline(relation.source_id, retracted=True)
             if fact.retracted_at and source in fact.sources
         )
@@ -123,9 +122,9 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
             return []
         found = [_distinct(map(facts_of, names)) for names in (entity_names, ids) if names]
         found = found or [_distinct([facts_of(None)])]
-        predicates = set(map(_predicate, relation_names or ()))
+        predicates = set(map(predicate_key, relation_names or ()))
         facts = [fact for id, fact in found[0].items() if all(id in others for others in found)]
-        facts = [fact for fact in facts if not predicates or _predicate(fact.predicate) in predicates]
+        facts = [fact for fact in facts if not predicates or predicate_key(fact.predicate) in predicates]
         return [triplet for triplet in self._triplets(facts) if _matches(properties, *triplet)]
 
     def get_rel_map(
@@ -193,11 +192,6 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
 
 def _names(relation: Relation) -> tuple[str, str, str]:
     return relation.source_id, relation.label, relation.target_id
-
-
-def _predicate(label: str) -> str:
-    """As the palace compares predicates."""
-    return re.sub(r"[\s_-]+", "_", label.strip().casefold())
 
 
 def _is_a_fact(relation: Relation) -> bool:

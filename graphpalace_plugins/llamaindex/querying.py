@@ -10,6 +10,7 @@ from llama_index.core.indices.query.embedding_utils import get_top_k_mmr_embeddi
 from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
 
 from graphpalace import Drawer, Hit, InputError, Palace
+from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.llamaindex.filters import all_of, as_where
 from graphpalace_plugins.llamaindex.nodes import DOCUMENT_ID, NODE_ID, OWN_KEY
 
@@ -32,8 +33,7 @@ class Search:
             value = getattr(query, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
-        if type(query.similarity_top_k) is not int or query.similarity_top_k < 1:
-            raise InputError(f"similarity_top_k must be a whole number, 1 or more, not {query.similarity_top_k!r}.")
+        whole_number(query.similarity_top_k, "similarity_top_k", 1)
         if query.query_str is None and query.query_embedding is None:
             raise InputError("The query has no text and no vector. Give it a query_str, or the store an embed_model.")
         self._palace, self._collection, self._query = palace, collection, query

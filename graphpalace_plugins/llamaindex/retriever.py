@@ -10,7 +10,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from graphpalace import Drawer, InputError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import a_palace, whole_number
 from graphpalace_plugins.llamaindex.nodes import users_metadata
 
 _FIELDS = ("kind", "collection", "wing", "room", "conversation", "message_id", "role", "speaker")
@@ -41,8 +41,7 @@ class PalaceRetriever(BaseRetriever):
             raise InputError(f"k={k!r} and similarity_top_k={similarity_top_k!r} are one setting. Pass only one.")
         super().__init__(callback_manager=callback_manager)
         self.similarity_top_k = next(count for count in (k, similarity_top_k, 10) if count is not None)
-        if type(self.similarity_top_k) is not int or self.similarity_top_k < 1:
-            raise InputError(f"k must be a whole number, 1 or more, not {self.similarity_top_k!r}.")
+        whole_number(self.similarity_top_k, "k", 1)
         self._palace, self._mode = palace, mode
         self._filters: dict[str, Any] = {"wing": wing, "room": room, "conversation": conversation, "where": where}
         self._filters |= {"since": since, "until": until, "collection": collection}

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.server.calling import Caller
 from graphpalace_plugins.server.keys import Keyring
 
@@ -35,8 +36,7 @@ def caller_of(scope: Mapping[str, object]) -> Caller:
 
 class Guard:
     def __init__(self, app: ASGIApp, palace: Palace, keyring: Keyring, hosts: Iterable[str], max_bytes: int) -> None:
-        if type(max_bytes) is not int or max_bytes < 1:
-            raise InputError(f"max_request_bytes must be a whole number, 1 or more, not {reprlib.repr(max_bytes)}.")
+        whole_number(max_bytes, "max_request_bytes", 1)
         self._app, self._keyring, self._max_bytes = app, keyring, max_bytes
         self._hosts = {*_LOOPBACK, *_allowed(hosts)}
         self._callers = {

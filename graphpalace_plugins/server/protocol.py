@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace_plugins.server.calling import Caller
 from graphpalace_plugins.tools import SERVER_TOOLS, Tool
+from graphpalace_plugins.tools.limits import sendable
 from graphpalace_plugins.tools.tool import offered
 
 logger = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ def _described(tool: Tool) -> types.Tool:
 
 
 def _text(text: str) -> types.TextContent:
-    return types.TextContent(text=text.encode(errors="replace").decode())  # UTF-8 cannot carry half a surrogate pair
+    return types.TextContent(text=sendable(text))
 
 
 @asynccontextmanager

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.tools.limits import json_safe, within
+from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
 
 CONTEXTS = "default, hypothesis_testing, exploratory_research, evidence_gathering or memory_recall"
@@ -86,12 +87,14 @@ def pheromone_deposit(
 
 def hot_paths(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
     """List the edges of long-term memory that have led to the most success."""
-    return _rounded({"edges": [asdict(trail) for trail in palace.trails.hot_paths(_bounded(k), wing=wing)]})
+    whole_number(k, "k", 1, _MOST_RESULTS)
+    return _rounded({"edges": [asdict(trail) for trail in palace.trails.hot_paths(k, wing=wing)]})
 
 
 def cold_spots(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
     """List the parts of long-term memory that have been used the least."""
-    return _rounded({"nodes": [asdict(spot) for spot in palace.trails.cold_spots(_bounded(k), wing=wing)]})
+    whole_number(k, "k", 1, _MOST_RESULTS)
+    return _rounded({"nodes": [asdict(spot) for spot in palace.trails.cold_spots(k, wing=wing)]})
 
 
 def decay_now(palace: Palace) -> dict[str, Any]:
@@ -101,10 +104,6 @@ def decay_now(palace: Palace) -> dict[str, Any]:
 
 def _rounded(result: dict[str, Any]) -> dict[str, Any]:
     return dict(json_safe(result, digits=3))
-
-
-def _bounded(k: int) -> int:
-    return within(k, "k", 1, _MOST_RESULTS)
 
 
 TOOLS = (

@@ -1,24 +1,16 @@
 """Keep what a tool returns small, and fit for any client."""
 
 import math
-import reprlib
 from typing import Annotated, Any
 
-from graphpalace import InputError
+from graphpalace_plugins.hooks.adapting import whole_number
 
 Offset = Annotated[int, "How many to skip: the last page's next_offset."]
 
 
-def within(value: int, name: str, least: int, most: int) -> int:
-    if not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {reprlib.repr(value)}.")
-    return value
-
-
 def page(limit: int, offset: int, most: int) -> slice:
-    if offset < 0:
-        raise InputError(f"offset must be a whole number, 0 or more, not {reprlib.repr(offset)}.")
-    return slice(offset, offset + within(limit, "limit", 1, most))
+    whole_number(offset, "offset")
+    return slice(offset, offset + whole_number(limit, "limit", 1, most))
 
 
 def more(end: int, total: int) -> dict[str, int]:

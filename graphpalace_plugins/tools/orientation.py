@@ -3,8 +3,9 @@
 from typing import Annotated, Any
 
 from graphpalace import Palace
+from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.tools.drawers import OnlyWing
-from graphpalace_plugins.tools.limits import sendable, within
+from graphpalace_plugins.tools.limits import sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_TOKENS = 8000
@@ -53,7 +54,7 @@ def wake_up(
 ) -> dict[str, Any]:
     """Get what to know when a session starts: who the user is, the main memories and facts, and where to look."""
     if max_tokens is not None:
-        within(max_tokens, "max_tokens", 1, _MOST_TOKENS)
+        whole_number(max_tokens, "max_tokens", 1, _MOST_TOKENS)
     return {"text": sendable(palace.wake_up(max_tokens, wing=wing))}
 
 

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from graphpalace import Drawer, Palace
-from graphpalace_plugins.tools.limits import Offset, more, page, sendable, within
+from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def dream(
 
     It changes no memory, and stops after 20 seconds. Read what it found with list_proposals.
     """
-    budget = None if budget is None else within(budget, "budget", 1, _MOST_COMPARISONS)
+    budget = None if budget is None else whole_number(budget, "budget", 1, _MOST_COMPARISONS)
     return asdict(palace.swarm.dream(budget=budget, seed=seed, max_seconds=_MOST_SECONDS))
 
 

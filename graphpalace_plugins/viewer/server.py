@@ -13,6 +13,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from graphpalace import InputError, Palace, PalaceError
+from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.viewer import contents
 from graphpalace_plugins.viewer.overview import overview
 from graphpalace_plugins.viewer.page import page
@@ -35,8 +36,7 @@ class Viewer:
     """Serves a palace's page from a thread until it is closed. Port 0 picks a free one."""
 
     def __init__(self, palace: Palace, *, port: int = 0) -> None:
-        if type(port) is not int or not 0 <= port <= 65535:
-            raise InputError(f"port must be a whole number from 0 to 65535, not {port!r}.")
+        whole_number(port, "port", 0, 65535)
         try:
             self._server = _Server(palace, port)
         except OSError as error:
