@@ -17,7 +17,7 @@ from graphpalace_plugins.cli.common import (
     room_option,
     wing_option,
 )
-from graphpalace_plugins.cli.output import counted, describe, indented, one_line, report
+from graphpalace_plugins.cli.output import counted, describe, indented, one_line, preview, report
 
 _PREVIEW_CHARACTERS = 200
 _COUNT = click.IntRange(0, 2**31)
@@ -79,13 +79,8 @@ def list_drawers(order: Any, limit: int, offset: int, full: bool, as_json: bool,
     """List drawers, a page at a time."""
     palace = open_palace()
     page = palace.list(order=order, limit=limit, offset=offset, **filters)
-    lines = [describe(drawer, drawer.content if full else _preview(drawer.content)) for drawer in page]
+    lines = [describe(each, each.content if full else preview(each.content, _PREVIEW_CHARACTERS)) for each in page]
     report(as_json, page, _paged(lines, offset, palace.count(**filters), "drawer"))
-
-
-def _preview(text: str) -> str:
-    text = one_line(text)
-    return text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "..."
 
 
 def _paged(lines: Sequence[str], offset: int, total: int, noun: str) -> Iterator[str]:

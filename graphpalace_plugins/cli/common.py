@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Self
 
 import click
@@ -102,22 +103,20 @@ class JsonObject(click.ParamType[dict[str, Any]]):
         return parsed
 
 
+def combined(*parameters: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """One decorator for several of click's, in the order in which they would be written above a command."""
+    return lambda command: reduce(lambda decorated, parameter: parameter(decorated), reversed(parameters), command)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 wing_option = click.option("--wing", shell_complete=_complete_place, help="A project, person or domain.")
 room_option = click.option("--room", shell_complete=_complete_place, help="A topic in the wing.")
 collection_option = click.option("--collection", help="A collection other than the memories.")
-
-
-def filter_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The filters that search and list share."""
-    options = [
-        wing_option,
-        room_option,
-        click.option("--conversation", help="Only this conversation."),
-        click.option("--since", metavar="TIME", help="Only from this time on, in ISO 8601."),
-        click.option("--until", metavar="TIME", help="Only before this time."),
-        click.option("--where", type=JsonObject(), help="A filter on metadata."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+filter_options = combined(
+    wing_option,
+    room_option,
+    click.option("--conversation", help="Only this conversation."),
+    click.option("--since", metavar="TIME", help="Only from this time on, in ISO 8601."),
+    click.option("--until", metavar="TIME", help="Only before this time."),
+    click.option("--where", type=JsonObject(), help="A filter on metadata."),
+)

@@ -1,23 +1,21 @@
 """Commands that record and look up facts."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from graphpalace import Fact, NotFoundError
-from graphpalace_plugins.cli.common import json_option, open_palace
+from graphpalace_plugins.cli.common import combined, json_option, open_palace
 from graphpalace_plugins.cli.output import counted, describe, report
 
-_as_of_option = click.option("--as-of", metavar="TIME", help="A time in ISO 8601. Default: now.")
-_predicate_option = click.option("--predicate", help="Only this predicate.")
-_direction_option = click.option(
-    "--direction", type=click.Choice(["both", "out", "in"]), default="both", help="out: as subject. in: as object."
+_triple = combined(*map(click.argument, ("subject", "predicate", "object")))
+_query_options = combined(
+    click.option("--as-of", metavar="TIME", help="A time in ISO 8601. Default: now."),
+    click.option("--predicate", help="Only this predicate."),
+    click.option(
+        "--direction", type=click.Choice(["both", "out", "in"]), default="both", help="out: as subject. in: as object."
+    ),
 )
-
-
-def _triple(command: Callable[..., None]) -> Callable[..., None]:
-    return click.argument("subject")(click.argument("predicate")(click.argument("object")(command)))
 
 
 def _list(as_json: bool, found: list[Fact]) -> None:
@@ -48,9 +46,7 @@ def add(as_json: bool, **fields: Any) -> None:
 
 @facts.command()
 @click.argument("entity", required=False)
-@_as_of_option
-@_predicate_option
-@_direction_option
+@_query_options
 @json_option
 def query(as_json: bool, **options: Any) -> None:
     """List the facts that hold, of ENTITY or of all."""
@@ -69,9 +65,7 @@ def timeline(as_json: bool, **options: Any) -> None:
 @facts.command()
 @click.argument("start")
 @click.option("--depth", default=3, show_default=True, help="How many steps.")
-@_as_of_option
-@_predicate_option
-@_direction_option
+@_query_options
 @json_option
 def traverse(as_json: bool, **options: Any) -> None:
     """Follow facts from the entity START, nearest first."""

@@ -6,7 +6,7 @@ import click
 
 from graphpalace import Contradiction, Drawer, Findings, Theme, WeakLink
 from graphpalace_plugins.cli.common import json_option, open_palace
-from graphpalace_plugins.cli.output import counted, one_line, report
+from graphpalace_plugins.cli.output import counted, one_line, preview, report
 
 _MOST_SHOWN = 3
 _QUOTED_CHARACTERS = 100
@@ -57,8 +57,7 @@ def _conflict(pair: Contradiction) -> list[str]:
 
 
 def _quoted(drawer: Drawer) -> str:
-    text = one_line(drawer.content)
-    return f"{drawer.id}: {text[:_QUOTED_CHARACTERS]}{'...' if len(text) > _QUOTED_CHARACTERS else ''}"
+    return f"{drawer.id}: {preview(drawer.content, _QUOTED_CHARACTERS)}"
 
 
 COMMANDS = [findings]

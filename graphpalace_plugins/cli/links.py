@@ -1,15 +1,15 @@
 """Commands for entities, and for the halls and tunnels between rooms."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from graphpalace import Entity, NotFoundError, Tunnel
-from graphpalace_plugins.cli.common import json_option, open_palace, room_option
+from graphpalace_plugins.cli.common import combined, json_option, open_palace, room_option
 from graphpalace_plugins.cli.output import counted, describe, one_line, report
 
 _EXCERPT_CHARACTERS = 400
+_two_rooms = combined(*map(click.argument, ("source_wing", "source_room", "target_wing", "target_room")))
 
 
 @click.group()
@@ -79,12 +79,6 @@ def _entity_line(entity: Entity) -> str:
 @click.group()
 def tunnels() -> None:
     """The links between rooms: tunnels across wings, and halls within one."""
-
-
-def _two_rooms(command: Callable[..., None]) -> Callable[..., None]:
-    for name in ("target_room", "target_wing", "source_room", "source_wing"):
-        command = click.argument(name)(command)
-    return command
 
 
 @tunnels.command("list")

@@ -23,6 +23,11 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def preview(text: str, most: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def report(as_json: bool, data: object, lines: str | Iterable[str]) -> None:
     """Print the data as JSON, or the lines for a person."""
     if as_json:

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
 
@@ -33,7 +33,7 @@ _TITLE_LINES = 3
 
 
 def _read(source: Source) -> Iterator[Note | Skip]:
-    with closing(Seen()) as seen:
+    with Seen() as seen:
         yield from _documents(source, seen)
 
 

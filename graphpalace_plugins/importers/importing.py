@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 
 import pluggy
@@ -46,7 +46,7 @@ def import_path(
 
     It is safe to interrupt: call it again to resume. `progress` is called with the report as its counts grow.
     """
-    with chosen(palace, path, format, wing, encoding, plugins) as (source, importer, hook), closing(Seen()) as seen:
+    with chosen(palace, path, format, wing, encoding, plugins) as (source, importer, hook), Seen() as seen:
         report = ImportReport(format=importer.name, dry_run=dry_run)
         job = Job(palace, wing, Cleaner(hook.graphpalace_redact), report, seen, progress or (lambda _: None))
         drawers = Drawers(job)

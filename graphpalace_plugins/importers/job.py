@@ -1,7 +1,6 @@
 """What the parts of one import share: its options, its counts, and what it has met."""
 
 import hashlib
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from graphpalace import Palace
 from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import Cleaner, UnfitError
 from graphpalace_plugins.importers.contract import Skip
+from graphpalace_plugins.importers.shelf import Shelf
 
 
 @dataclass(kw_only=True)
@@ -32,25 +32,17 @@ class ImportReport:
     """The credentials that were taken out of what was added, by kind."""
 
 
-class Seen:
+class Seen(Shelf):
     """Counts keys. Their hashes spill to a temporary file, so that memory does not grow with the source."""
-
-    def __init__(self) -> None:
-        self._database = sqlite3.connect("")
-        self._database.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID")
 
     def meet(self, *key: object) -> int:
         """Count a key, and return how often it was met before."""
         before = self.count(*key)
-        self._database.execute("REPLACE INTO seen VALUES (?, ?)", (digest(*key), before + 1))
+        self.put(digest(*key), before + 1)
         return before
 
     def count(self, *key: object) -> int:
-        row = self._database.execute("SELECT count FROM seen WHERE key = ?", (digest(*key),)).fetchone()
-        return row[0] if row else 0
-
-    def close(self) -> None:
-        self._database.close()
+        return int(self.get(digest(*key)) or 0)
 
 
 def digest(*parts: object) -> str:

@@ -6,23 +6,14 @@ from typing import TYPE_CHECKING
 from graphpalace import MissingExtraError
 
 if TYPE_CHECKING:
-    from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings
-    from graphpalace_plugins.langchain.history import PalaceChatMessageHistory
-    from graphpalace_plugins.langchain.middleware import PalaceMiddleware
-    from graphpalace_plugins.langchain.retriever import PalaceRetriever
-    from graphpalace_plugins.langchain.store import PalaceStore
-    from graphpalace_plugins.langchain.tools import palace_tools
-    from graphpalace_plugins.langchain.vector_store import PalaceVectorStore
+    from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings as PalaceEmbeddings
+    from graphpalace_plugins.langchain.history import PalaceChatMessageHistory as PalaceChatMessageHistory
+    from graphpalace_plugins.langchain.middleware import PalaceMiddleware as PalaceMiddleware
+    from graphpalace_plugins.langchain.retriever import PalaceRetriever as PalaceRetriever
+    from graphpalace_plugins.langchain.store import PalaceStore as PalaceStore
+    from graphpalace_plugins.langchain.tools import palace_tools as palace_tools
+    from graphpalace_plugins.langchain.vector_store import PalaceVectorStore as PalaceVectorStore
 
-__all__ = [
-    "PalaceChatMessageHistory",
-    "PalaceEmbeddings",
-    "PalaceMiddleware",
-    "PalaceRetriever",
-    "PalaceStore",
-    "PalaceVectorStore",
-    "palace_tools",
-]
 
 _MODULES = {
     "PalaceChatMessageHistory": "history",
@@ -33,6 +24,7 @@ _MODULES = {
     "PalaceVectorStore": "vector_store",
     "palace_tools": "tools",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:

@@ -10,6 +10,7 @@ from langchain_core.retrievers import BaseRetriever
 from pydantic import ConfigDict, ValidationError
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.documents import as_document
 
 _OPTIONS = ("k", "wing", "room", "conversation", "since", "until", "where", "now", "mode", "collection")
@@ -54,7 +55,6 @@ class PalaceRetriever(BaseRetriever):
         return await asyncio.to_thread(self._search, query, overrides)
 
     def _search(self, query: str, overrides: dict[str, Any]) -> list[Document]:
-        if unknown := sorted(overrides.keys() - {*_OPTIONS, "verbose"}):
-            raise InputError(f"PalaceRetriever has no option {unknown[0]!r}. Use {', '.join(_OPTIONS)}.")
+        checks.only(_OPTIONS, sorted(overrides.keys() - {"verbose"}), "PalaceRetriever")
         options = {name: overrides.get(name, getattr(self, name)) for name in _OPTIONS}
         return [as_document(hit) for hit in self.palace.search(query, **options)]

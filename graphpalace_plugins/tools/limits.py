@@ -1,10 +1,12 @@
 """Keep what a tool returns small, and fit for any client."""
 
 import math
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, TypeVar
 
 from graphpalace_plugins.hooks.adapting import whole_number
 
+T = TypeVar("T")
 Offset = Annotated[int, "How many to skip: the last page's next_offset."]
 
 
@@ -16,6 +18,11 @@ def page(limit: int, offset: int, most: int) -> slice:
 def more(end: int, total: int) -> dict[str, int]:
     """Where the next page starts, if there is one."""
     return {"next_offset": end} if end < total else {}
+
+
+def listing(name: str, wanted: slice, items: Sequence[T], show: Callable[[T], object]) -> dict[str, Any]:
+    """One page of the items under `name`, with their total and where the next page starts."""
+    return {"total": len(items), name: list(map(show, items[wanted])), **more(wanted.stop, len(items))}
 
 
 def sendable(text: str) -> str:

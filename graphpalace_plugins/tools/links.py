@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.tools.limits import Offset, more, page, sendable
+from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_TUNNELS = 30
@@ -48,8 +48,8 @@ def find_tunnels(
     offset: Offset = 0,
 ) -> dict[str, Any]:
     """List the strongest tunnels, which link related rooms in different wings of long-term memory."""
-    wanted, tunnels = page(_MOST_TUNNELS, offset, _MOST_TUNNELS), palace.tunnels.list(wing_a, wing_b, room=room)
-    return {"total": len(tunnels), "tunnels": list(map(_plain, tunnels[wanted])), **more(wanted.stop, len(tunnels))}
+    wanted = page(_MOST_TUNNELS, offset, _MOST_TUNNELS)
+    return listing("tunnels", wanted, palace.tunnels.list(wing_a, wing_b, room=room), _plain)
 
 
 def create_tunnel(

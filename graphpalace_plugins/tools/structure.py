@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from graphpalace import Palace, Redirect, Room, Wing
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.tools.limits import Offset, more, page, sendable
+from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 WingType = Literal["person", "project", "domain", "topic"]
@@ -21,8 +21,7 @@ _Description = Annotated[str | None, "A sentence on what belongs there."]
 
 def list_wings(palace: Palace, *, limit: _Limit = 100, offset: Offset = 0) -> dict[str, Any]:
     """List the wings (projects, people and domains) of long-term memory by name. A wing's id is its name."""
-    wanted, wings = page(limit, offset, _MOST_PLACES), palace.wings()
-    return {"total": len(wings), "wings": list(map(_wing, wings[wanted])), **more(wanted.stop, len(wings))}
+    return listing("wings", page(limit, offset, _MOST_PLACES), palace.wings(), _wing)
 
 
 def list_rooms(
@@ -33,8 +32,7 @@ def list_rooms(
     offset: Offset = 0,
 ) -> dict[str, Any]:
     """List the rooms (topics) of long-term memory by name, with what each is for. A room's id is its name."""
-    wanted, rooms = page(limit, offset, _MOST_PLACES), palace.rooms(wing_id)
-    return {"total": len(rooms), "rooms": list(map(_room, rooms[wanted])), **more(wanted.stop, len(rooms))}
+    return listing("rooms", page(limit, offset, _MOST_PLACES), palace.rooms(wing_id), _room)
 
 
 def add_wing(
@@ -91,8 +89,7 @@ def undo_merge(palace: Palace, *, wing: _Wing, room: Annotated[str, "The room's 
 
 def list_redirects(palace: Palace, *, limit: _Limit = 100, offset: Offset = 0) -> dict[str, Any]:
     """List the rooms that were merged or renamed, oldest first, and where their names lead."""
-    wanted, found = page(limit, offset, _MOST_PLACES), palace.structure.redirects()
-    return {"total": len(found), "redirects": list(map(_redirect, found[wanted])), **more(wanted.stop, len(found))}
+    return listing("redirects", page(limit, offset, _MOST_PLACES), palace.structure.redirects(), _redirect)
 
 
 def _redirect(redirect: Redirect) -> dict[str, Any]:
