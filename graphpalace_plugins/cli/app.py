@@ -61,11 +61,11 @@ class _App(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["graphpalace.words"] = tuple(args)
-        with exit_codes(), self._sparing_the_agent(ctx):
+        with exit_codes(), self._hook_exits_zero(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with exit_codes(), self._sparing_the_agent(ctx):
+        with exit_codes(), self._hook_exits_zero(ctx):
             try:
                 return super().invoke(ctx)
             except click.NoSuchOption as error:
@@ -77,7 +77,7 @@ class _App(click.Group):
         return {option for parameter in self.params for option in parameter.opts}
 
     @contextmanager
-    def _sparing_the_agent(self, ctx: click.Context) -> Iterator[None]:
+    def _hook_exits_zero(self, ctx: click.Context) -> Iterator[None]:
         """Claude Code drops the user's prompt if a hook exits with 2, so even a mistyped hook line exits with 0."""
         try:
             yield

@@ -19,7 +19,7 @@ from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
 from graphpalace_plugins.importers import Conversation, Source
 from graphpalace_plugins.importers.claude_code import conversation_id, read_chats
-from graphpalace_plugins.importers.matching import squeezed
+from graphpalace_plugins.importers.matching import without_spaces
 from graphpalace_plugins.importers.repositories import repository_name
 
 logger = logging.getLogger("graphpalace.hook")
@@ -78,7 +78,7 @@ def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:
     budget = min(palace.config.context.max_tokens, _MOST_TOKENS)
     if event.name == "SessionStart":
         return Session(palace, wing=wing, only_wing=True).context(max_tokens=budget)
-    session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, plugins=[_Awake()])
+    session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, plugins=[_NoWakeUp()])
     if event.name == "Stop":
         _catch_up(event, session, wing)
         return ""
@@ -88,8 +88,8 @@ def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:
     return session.context(event.said, prompt=[drawer.content for drawer in latest], max_tokens=budget)
 
 
-class _Awake:
-    """The session has had its wake-up, and Claude Code keeps it in the chat."""
+class _NoWakeUp:
+    """Turns wake-up off. SessionStart has given it, and Claude Code keeps it in the chat."""
 
     @hookimpl
     def graphpalace_wake_up(self, event: WakeUp) -> str:
@@ -98,8 +98,8 @@ class _Awake:
 
 def _append(session: Session, message: Message, latest: list[Drawer]) -> None:
     """Add a message, unless it is the newest already, as when an event comes twice."""
-    said = squeezed(session.redact(message.content))
-    if not any(drawer.role == message.role and squeezed(drawer.content) == said for drawer in latest[:1]):
+    said = without_spaces(session.redact(message.content))
+    if not any(drawer.role == message.role and without_spaces(drawer.content) == said for drawer in latest[:1]):
         session.record_messages([message])
 
 
@@ -128,10 +128,10 @@ def _read(transcript: Path | None, palace: Palace) -> dict[str, list[Message]]:
 
 
 def _with_reply(history: list[Message], reply: Message) -> list[Message]:
-    """A reply may be spread over several lines, and the transcript may have all, the first few or none of them."""
+    """The history, ending with the whole reply. The transcript may have all, the first few or none of its lines."""
     lines = takewhile(lambda message: message.role == "assistant", reversed(history))
-    tail, said, written = "", squeezed(reply.content), 0
+    tail, said, written = "", without_spaces(reply.content), 0
     for count, line in enumerate(lines, 1):
-        if said.startswith(tail := squeezed(line.content) + tail):
+        if said.startswith(tail := without_spaces(line.content) + tail):
             written = count
     return history if tail.endswith(said) else [*history[: len(history) - written], reply]

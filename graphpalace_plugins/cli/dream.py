@@ -47,7 +47,7 @@ def dream(as_json: bool, **options: Any) -> None:
     It only makes proposals, and changes no memory. Ctrl-C stops it and keeps what it has found.
     """
     swarm = open_palace().swarm
-    with _asked_to_stop() as signals:
+    with _stop_signals() as signals:
         run = swarm.dream(stop=lambda: bool(signals), **options)
     work = f"{counted(run.proposed, 'new proposal')} from {counted(run.spent, 'comparison')}."
     advice = ["See them with: graphpalace proposals list"] if run.proposed else []
@@ -64,7 +64,7 @@ def _what_is_left(run: "Dream") -> Iterator[str]:
 
 
 @contextmanager
-def _asked_to_stop() -> Iterator[list[int]]:
+def _stop_signals() -> Iterator[list[int]]:
     """Collects the first SIGINT or SIGTERM. A second has its usual effect."""
     received: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

@@ -89,9 +89,9 @@ def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -
     program = shutil.which("graphpalace", path=sysconfig.get_path("scripts")) or shutil.which("graphpalace")
     words = [
         program or "graphpalace",
-        *_option("--palace", _whole(location)),
+        *_option("--palace", _absolute(location)),
         *_option("--tenant", None if target.tenant == _DEFAULT else target.tenant),
-        *_option("--config", _whole(target.config or os.environ.get("GRAPHPALACE_CONFIG"))),
+        *_option("--config", _absolute(target.config or os.environ.get("GRAPHPALACE_CONFIG"))),
         "hook",
         *_option("--wing", wing),
         *(["--only-wing"] if only_wing else []),
@@ -105,7 +105,7 @@ def _option(name: str, value: str | None) -> list[str]:
     return [] if value is None else [name, value]
 
 
-def _whole(location: str | None) -> str | None:
+def _absolute(location: str | None) -> str | None:
     if not location or "://" in location or location == ":memory:":
         return location or None
     return str(Path(location).expanduser().absolute())

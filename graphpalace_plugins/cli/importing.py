@@ -59,7 +59,7 @@ def import_(
         report(as_json, data, [_heading(_OWN_FORMAT, dry_run), *lines])
 
 
-def _palace_or_stand_in() -> tuple[Palace, bool]:
+def _palace_or_empty() -> tuple[Palace, bool]:
     """The palace and True, or if there is none yet, an empty one in memory and False."""
     try:
         return open_palace(), True
@@ -73,11 +73,11 @@ def _import(path: str, format: str | None, wing: str | None, encoding: str | Non
     from tqdm import tqdm
 
     from graphpalace_plugins.importers import Skip
-    from graphpalace_plugins.importers.importing import chosen, import_path
+    from graphpalace_plugins.importers.importing import import_path, prepared
 
-    palace, exists = _palace_or_stand_in()
+    palace, exists = _palace_or_empty()
     if not (exists or dry_run):
-        with chosen(palace, path, format, wing, encoding) as (source, importer, _):
+        with prepared(palace, path, format, wing, encoding) as (source, importer, _):
             # What is refused before its first record makes no palace.
             if any(not isinstance(record, Skip) for record in importer.read(source)):
                 palace = open_palace(create=True)
@@ -93,7 +93,7 @@ def _import(path: str, format: str | None, wing: str | None, encoding: str | Non
 
 
 def _restore(path: Path, mode: Any, all_tenants: bool, dry_run: bool, yes: bool) -> dict[str, dict[str, int]]:
-    palace, exists = _palace_or_stand_in()
+    palace, exists = _palace_or_empty()
     if not (exists or dry_run):
         palace = open_palace(create=True)
     if mode == "replace" and exists and not (dry_run or yes):

@@ -28,13 +28,13 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
         variable.set(before)  # a token would be refused if a generator ends in another context
 
 
-def a_palace(palace: object) -> Palace:
+def require_palace(palace: object) -> Palace:
     if not isinstance(palace, Palace):
         raise InputError(f'This needs a Palace, not {type(palace).__name__}. Pass Palace("memory.duckdb").')
     return palace
 
 
-def own_collection(palace: Palace, collection: str) -> str:
+def require_own_collection(palace: Palace, collection: str) -> str:
     """A store replaces and clears what is in its collection, so it may not have the memories' or the palace's own."""
     if not isinstance(collection, str) or collection == _DEFAULT or collection.startswith("graphpalace."):
         raise InputError(f"The collection {collection!r} is the palace's own. Give the store another name.")

@@ -35,7 +35,7 @@ class ChatModelExtractor:
     """
 
     def __init__(self, model: object) -> None:
-        self._ask = _asking(model)
+        self._ask = _as_function(model)
 
     @hookimpl
     def graphpalace_extract(self, event: Extraction) -> None:
@@ -54,7 +54,7 @@ class ChatModelExtractor:
             )
 
 
-def _asking(model: Any) -> Callable[[str], object]:
+def _as_function(model: Any) -> Callable[[str], object]:
     if not isinstance(model, type):
         for method in (getattr(model, "invoke", None), getattr(model, "complete", None), model):
             if callable(method):

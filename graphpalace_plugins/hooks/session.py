@@ -11,7 +11,7 @@ from typing import Literal, Self, TypeVar
 
 from graphpalace import Drawer, Fact, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
-from graphpalace_plugins.hooks.adapting import a_palace, whole_number
+from graphpalace_plugins.hooks.adapting import require_palace, whole_number
 from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, RoomNaming, Turn, WakeUp
 from graphpalace_plugins.hooks.facts import format_facts
 from graphpalace_plugins.hooks.manager import plugin_manager
@@ -46,7 +46,7 @@ class Session:
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
     ) -> None:
-        a_palace(palace)
+        require_palace(palace)
         if only_wing and wing is None:
             raise InputError("only_wing needs a wing. Pass wing= too.")
         palace.add_messages([], conversation=conversation, wing=wing, room=room)  # a bad name fails now, not each turn
@@ -138,16 +138,16 @@ class Session:
     async def arecord(
         self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
     ) -> list[Drawer]:
-        return await asyncio.to_thread(self._as_it_is_now().record, user, assistant, turn_id=turn_id)
+        return await asyncio.to_thread(self._snapshot().record, user, assistant, turn_id=turn_id)
 
     async def arecord_messages(self, messages: Iterable[Message]) -> list[Drawer]:
-        return await asyncio.to_thread(self._as_it_is_now().record_messages, messages)
+        return await asyncio.to_thread(self._snapshot().record_messages, messages)
 
     async def arecord_history(self, messages: Iterable[Message]) -> list[Drawer]:
-        return await asyncio.to_thread(self._as_it_is_now().record_history, messages)
+        return await asyncio.to_thread(self._snapshot().record_history, messages)
 
     async def areward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
-        await asyncio.to_thread(self._as_it_is_now().reward, useful, misleading=misleading)
+        await asyncio.to_thread(self._snapshot().reward, useful, misleading=misleading)
 
     def __enter__(self) -> Self:
         return self
@@ -161,8 +161,8 @@ class Session:
     async def __aexit__(self, *exception: object) -> None:
         pass
 
-    def _as_it_is_now(self) -> Self:
-        # If the caller is cancelled, its pause ends while the thread goes on.
+    def _snapshot(self) -> Self:
+        # A copy keeps the pause for the worker thread, even if the caller is cancelled and leaves `paused()`.
         return copy.copy(self)
 
     def _guarded(self, what: str, action: Callable[[], T], fallback: T) -> T:
@@ -184,7 +184,7 @@ class Session:
         return event
 
     def _held(self, prompt: list[str]) -> tuple[str, ...]:
-        """The prompt as it would have been stored, so that the two can be compared."""
+        """Each text of the prompt, as it is and redacted, to compare with what is stored."""
         return tuple(dict.fromkeys(form for text in prompt if text for form in (text, self._redacted(text).text)))
 
     def _recall(self, question: str, held: tuple[str, ...]) -> list[Hit]:

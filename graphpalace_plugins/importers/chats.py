@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from graphpalace import InputError
-from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.contract import Conversation, Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_lines, json_records
 from graphpalace_plugins.importers.repositories import repository_name
 from graphpalace_plugins.importers.source import Source
@@ -84,7 +84,7 @@ def account_export(name: str, key: str, read: Callable[[dict[str, Any], str], Co
                     return file.head.lstrip().startswith("[")
         return False
 
-    def read_all(source: Source) -> Iterator[Record]:
+    def read_all(source: Source) -> Iterator[ImportRecord]:
         shards = _shards(source)
         for skip in unread(source, shards, "other file of the export"):
             is_copy = PureWindowsPath(skip.where or "").name.lower().startswith("conversations")

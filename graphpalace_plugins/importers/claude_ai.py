@@ -36,7 +36,7 @@ def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
 
 def _current_branch(said: list[dict[str, Any]], leaf: str | None) -> list[dict[str, Any]]:
     """A message that names no parent, or one that is missing, follows the message before it."""
-    by_id = {id_of(message.get("uuid")) or f"#{place}": message for place, message in enumerate(said)}
+    by_id = {id_of(message.get("uuid")) or f"#{position}": message for position, message in enumerate(said)}
     parents: dict[str, str | None] = {}
     root, previous = id_of(said[0].get("parent_message_uuid")), None
     for key, message in by_id.items():

@@ -22,7 +22,7 @@ from graphpalace_plugins.importers.chats import (
     word,
 )
 from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
-from graphpalace_plugins.importers.matching import met
+from graphpalace_plugins.importers.matching import known_positions
 from graphpalace_plugins.importers.reading import as_dict
 from graphpalace_plugins.importers.replays import read_logs
 from graphpalace_plugins.importers.source import Source
@@ -77,12 +77,12 @@ def _message(entry: dict[str, Any]) -> Message | Skip:
         return Skip("text that the agent injected")
     if not (texts := text_blocks(content)):
         return Skip("tool call, tool result or reasoning")
-    if not (text := joined(list(map(_typed, texts)) if role == "user" else texts)):
+    if not (text := joined(list(map(_as_typed, texts)) if role == "user" else texts)):
         return Skip("text that the agent injected" if joined(texts) else "no text")
     return Message(role, text, id=id_of(entry.get("uuid")), at=time_of(entry.get("timestamp")))
 
 
-def _typed(text: str) -> str:
+def _as_typed(text: str) -> str:
     typed = _ARGUMENTS.sub("", _INJECTED.sub("", strip_blocks(text)))
     return "" if _INTERRUPTED.fullmatch(text) else text if typed == text else typed.strip()
 
@@ -118,7 +118,7 @@ def _rejoined(messages: Iterable[Message | Skip], palace: Palace) -> Iterator[Me
         lines = [line for line in run if isinstance(line, Message)]
         starts = range(len(lines) - 1)[-_MOST_LINES_IN_A_REPLY:]
         wholes = [_whole(lines[start:]) for start in starts]
-        if wholes and (known := met(palace, None, wholes)):
+        if wholes and (known := known_positions(palace, None, wholes)):
             lines[starts[min(known)] :] = [wholes[min(known)]]
         yield from lines
 

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphpalace import Message, Palace
 from graphpalace_plugins.importers.chats import has_line, id_of, joined, log_lines, logs, project, text_blocks, time_of
@@ -17,6 +17,12 @@ from graphpalace_plugins.importers.source import Source
 _ROLES = {"user_message": "user", "agent_message": "assistant", "UserMessage": "user", "AgentMessage": "assistant"}
 _LINES = ("session_meta", "event_msg", "response_item", "turn_context")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+
+
+class _Event(NamedTuple):
+    role: str
+    text: str
+    type: str
 
 
 def _rollout(log: Source) -> Iterator[Conversation]:
@@ -32,35 +38,34 @@ def _rollout(log: Source) -> Iterator[Conversation]:
 
 
 def _messages(lines: Iterator[Any], session: str, where: str) -> Iterator[Message | Skip]:
-    last: tuple[str, str, str] | None = None
+    last: _Event | None = None
     stamp, repeats = None, Counter[str]()
     for line in lines:
-        if not (said := _said(as_dict(line))):
+        if not (event := _event(as_dict(line))):
             yield line if isinstance(line, Skip) else Skip("bookkeeping line")
             continue
-        role, text, shape = said
-        if last and last[:2] == (role, text) and last[2] != shape:
+        if last and (last.role, last.text) == (event.role, event.text) and last.type != event.type:
             yield Skip("message that is logged twice")
             continue
         if line.get("timestamp") != stamp:
             stamp, repeats = line.get("timestamp"), Counter()
         # Events have no id of their own. The checksum is too short to give away a credential in the text.
-        name = f"{stamp or session}:{role}:{zlib.crc32(ascii(text).encode()) & 0xFFFF:04x}"
+        name = f"{stamp or session}:{event.role}:{zlib.crc32(ascii(event.text).encode()) & 0xFFFF:04x}"
         repeats[name] += 1
-        last = said
-        yield Message(role, text, id=f"{name}:{repeats[name]}", at=time_of(stamp))
+        last = event
+        yield Message(event.role, event.text, id=f"{name}:{repeats[name]}", at=time_of(stamp))
     if last is None:
         yield Skip("transcript in which no message was recognised", where=where)
 
 
-def _said(line: dict[str, Any]) -> tuple[str, str, str] | None:
-    """The role, the text and the type of the event. A `response_item` repeats these, among injected instructions."""
+def _event(line: dict[str, Any]) -> _Event | None:
+    """The message in a line, if it has one. A `response_item` only repeats it, among injected instructions."""
     event = as_dict(line.get("payload"))
     if event.get("type") == "item_completed":
         event = as_dict(event.get("item"))
     if not (role := _ROLES.get(shape := as_text(event.get("type")))) or line.get("type") == "response_item":
         return None
-    return role, joined(text_blocks(event.get("message") or event.get("content") or event.get("text"))), shape
+    return _Event(role, joined(text_blocks(event.get("message") or event.get("content") or event.get("text"))), shape)
 
 
 def _recognises(source: Source) -> bool:

@@ -76,7 +76,7 @@ class Skip:
     count: int = 1
 
 
-Record = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | Skip
+ImportRecord = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | Skip
 """A `Note` is known again by its id, which becomes the drawer's and needs a prefix, or else by its text and place."""
 
 
@@ -90,5 +90,5 @@ class Importer:
     name: str
     _: KW_ONLY
     recognises: Callable[[Source], bool]
-    read: Callable[[Source], Iterable[Record]]
+    read: Callable[[Source], Iterable[ImportRecord]]
     priority: int = 0

@@ -11,9 +11,9 @@ from pathlib import PurePath
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of, unwrapped
 from graphpalace_plugins.importers.contract import Importer, Skip
-from graphpalace_plugins.importers.job import Seen
+from graphpalace_plugins.importers.job import KeyCounter
 from graphpalace_plugins.importers.source import Source
-from graphpalace_plugins.importers.stores import fingerprint, lines, note, uncopied
+from graphpalace_plugins.importers.stores import fingerprint, lines, note, original_name
 from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
 
 _NOT_WRITTEN_HERE = {"node_modules", "site-packages", "__pycache__"}
@@ -33,11 +33,11 @@ _TITLE_LINES = 3
 
 
 def _read(source: Source) -> Iterator[Note | Skip]:
-    with Seen() as seen:
+    with KeyCounter() as seen:
         yield from _documents(source, seen)
 
 
-def _documents(source: Source, seen: Seen) -> Iterator[Note | Skip]:
+def _documents(source: Source, seen: KeyCounter) -> Iterator[Note | Skip]:
     if not source.is_folder:
         folder = source.path.resolve().parent.name if source.path else ""
         if shape := _data_shape(source):
@@ -94,7 +94,9 @@ def _is_table(head: str) -> bool:
     return False
 
 
-def _document(file: Source, path: PurePath, wing: str | None, room: str | None, seen: Seen) -> Iterator[Note | Skip]:
+def _document(
+    file: Source, path: PurePath, wing: str | None, room: str | None, seen: KeyCounter
+) -> Iterator[Note | Skip]:
     front = _FRONT_MATTER.match(file.head)
     stated = _DATE_FIELD.search(front[1]) if front else None
     at = time_of(stated[1].strip(" \t\"'")) if stated else None
@@ -103,12 +105,12 @@ def _document(file: Source, path: PurePath, wing: str | None, room: str | None, 
     at = at or time_of(*_DAY.findall(file.name)) or _modified(file)
     sections = _sections(lines(file), front[0].count("\n") if front else 0, markdown=file.suffix in MARKDOWN)
     # The end of the path is the same whether the file, its folder or one above was imported.
-    place = [uncopied(path.parent.name), path.name]
+    origin = [original_name(path.parent.name), path.name]
     number = 0
     for number, text in enumerate(filter(None, sections), 1):
         metadata = {"source_file": path.as_posix(), "section": number}
-        repeats = seen.meet(fingerprint(text, place))
-        yield note("file", [*place, repeats], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
+        repeats = seen.add(fingerprint(text, origin))
+        yield note("file", [*origin, repeats], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
     if not number:
         yield Skip("empty file", where=str(file))
 

@@ -9,7 +9,7 @@ from itertools import islice
 import pluggy
 
 from graphpalace import InputError, Note, Palace
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import require_palace
 from graphpalace_plugins.hooks.events import Importing
 from graphpalace_plugins.hooks.manager import plugin_manager
 from graphpalace_plugins.importers.cleaning import Cleaner
@@ -18,15 +18,15 @@ from graphpalace_plugins.importers.contract import (
     DiaryRecord,
     FactRecord,
     Importer,
-    Record,
+    ImportRecord,
     Skip,
     TunnelRecord,
 )
-from graphpalace_plugins.importers.job import ImportReport, Job, Seen
-from graphpalace_plugins.importers.linking import Links
+from graphpalace_plugins.importers.job import ImportReport, Job, KeyCounter
+from graphpalace_plugins.importers.linking import LinkWriter
 from graphpalace_plugins.importers.reading import json_records
 from graphpalace_plugins.importers.source import Source, opened
-from graphpalace_plugins.importers.storing import Drawers
+from graphpalace_plugins.importers.storing import DrawerWriter
 
 _OWN_EXPORT = re.compile(r'\s*\{\s*"graphpalace_export"\s*:')
 
@@ -46,12 +46,12 @@ def import_path(
 
     It is safe to interrupt: call it again to resume. `progress` is called with the report as its counts grow.
     """
-    with chosen(palace, path, format, wing, encoding, plugins) as (source, importer, hook), Seen() as seen:
+    with prepared(palace, path, format, wing, encoding, plugins) as (source, importer, hook), KeyCounter() as seen:
         report = ImportReport(format=importer.name, dry_run=dry_run)
         job = Job(palace, wing, Cleaner(hook.graphpalace_redact), report, seen, progress or (lambda _: None))
-        drawers = Drawers(job)
+        drawers = DrawerWriter(job)
         try:
-            _take(importer.read(source), job, drawers)
+            _store(importer.read(source), job, drawers)
         except InputError as error:
             drawers.flush()
             if dry_run or not report.added:
@@ -59,14 +59,14 @@ def import_path(
             kept = f"What was added before that ({report.added.total():,}) stays, and will not be added twice."
             raise InputError(f"{error} {kept}") from error
         drawers.flush()
-    if not (report.added or report.already_there or drawers.met_deleted):
+    if not (report.added or report.already_there or drawers.saw_deleted):
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in report.skipped.most_common())
         raise InputError(f"Nothing to import was recognised in {source} as {importer.name}. Skipped: {reasons or 0}.")
     return report
 
 
 @contextmanager
-def chosen(
+def prepared(
     palace: Palace,
     path: str | os.PathLike[str],
     format: str | None,
@@ -75,7 +75,7 @@ def chosen(
     plugins: Iterable[object] = (),
 ) -> Iterator[tuple[Source, Importer, pluggy.HookRelay]]:
     """Check the arguments, and give the source, its importer and the hooks."""
-    a_palace(palace)
+    require_palace(palace)
     palace.add_messages([], wing=wing)  # a bad name fails now, also in a dry run
     hook = plugin_manager(plugins, palace.config.plugins.disabled, importers=True).hook
     with opened(path, encoding) as source:
@@ -106,20 +106,20 @@ def _importer(source: Source, format: str | None, importers: list[Importer]) -> 
     raise InputError(f"The format of {source} is not recognised, so nothing was stored. The formats are: {names}.")
 
 
-def _take(records: Iterable[Record], job: Job, drawers: Drawers) -> None:
-    links = Links(job, drawers)
+def _store(records: Iterable[ImportRecord], job: Job, drawers: DrawerWriter) -> None:
+    links = LinkWriter(job, drawers)
     for record in records:
         match record:
             case Conversation():
-                drawers.take_conversation(record)
+                drawers.add_conversation(record)
             case Note():
-                drawers.take_note(record)
+                drawers.add_note(record)
             case FactRecord():
-                links.take_fact(record)
+                links.add_fact(record)
             case TunnelRecord():
-                links.take_tunnel(record)
+                links.add_tunnel(record)
             case DiaryRecord():
-                links.take_diary_entry(record)
+                links.add_diary_entry(record)
             case Skip():
                 job.skip(record)
             case _:

@@ -1,4 +1,4 @@
-"""What the parts of one import share: its options, its counts, and what it has met."""
+"""What the parts of one import share: its options, its counts, and what it has seen."""
 
 import hashlib
 from collections import Counter
@@ -10,7 +10,7 @@ from graphpalace import Palace
 from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import Cleaner, UnfitError
 from graphpalace_plugins.importers.contract import Skip
-from graphpalace_plugins.importers.shelf import Shelf
+from graphpalace_plugins.importers.spill import SpillStore
 
 
 @dataclass(kw_only=True)
@@ -32,11 +32,11 @@ class ImportReport:
     """The credentials that were taken out of what was added, by kind."""
 
 
-class Seen(Shelf):
+class KeyCounter(SpillStore):
     """Counts keys. Their hashes spill to a temporary file, so that memory does not grow with the source."""
 
-    def meet(self, *key: object) -> int:
-        """Count a key, and return how often it was met before."""
+    def add(self, *key: object) -> int:
+        """Count a key, and return how often it was counted before."""
         before = self.count(*key)
         self.put(digest(*key), before + 1)
         return before
@@ -56,15 +56,15 @@ class Job:
     wing: str | None
     clean: Cleaner
     report: ImportReport
-    seen: Seen
+    seen: KeyCounter
     progress: Callable[[ImportReport], object]
 
-    def add(self, kind: str, redacted: Iterable[str] = ()) -> None:
+    def count_added(self, kind: str, redacted: Iterable[str] = ()) -> None:
         self.report.added[kind] += 1
         self.report.redacted.update(redacted)
         self.progress(self.report)
 
-    def know(self, kind: str) -> None:
+    def count_known(self, kind: str) -> None:
         self.report.already_there[kind] += 1
         self.progress(self.report)
 

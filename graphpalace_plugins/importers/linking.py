@@ -19,21 +19,21 @@ from graphpalace_plugins.importers.cleaning import (
 )
 from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, StatementType, TunnelRecord
 from graphpalace_plugins.importers.job import Job
-from graphpalace_plugins.importers.storing import Drawers
+from graphpalace_plugins.importers.storing import DrawerWriter
 
 _ALWAYS, _FOREVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 _Triple = tuple[str, ...]
-_Place = tuple[str, str]
+_RoomKey = tuple[str, str]
 
 
-class Links:
-    """What the palace has is read once, before the first write of its kind, so that a dry run counts the same."""
+class LinkWriter:
+    """Stores facts, tunnels and diary entries. It reads the stored ones before writing, so a dry run counts alike."""
 
-    def __init__(self, job: Job, drawers: Drawers) -> None:
+    def __init__(self, job: Job, drawers: DrawerWriter) -> None:
         self._job, self._drawers = job, drawers
 
-    def take_fact(self, fact: FactRecord) -> None:
+    def add_fact(self, fact: FactRecord) -> None:
         job = self._job
         with job.cleaning(f"{fact.subject} {fact.predicate}") as found:
             subject, predicate = job.clean.text(fact.subject), job.clean.text(fact.predicate)
@@ -49,8 +49,8 @@ class Links:
             source, triple = checked_id(fact.source), _triple(subject, predicate, object)
             is_guess = fact.statement_type == "hypothesis"  # a stored guess does not stand for a fact
             olds = (old for old in self._facts.get(triple, ()) if is_guess or old.statement_type != "hypothesis")
-            if any(_meets(old, start, end) for old in olds) or job.seen.meet(triple, start, is_guess):
-                job.know("facts")
+            if any(_overlaps(old, start, end) for old in olds) or job.seen.add(triple, start, is_guess):
+                job.count_known("facts")
                 return
             if not job.report.dry_run:
                 self._drawers.flush()
@@ -65,9 +65,9 @@ class Links:
                     source=source,
                     statement_type=fact.statement_type,
                 )
-            job.add("facts", found)
+            job.count_added("facts", found)
 
-    def take_tunnel(self, tunnel: TunnelRecord) -> None:
+    def add_tunnel(self, tunnel: TunnelRecord) -> None:
         job = self._job
         self._drawers.flush()
         source = job.wing_for(tunnel.source_wing), job.clean.name(tunnel.source_room) or _GENERAL
@@ -75,34 +75,34 @@ class Links:
         with job.cleaning(f"{'/'.join(source)} to {'/'.join(target)}"):
             if source == target:
                 raise UnfitError("tunnel from a room to itself")
-            if not (self._exists(source) and self._exists(target)):
+            if not (self._exists(*source) and self._exists(*target)):
                 raise UnfitError("tunnel to a room that has no drawers")
             if (ends := frozenset([source, target])) in self._tunnels:
-                job.know("tunnels")
+                job.count_known("tunnels")
                 return
             self._tunnels.add(ends)
             if not job.report.dry_run:
                 job.palace.tunnels.add(*source, *target, label=job.clean.name(tunnel.label) or "")
-            job.add("tunnels")
+            job.count_added("tunnels")
 
-    def take_diary_entry(self, entry: DiaryRecord) -> None:
+    def add_diary_entry(self, entry: DiaryRecord) -> None:
         job = self._job
         agent = job.clean.name(entry.agent) or "agent"
         with job.cleaning(agent) as found:
             content, at = job.clean.text(entry.content), checked_time(entry.at)
-            if not job.seen.meet("diary", agent):
+            if not job.seen.add("diary", agent):
                 for old in job.palace.diary.read(agent, sys.maxsize):
-                    job.seen.meet("entry", agent, old.content, old.at)
-                    job.seen.meet("entry", agent, old.content, None)
-            if job.seen.meet("entry", agent, content, at):
-                job.know("diary entries")
+                    job.seen.add("entry", agent, old.content, old.at)
+                    job.seen.add("entry", agent, old.content, None)
+            if job.seen.add("entry", agent, content, at):
+                job.count_known("diary entries")
                 return
             if not job.report.dry_run:
                 job.palace.diary.write(agent, content, at=at)
-            job.add("diary entries", found)
+            job.count_added("diary entries", found)
 
-    def _exists(self, place: _Place) -> bool:
-        return place in self._drawers.new_rooms or bool(self._job.palace.count(wing=place[0], room=place[1]))
+    def _exists(self, wing: str, room: str) -> bool:
+        return (wing, room) in self._drawers.new_rooms or bool(self._job.palace.count(wing=wing, room=room))
 
     @cached_property
     def _facts(self) -> dict[_Triple, list[Fact]]:
@@ -112,7 +112,7 @@ class Links:
         return facts
 
     @cached_property
-    def _tunnels(self) -> set[frozenset[_Place]]:
+    def _tunnels(self) -> set[frozenset[_RoomKey]]:
         tunnels = self._job.palace.tunnels
         own = [link for link in tunnels.list() + tunnels.halls() if link.reason == "user"]
         return {frozenset([(link.source_wing, link.source_room), (link.target_wing, link.target_room)]) for link in own}
@@ -122,7 +122,7 @@ def _triple(subject: str, predicate: str, object: str) -> _Triple:
     return name_key(subject), predicate_key(predicate), name_key(object)
 
 
-def _meets(old: Fact, start: datetime | None, end: datetime | None) -> bool:
-    """A fact that the user has ended or retracted since is still the same fact."""
+def _overlaps(old: Fact, start: datetime | None, end: datetime | None) -> bool:
+    """Whether a stored fact covers this time. The same start counts too, since the user may have ended it since."""
     overlaps = (old.valid_from or _ALWAYS) < (end or _FOREVER) and (start or _ALWAYS) < (old.valid_to or _FOREVER)
     return overlaps or old.valid_from == start

@@ -18,38 +18,40 @@ def stored(palace: Palace, conversation: str) -> Iterator[Drawer]:
             return
 
 
-def taken(palace: Palace, conversation: str, messages: list[Message], *, transcript: bool = False) -> list[Message]:
-    """Those that are neither stored nor deleted. Each must have an id."""
+def new_messages(
+    palace: Palace, conversation: str, messages: list[Message], *, transcript: bool = False
+) -> list[Message]:
+    """The messages that are neither stored nor deleted. Each must have an id."""
     drawers = palace.add_messages(messages, conversation=conversation, transcript=transcript, dry_run=True)
     by_id = {message.id: message for message in messages}
     return [by_id[drawer.message_id] for drawer in drawers]
 
 
-def met(palace: Palace, conversation: str | None, messages: list[Message]) -> set[int]:
-    """The places of those that a conversation, or with None any, has had by their text, even if since deleted."""
+def known_positions(palace: Palace, conversation: str | None, messages: list[Message]) -> set[int]:
+    """The positions of the messages whose text a conversation has, or had and deleted. None means any conversation."""
     probes = [
-        Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{place}")
-        for place, message in enumerate(messages)
+        Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{position}")
+        for position, message in enumerate(messages)
     ]
     with suppress(InputError):  # the import skips and reports such a message
         drawers = palace.add_messages(probes, conversation=conversation, transcript=True, dry_run=True)
         new = {drawer.message_id for drawer in drawers}
-        return {place for place, probe in enumerate(probes) if probe.id not in new}
+        return {position for position, probe in enumerate(probes) if probe.id not in new}
     return set()
 
 
 def captured(palace: Palace, conversation: str, transcript: list[Message]) -> dict[str | None, bool]:
-    """The messages that the palace has met, with or without their ids, and whether it still has each."""
-    new = {message.id for message in taken(palace, conversation, transcript, transcript=True)}
+    """For each message that was captured without its id, whether the palace still has it, perhaps edited."""
+    new = {message.id for message in new_messages(palace, conversation, transcript, transcript=True)}
     ids, texts = set(), Counter[str]()
     for drawer in stored(palace, conversation) if len(new) < len(transcript) else ():
         ids.add(drawer.message_id)
-        texts[squeezed(drawer.content)] += drawer.message_id is None
+        texts[without_spaces(drawer.content)] += drawer.message_id is None
     known = [message for message in transcript if message.id not in new and message.id not in ids]
-    edited = (texts - Counter(squeezed(message.content) for message in known)).total()
+    edited = (texts - Counter(without_spaces(message.content) for message in known)).total()
     kept = {}
     for message in known:
-        if texts[text := squeezed(message.content)] > 0:
+        if texts[text := without_spaces(message.content)] > 0:
             texts[text] -= 1
             kept[message.id] = True
         else:
@@ -57,5 +59,5 @@ def captured(palace: Palace, conversation: str, transcript: list[Message]) -> di
     return kept
 
 
-def squeezed(text: str) -> str:
+def without_spaces(text: str) -> str:
     return "".join(text.split())

@@ -8,11 +8,11 @@ from typing import Any
 
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import id_of
-from graphpalace_plugins.importers.contract import FactRecord, Importer, Record, Skip
-from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
+from graphpalace_plugins.importers.contract import FactRecord, Importer, ImportRecord, Skip
+from graphpalace_plugins.importers.reading import Fields, as_dict, as_list, as_text
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import fact, name_of, note, present
-from graphpalace_plugins.importers.tables import Row, cell_time, csv_rows, day_first, header_of, is_json, keyed, records
+from graphpalace_plugins.importers.tables import cell_time, csv_rows, day_first, header_of, is_json, keyed, records
 from graphpalace_plugins.importers.users import Users
 
 _LISTS = ("results", "memories", "relations")
@@ -33,7 +33,7 @@ def _recognises(source: Source) -> bool:
     return False
 
 
-def _items(source: Source) -> Iterator[tuple[str, Row]]:
+def _items(source: Source) -> Iterator[tuple[str, Fields]]:
     if not is_json(source):
         header = header_of(source, lambda keys: "memory" in keys and bool(keys & {"userid", "agentid", "hash"}))
         yield from ((where, keyed(row)) for where, row in (csv_rows(source, *header) if header else ()))
@@ -42,13 +42,13 @@ def _items(source: Source) -> Iterator[tuple[str, Row]]:
     yield from ((f"{source}, record {number}", item) for number, item in enumerate(items, 1))
 
 
-def _unwrapped(record: Row) -> list[Row]:
+def _unwrapped(record: Fields) -> list[Fields]:
     if not any(isinstance(record.get(key), list) for key in _LISTS) or "memory" in record:
         return [record]
     return [present(record, "userid") | keyed(item) for key in _LISTS for item in as_list(record.get(key))]
 
 
-def _read(tenant: str, source: Source) -> Iterator[Record]:
+def _read(tenant: str, source: Source) -> Iterator[ImportRecord]:
     """The whole file is checked first, so that one that is refused stores nothing."""
     users = Users(source, tenant, (_user(item, where) for where, item in _items(source)))
     order = day_first((where, item.get(key)) for where, item in _items(source) for key in _TIMES)
@@ -56,13 +56,13 @@ def _read(tenant: str, source: Source) -> Iterator[Record]:
         yield users.refusal(_user(item, where), where) or _record(item, where, order)
 
 
-def _user(item: Row, where: str) -> str | None:
+def _user(item: Fields, where: str) -> str | None:
     if _HISTORY & item.keys():
         raise InputError(f"{where} is from Mem0's history, which keeps deleted text. Save what get_all returns.")
     return name_of(id_of(item.get("userid"), as_dict(item.get("metadata")).get("user_id")))
 
 
-def _record(item: Row, where: str, order: bool | None) -> Note | FactRecord | Skip:
+def _record(item: Fields, where: str, order: bool | None) -> Note | FactRecord | Skip:
     if "relationship" in item and "memory" not in item:
         target = item.get("target") or item.get("destination")
         return fact({"subject": item.get("source"), "predicate": item["relationship"], "object": target})

@@ -7,12 +7,12 @@ from typing import Any
 
 from graphpalace import InputError, Message
 from graphpalace_plugins.importers.chats import id_of, time_of
-from graphpalace_plugins.importers.contract import Conversation, DiaryRecord, Importer, Record, Skip, TunnelRecord
+from graphpalace_plugins.importers.contract import Conversation, DiaryRecord, Importer, ImportRecord, Skip, TunnelRecord
 from graphpalace_plugins.importers.databases import Database, copied, folder_of, is_database
 from graphpalace_plugins.importers.mempalace_backends import ADD, DELETE, TEXT, UPDATE, changes
 from graphpalace_plugins.importers.reading import as_dict, as_text, first_record, json_records
-from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.spill import SpillStore
 from graphpalace_plugins.importers.stores import found_in, identity, name_of, note, present, triples
 
 _BACKENDS = ("chroma.sqlite3", "sqlite_exact.sqlite3")
@@ -34,7 +34,7 @@ def _palace(source: Source) -> Source | None:
 
 
 def _home(source: Source, palace: Source | None) -> Source | None:
-    """The folder above. What lies there belongs to the palace named "palace", and to no other beside it."""
+    """MemPalace's own folder, with its settings and tunnels. It belongs only to the palace in it named "palace"."""
     if palace is None:
         return source if source.is_folder else None
     if palace.name != "palace":
@@ -42,7 +42,7 @@ def _home(source: Source, palace: Source | None) -> Source | None:
     return folder_of(palace) or found_in(source, lambda folder: bool(folder.child("palace")))
 
 
-def _read(source: Source) -> Iterator[Record]:
+def _read(source: Source) -> Iterator[ImportRecord]:
     palace = _palace(source) if source.is_folder else folder_of(source) if source.name in _BACKENDS else None
     home = _home(source, palace)
     files = [file for file in map(palace.child, _BACKENDS) if file] if palace and source.is_folder else []
@@ -65,21 +65,22 @@ def _read(source: Source) -> Iterator[Record]:
         yield from map(_tunnel, map(as_dict, json_records(tunnels)))
 
 
-def _drawers(database: Database, file: Source, collection: str) -> Iterator[Record]:
+def _drawers(database: Database, file: Source, collection: str) -> Iterator[ImportRecord]:
     if not database.has("collections") or not any(
         database.rows("SELECT id FROM collections WHERE name = ?", collection)
     ):
         raise InputError(f"{file} has no collection {collection!r}, so it is not a MemPalace store. Check the path.")
-    with Shelf() as shelf:
+    with SpillStore() as spill:
         for operation, id, fields in changes(database, collection):
-            stored = shelf.get(id)
+            stored = spill.get(id)
             if operation == DELETE:
-                shelf.remove(id)
+                spill.remove(id)
             elif (operation != ADD or stored is None) and (operation != UPDATE or stored):
                 chunk = (stored or {}) | {key: value for key, value in fields.items() if not isinstance(value, bytes)}
-                place = index if isinstance(index := chunk.get("chunk_index"), int) and index.bit_length() < 63 else 0
-                shelf.put(id, chunk | {TEXT: as_text(chunk.get(TEXT))}, bundle=_bundle(id, chunk), place=place)
-        for (kind, key, *_), chunks in shelf.bundles():
+                index = chunk.get("chunk_index")
+                position = index if isinstance(index, int) and index.bit_length() < 63 else 0
+                spill.put(id, chunk | {TEXT: as_text(chunk.get(TEXT))}, group=_group(id, chunk), position=position)
+        for (kind, key, *_), chunks in spill.groups():
             if kind == "session":
                 yield Conversation(f"mempalace:{key}", map(_message, chunks))
             elif kind == "registry":
@@ -88,7 +89,7 @@ def _drawers(database: Database, file: Source, collection: str) -> Iterator[Reco
                 yield from (_record(kind, key, whole) for whole in _rejoined(kind, chunks))
 
 
-def _bundle(id: str, chunk: Chunk) -> list[Any]:
+def _group(id: str, chunk: Chunk) -> list[Any]:
     """What a chunk was cut from. Drawers that were added by hand can name one source file and yet be unrelated."""
     if chunk.get("room") == "_registry":
         return ["registry", None]
@@ -96,11 +97,11 @@ def _bundle(id: str, chunk: Chunk) -> list[Any]:
         return ["session", chunk.get("session_id")]
     if parent := chunk.get("parent_drawer_id") or chunk.get("parent_entry_id"):
         return ["drawer", parent]
-    place = [chunk.get(key) for key in ("source_file", "wing", "room")]
+    origin = [chunk.get(key) for key in ("source_file", "wing", "room")]
     if chunk.get("extract_mode") == "exchange" and "chunk_total" in chunk:
-        return ["exchanges", *place]
+        return ["exchanges", *origin]
     mined = "ingest_mode" not in chunk and any(key in chunk for key in ("line_start", "source_mtime"))
-    return ["file", *place] if mined and "chunk_index" in chunk else ["drawer", id]
+    return ["file", *origin] if mined and "chunk_index" in chunk else ["drawer", id]
 
 
 def _rejoined(kind: str, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -108,7 +109,7 @@ def _rejoined(kind: str, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     for chunk in chunks:
         text, more = whole[TEXT], chunk[TEXT]
         follows = chunk.get("chunk_index") == _next_index(previous)
-        if len(text) > _LONGEST_DOCUMENT or (kind == "exchanges" and not (follows and _goes_on(text, more))):
+        if len(text) > _LONGEST_DOCUMENT or (kind == "exchanges" and not (follows and _continues(text, more))):
             yield whole
             whole = chunk
         elif not follows:
@@ -123,17 +124,17 @@ def _next_index(chunk: Chunk) -> int | None:
     return index + 1 if isinstance(index := chunk.get("chunk_index"), int) else None
 
 
-def _goes_on(exchange: str, more: str) -> bool:
+def _continues(exchange: str, more: str) -> bool:
     return exchange.startswith(">") and not more.startswith(">")
 
 
 def _past_overlap(text: str, more: str) -> str:
-    """Text may repeat itself, so the usual length of overlap is tried before longer ones."""
+    """`more` without the start that repeats the end of `text`. The usual overlap is tried first, as text may repeat."""
     sizes = (*range(_USUAL_OVERLAP, _LEAST_OVERLAP - 1, -1), *range(_USUAL_OVERLAP + 1, len(more) + 1))
     return next((more[size:] for size in sizes if text.endswith(more[:size])), f"\n\n{more}")
 
 
-def _record(kind: str, key: object, whole: Chunk) -> Record:
+def _record(kind: str, key: object, whole: Chunk) -> ImportRecord:
     text, at = whole[TEXT], _time(whole)
     if not text.strip():
         return Skip("no text", where=str(key))
@@ -166,7 +167,7 @@ def _tunnel(tunnel: dict[str, Any]) -> TunnelRecord | Skip:
     if tunnel.get("kind", "explicit") != "explicit":
         return Skip("tunnel that MemPalace inferred")
     names = [as_text(as_dict(tunnel.get(end)).get(key)) for end in ("source", "target") for key in ("wing", "room")]
-    return TunnelRecord(names[0], names[1], names[2], names[3], label=as_text(tunnel.get("label")))
+    return TunnelRecord(*names, label=as_text(tunnel.get("label")))
 
 
 IMPORTER = Importer("mempalace", recognises=_recognises, read=_read, priority=1)

@@ -26,7 +26,7 @@ def changes(database: Database, collection: str) -> Iterator[Change]:
         collection,
     ):
         yield from _indexed(database, segment["id"])
-        yield from _stranded(database, segment["id"], segment["collection"])
+        yield from _queued(database, segment["id"], segment["collection"])
 
 
 def _exact(database: Database, collection: str) -> Iterator[Change]:
@@ -48,7 +48,7 @@ def _indexed(database: Database, segment: str) -> Iterator[Change]:
         yield ADD, id, {field["key"]: field["value"] for field in fields}
 
 
-def _stranded(database: Database, segment: str, collection_id: str) -> Iterator[Change]:
+def _queued(database: Database, segment: str, collection_id: str) -> Iterator[Change]:
     """Writes that Chroma acknowledged and never applied. Older releases hold the last applied one as bytes."""
     if not (database.has("embeddings_queue") and database.has("max_seq_id")):
         return

@@ -9,14 +9,13 @@ from typing import Any
 
 from graphpalace import InputError, Message, Palace
 from graphpalace_plugins.importers.chats import id_of, joined, text_blocks
-from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
-from graphpalace_plugins.importers.matching import met
-from graphpalace_plugins.importers.reading import as_dict
-from graphpalace_plugins.importers.shelf import Shelf
+from graphpalace_plugins.importers.contract import Conversation, Importer, ImportRecord, Skip
+from graphpalace_plugins.importers.matching import known_positions
+from graphpalace_plugins.importers.reading import Fields, as_dict
 from graphpalace_plugins.importers.source import Source
-from graphpalace_plugins.importers.stores import fingerprint, name_of, present, uncopied
+from graphpalace_plugins.importers.spill import SpillStore
+from graphpalace_plugins.importers.stores import fingerprint, name_of, original_name, present
 from graphpalace_plugins.importers.tables import (
-    Row,
     cell_time,
     csv_rows,
     day_first,
@@ -67,42 +66,42 @@ def _recognises(source: Source) -> bool:
     return bool(re.search(r'"role"\s*:', source.head, re.IGNORECASE))  # reading it will name the damage
 
 
-def _read(palace: Palace, source: Source) -> Iterator[Record]:
+def _read(palace: Palace, source: Source) -> Iterator[ImportRecord]:
     """The whole file is checked first, so that a bad date or quote stores nothing."""
-    with Shelf() as shelf, Shelf() as ids:
+    with SpillStore() as spill, SpillStore() as ids:
         for entry in _entries(source):
             if isinstance(entry, Skip):
                 yield entry
             else:
-                shelf.put(None, entry, bundle=[entry[key] for key in ("conversation", "title", "wing", "room")])
-        owners = (entry["user"] for entry in shelf.values() if entry["is_owner"])
+                spill.put(None, entry, group=[entry[key] for key in ("conversation", "title", "wing", "room")])
+        owners = (entry["user"] for entry in spill.values() if entry["is_owner"])
         users = Users(source, palace.tenant, owners, "If it is a group chat, rename user_id to speaker.")
-        order = day_first((entry["where"], entry["time"]) for entry in shelf.values())
-        file = uncopied(_SUFFIXES.sub("", source.name).casefold())
-        unnamed = (entry for entry in shelf.values() if not (entry["conversation"] or users.refusal(entry["user"], "")))
+        order = day_first((entry["where"], entry["time"]) for entry in spill.values())
+        file = original_name(_SUFFIXES.sub("", source.name).casefold())
+        unnamed = (entry for entry in spill.values() if not (entry["conversation"] or users.refusal(entry["user"], "")))
         default = _conversation_for(file, list(islice(unnamed, _MESSAGES_TO_COMPARE)), palace)
-        for (name, title, wing, room), entries in shelf.bundles():
+        for (name, title, wing, room), entries in spill.groups():
             messages = (
                 users.refusal(entry["user"], entry["where"]) or _message(entry, order, ids) for entry in entries
             )
             yield Conversation(f"list:{name}" if name else default, messages, title=title, wing=wing, room=room)
 
 
-def _conversation_for(file: str, start: list[Row], palace: Palace) -> str:
-    """With no times or ids, only its text tells a chat from another whose file had the same name."""
+def _conversation_for(file: str, start: list[Fields], palace: Palace) -> str:
+    """The conversation for messages that name none. With no times or ids, their text tells like-named files apart."""
     plain = f"list:{file}"
     if not start or any(entry["time"] or entry["id"] for entry in start):
         return plain
     said = [Message(entry["role"], entry["text"], speaker=entry["speaker"]) for entry in start]
     apart = f"{plain}:{fingerprint(said[0].content)[:8]}"
-    shared = {name: met(palace, name, said) for name in (plain, apart)}
+    shared = {name: known_positions(palace, name, said) for name in (plain, apart)}
     best = max(shared, key=lambda name: len(shared[name]))
     if 0 in shared[best] or len(shared[best]) > 1:
         return best
     return apart if palace.count(conversation=plain) else plain
 
 
-def _entries(source: Source) -> Iterator[Row | Skip]:
+def _entries(source: Source) -> Iterator[Fields | Skip]:
     if is_json(source):
         rest = records(source, _LISTS)
         first = list(islice(rest, 2))
@@ -114,27 +113,28 @@ def _entries(source: Source) -> Iterator[Row | Skip]:
         raise InputError(f"{source} has no header with a column for the text and one for the role or speaker. Add one.")
 
 
-def _unpacked(record: object, where: str, around: Row, *, is_whole_file: bool = False) -> Iterator[Row | Skip]:
+def _unpacked(record: object, where: str, around: Fields, *, is_whole_file: bool = False) -> Iterator[Fields | Skip]:
     """A record is a message, or holds a list of them and describes their conversation."""
     fields = keyed(record)
     inner = next((value for value in (record, *map(fields.get, _LISTS)) if isinstance(value, list)), None)
     if inner is None:
         yield record if isinstance(record, Skip) else _entry(as_dict(record), around, where)
         return
-    name = id_of(*map(fields.get, (*_CONVERSATION, *_ID, "title"))) or (None if is_whole_file else _opening(inner))
+    given = id_of(*map(fields.get, (*_CONVERSATION, *_ID, "title")))
+    name = given or (None if is_whole_file else _name_from_start(inner))
     fields = fields | {"conversation": name, "userid": _user(fields)}
     around = around | present(fields, "conversation", "title", "wing", "room", "userid")
     for number, item in enumerate(inner, 1):
         yield from _unpacked(item, f"{where}, item {number}", around)
 
 
-def _opening(items: list[Any]) -> str:
+def _name_from_start(items: list[Any]) -> str:
     """A name for one of several conversations that have none. It lasts as they grow or change places."""
     entries = (_entry(as_dict(item), {}, "") for item in items)
     return fingerprint("\n".join(islice((entry["text"] for entry in entries if isinstance(entry, dict)), 2)))[:16]
 
 
-def _entry(record: Row, around: Row, where: str) -> Row | Skip:
+def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
     if key_of(str(record.get("type"))) in _ROLES:  # LangChain's form
         record = {"role": record["type"]} | (as_dict(record.get("data")) or record)
     fields = keyed(record)
@@ -170,7 +170,7 @@ def _entry(record: Row, around: Row, where: str) -> Row | Skip:
     }
 
 
-def _user(fields: Row) -> str | None:
+def _user(fields: Fields) -> str | None:
     return name_of(id_of(fields.get("userid"), keyed(fields.get("metadata")).get("userid")))
 
 
@@ -182,7 +182,7 @@ def _text(content: object) -> str:
     return joined(text_blocks(content))
 
 
-def _time(fields: Row) -> object:
+def _time(fields: Fields) -> object:
     key = next((key for key in _TIME if key in fields), None)
     if key == "date" and "time" in fields:
         clock = _DOTTED_CLOCK.sub(lambda found: found[0].replace(".", ":"), str(fields["time"]).strip())
@@ -190,7 +190,7 @@ def _time(fields: Row) -> object:
     return fields[key] if key else None
 
 
-def _message(entry: Row, day_first: bool | None, ids: Shelf) -> Message:
+def _message(entry: Fields, day_first: bool | None, ids: SpillStore) -> Message:
     at, id = cell_time(entry["time"], day_first), entry["id"]
     if id:
         said = fingerprint(entry["text"], entry["role"], entry["speaker"], minute_of(at))[:8]

@@ -8,10 +8,10 @@ from typing import Any
 
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of, word
-from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, Importer, Record, Skip
+from graphpalace_plugins.importers.contract import DiaryRecord, FactRecord, Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_text, json_members
-from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.spill import SpillStore
 from graphpalace_plugins.importers.stores import fact, found_in, fraction, name_of, note, present
 
 _VERSION = "1"
@@ -36,10 +36,10 @@ def _recognises(source: Source) -> bool:
     return False
 
 
-def _read(source: Source) -> Iterator[Record]:
-    with Shelf() as lookup, Shelf() as memories:
-        _shelve(_file(source), lookup, memories)
-        for table, records in memories.bundles():
+def _read(source: Source) -> Iterator[ImportRecord]:
+    with SpillStore() as lookup, SpillStore() as memories:
+        _load(_file(source), lookup, memories)
+        for table, records in memories.groups():
             for record in records:
                 if table == "drawers":
                     yield _drawer(record, lookup)
@@ -49,8 +49,8 @@ def _read(source: Source) -> Iterator[Record]:
                     yield from _diary(record)
 
 
-def _shelve(file: Source, lookup: Shelf, memories: Shelf) -> None:
-    """A drawer's room comes later in the file than the drawer does."""
+def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> None:
+    """Read the whole file into the two stores first, since a drawer's room comes later in it than the drawer does."""
     version = None
     for keys, value in json_members(file, 3):
         match keys:
@@ -62,12 +62,12 @@ def _shelve(file: Source, lookup: Shelf, memories: Shelf) -> None:
                 lookup.put([table, id], as_dict(value).get("name"))
             case ["data", table, id] if table in _MEMORIES:
                 record = {"id": id} | present(as_dict(value), *as_dict(value))
-                memories.put(None, record, bundle=table)
+                memories.put(None, record, group=table)
     if str(version) != _VERSION:
         raise InputError(f"{file} is not version {_VERSION} of the original GraphPalace's JSON. Export it again.")
 
 
-def _drawer(drawer: dict[str, Any], lookup: Shelf) -> Note | Skip:
+def _drawer(drawer: dict[str, Any], lookup: SpillStore) -> Note | Skip:
     if not (text := as_text(drawer.get("content"))).strip():
         return Skip("no text", where=str(drawer["id"]))
     room = lookup.get(["parent", lookup.get(["parent", drawer["id"]])])
@@ -87,7 +87,7 @@ def _drawer(drawer: dict[str, Any], lookup: Shelf) -> Note | Skip:
     )
 
 
-def _relationship(triple: dict[str, Any], lookup: Shelf) -> FactRecord | Skip:
+def _relationship(triple: dict[str, Any], lookup: SpillStore) -> FactRecord | Skip:
     if triple.get("predicate") == "REFERENCES":
         return Skip("link from a drawer to an entity, which the palace finds again")
     names = {end: lookup.get(["entities", triple.get(end)]) or triple.get(end) for end in ("subject", "object")}

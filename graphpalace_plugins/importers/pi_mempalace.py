@@ -6,15 +6,15 @@ from typing import Any
 
 from graphpalace import InputError, Note
 from graphpalace_plugins.importers.chats import time_of
-from graphpalace_plugins.importers.contract import Importer, Record, Skip
+from graphpalace_plugins.importers.contract import Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.databases import Database, copied, folder_of, is_database
 from graphpalace_plugins.importers.reading import as_dict, as_text, first_record
-from graphpalace_plugins.importers.shelf import Shelf
 from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.spill import SpillStore
 from graphpalace_plugins.importers.stores import found_in, fraction, identity, name_of, note, present, triples
 from graphpalace_plugins.importers.tables import records
 
-_CHUNK_ID = re.compile(r"(mem_\w+)_c(\d{1,9})")
+_CHUNK_ID = re.compile(r"(?P<parent>mem_\w+)_c(?P<position>\d{1,9})")
 _COLUMNS = ("id", "content", "project", "topic", "source", "timestamp", "session_id", "importance")
 
 
@@ -39,7 +39,7 @@ def _is_store(file: Source) -> bool:
     )
 
 
-def _read(source: Source) -> Iterator[Record]:
+def _read(source: Source) -> Iterator[ImportRecord]:
     folder = _folder(source) if source.is_folder else folder_of(source)
     if not (file := (folder and _store(folder)) if source.is_folder else source):
         raise InputError(f"{source} holds no memories.db. Pass pi-mempalace's folder, such as ~/.pi/agent/memory.")
@@ -58,13 +58,12 @@ def _memories(database: Database, file: Source) -> Iterator[Note | Skip]:
     columns = {column["name"] for column in database.rows("PRAGMA table_info(memories)")}
     if not database.has("memories") or not columns >= {"content", "project", "topic"}:
         raise InputError(f"{file} has no table of memories by project and topic, so it is not a pi-mempalace store.")
-    with Shelf() as shelf:
+    with SpillStore() as spill:
         for row in database.rows("SELECT * FROM memories ORDER BY rowid"):
             chunk = _CHUNK_ID.fullmatch(id := str(row.get("id")))
-            shelf.put(
-                None, present(row, *_COLUMNS), bundle=chunk[1] if chunk else id, place=int(chunk[2]) if chunk else 0
-            )
-        for _, rows in shelf.bundles():
+            parent, position = (chunk["parent"], int(chunk["position"])) if chunk else (id, 0)
+            spill.put(None, present(row, *_COLUMNS), group=parent, position=position)
+        for _, rows in spill.groups():
             chunks = list(rows)
             yield _note(chunks[0] | {"content": "\n\n".join(as_text(chunk.get("content")) for chunk in chunks)})
 

@@ -11,6 +11,9 @@ from graphpalace_plugins.importers.contract import Skip
 from graphpalace_plugins.importers.limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_RECORD_VALUES
 from graphpalace_plugins.importers.source import Source
 
+Fields = dict[str, Any]
+"""A JSON object, or a row of CSV by column."""
+
 _STEP = 1 << 20
 _LONGEST_TOKEN = 16
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")

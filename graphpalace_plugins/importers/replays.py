@@ -8,9 +8,9 @@ from itertools import chain, groupby, islice
 from graphpalace import InputError, Message, Palace
 from graphpalace_plugins.importers.chats import logs, unread
 from graphpalace_plugins.importers.contract import Conversation, Skip
-from graphpalace_plugins.importers.matching import met, stored
-from graphpalace_plugins.importers.shelf import Shelf
+from graphpalace_plugins.importers.matching import known_positions, stored
 from graphpalace_plugins.importers.source import Source
+from graphpalace_plugins.importers.spill import SpillStore
 
 Read = Callable[[Source], Iterable[Conversation]]
 
@@ -22,8 +22,8 @@ def read_logs(source: Source, read: Read, palace: Palace) -> Iterator[Conversati
     """The chats of a log or a folder of logs. Read each before taking the next."""
     files = list(logs(source)) if source.is_folder else [*_forks_beside(source, read), source]
     yield from unread(source, files, "file that is not a transcript")
-    with Shelf() as shelf:
-        index, readable = _Index(shelf, palace), []
+    with SpillStore() as spill:
+        index, readable = _LineIndex(spill, palace), []
         for log in files:
             try:
                 index.add(log, read(log))
@@ -33,62 +33,60 @@ def read_logs(source: Source, read: Read, palace: Palace) -> Iterator[Conversati
                     raise
                 yield Skip("file that cannot be read", where=str(error))
         for log in sorted(readable, key=index.end_of) if source.is_folder else [source]:
-            relatives = index.stored_relatives(log)
+            forks = index.stored_forks(log)
             for chat in read(log):
-                for keeper, lines in groupby(index.kept(chat, relatives), key=lambda line: line[0]):
-                    yield replace(chat, id=keeper, messages=(message for _, message in lines))
+                for owner, lines in groupby(index.kept(chat, forks), key=lambda line: line[0]):
+                    yield replace(chat, id=owner, messages=(message for _, message in lines))
 
 
-class _Index:
+class _LineIndex:
     """Which sessions have each line."""
 
-    def __init__(self, shelf: Shelf, palace: Palace) -> None:
-        self._shelf, self._palace = shelf, palace
+    def __init__(self, spill: SpillStore, palace: Palace) -> None:
+        self._spill, self._palace = spill, palace
 
     def add(self, log: Source, chats: Iterable[Conversation]) -> None:
         lines = [(name, message.id, message.at) for name, message in _lines(chats) if message.id]
         times = [str(at) for _, _, at in lines if at] or [""]
-        self._shelf.put(["span", str(log)], [min(times), max(times)])
-        self._shelf.put(["lines", str(log)], [line[:2] for line in lines])
+        self._spill.put(["span", str(log)], {"start": min(times), "end": max(times)})
+        self._spill.put(["lines", str(log)], [(name, id) for name, id, _ in lines])
         for name, id, _ in lines:
-            self._shelf.put(["claims", id], {name: max(times)} | (self._shelf.get(["claims", id]) or {}))
+            self._spill.put(["claims", id], {name: max(times)} | (self._spill.get(["claims", id]) or {}))
 
     def end_of(self, log: Source) -> str:
-        return str(self._shelf.get(["span", str(log)])[1])
+        return str(self._spill.get(["span", str(log)])["end"])
 
-    def stored_relatives(self, log: Source) -> dict[str, set[str]]:
+    def stored_forks(self, log: Source) -> dict[str, set[str]]:
         """The ids that other conversations in the palace share with a log, since their own logs may be gone."""
-        if not (start := self._shelf.get(["span", str(log)])[0]):
+        if not (start := self._spill.get(["span", str(log)])["start"]):
             return {}
-        names, ids = zip(*self._shelf.get(["lines", str(log)]), strict=True)
-        places, kind = {id: place for place, id in enumerate(ids)}, names[0].partition(":")[0] + ":"
+        names, ids = zip(*self._spill.get(["lines", str(log)]), strict=True)
+        positions, kind = {id: position for position, id in enumerate(ids)}, names[0].partition(":")[0] + ":"
         near = self._palace.list(since=start, order="oldest", limit=_DRAWERS_TO_SEARCH)
-        found = {drawer.conversation or "" for drawer in near if drawer.message_id in places}.difference(names)
+        found = {drawer.conversation or "" for drawer in near if drawer.message_id in positions}.difference(names)
         # A fork repeats all that came before a line, so those that were deleted are shared too.
         return {
-            name: set(ids[: 1 + max(places.get(drawer.message_id, -1) for drawer in stored(self._palace, name))])
+            name: set(ids[: 1 + max(positions.get(drawer.message_id, -1) for drawer in stored(self._palace, name))])
             for name in sorted(found)
             if name.startswith(kind)
         }
 
-    def kept(self, chat: Conversation, relatives: dict[str, set[str]]) -> Iterator[tuple[str, Message | Skip]]:
-        """Shared lines go to the conversation that has met most of them, or else to the session that ended first."""
-        for claims, run in groupby(self._claimed(chat, relatives), key=lambda line: line[0]):
-            keeper = claims[0]
-            start = list(islice(run, _LINES_TO_COMPARE)) if claims[1:] else []
+    def kept(self, chat: Conversation, forks: dict[str, set[str]]) -> Iterator[tuple[str, Message | Skip]]:
+        """Shared lines go to the conversation that knows most of them, or else to the session that ended first."""
+        for claims, run in groupby(self._claimed(chat, forks), key=lambda line: line[0]):
+            owner = claims[0]
+            start = list(islice(run, _LINES_TO_COMPARE)) if len(claims) > 1 else []
             if said := [message for _, message in start if isinstance(message, Message)]:
-                counts = [len(met(self._palace, name, said)) for name in claims]
-                keeper = claims[counts.index(max(counts))]
-            yield from ((keeper, message) for _, message in chain(start, run))
+                counts = [len(known_positions(self._palace, name, said)) for name in claims]
+                owner = claims[counts.index(max(counts))]
+            yield from ((owner, message) for _, message in chain(start, run))
 
-    def _claimed(
-        self, chat: Conversation, relatives: dict[str, set[str]]
-    ) -> Iterator[tuple[list[str], Message | Skip]]:
+    def _claimed(self, chat: Conversation, forks: dict[str, set[str]]) -> Iterator[tuple[list[str], Message | Skip]]:
         claims = [chat.id]
         for message in chat.messages:
             if isinstance(message, Message):
-                ends = self._shelf.get(["claims", message.id]) or {chat.id: ""}
-                claims = [name for name, ids in relatives.items() if message.id in ids and name not in ends]
+                ends = self._spill.get(["claims", message.id]) or {chat.id: ""}
+                claims = [name for name, ids in forks.items() if message.id in ids and name not in ends]
                 claims += sorted(ends, key=lambda name: (ends[name], name))
             yield claims, message
 

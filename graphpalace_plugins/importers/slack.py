@@ -6,7 +6,7 @@ from typing import Any
 
 from graphpalace import Message
 from graphpalace_plugins.importers.chats import id_of, joined, time_of, unwrapped
-from graphpalace_plugins.importers.contract import Conversation, Importer, Record, Skip
+from graphpalace_plugins.importers.contract import Conversation, Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_records
 from graphpalace_plugins.importers.source import Source
 
@@ -28,7 +28,7 @@ def _days(folder: Source) -> list[Source]:
     return [file for file in folder.children() if _DAY.fullmatch(file.name)]
 
 
-def _read(source: Source) -> Iterator[Record]:
+def _read(source: Source) -> Iterator[ImportRecord]:
     export = unwrapped(source)
     names = {as_text(user.get("id")): _name(user) for user in _listed(export, _USERS)}
     ids: dict[str, str] = {}

@@ -165,7 +165,7 @@ class _Unpacked(io.RawIOBase):
         count: int = self._stream.readinto(buffer)
         self._left -= count
         if self._left < 0:
-            raise _bomb(self._source)
+            raise _expands_too_much(self._source)
         return count
 
 
@@ -198,7 +198,7 @@ def opened(given: str | os.PathLike[str], encoding: str | None = None) -> Iterat
             if path.is_file() and _starts_as_zip(path):
                 archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(_ZipOnDisk(path))))
                 if sum(entry.file_size for entry in archive.infolist()) > most_unpacked(path.stat().st_size):
-                    raise _bomb(source)
+                    raise _expands_too_much(source)
                 source = _Zipped(path, archive, _tree(archive), encoding)
         yield source
 
@@ -222,7 +222,7 @@ def _tree(archive: zipfile.ZipFile) -> _Tree:
     return root
 
 
-def _bomb(source: Source) -> InputError:
+def _expands_too_much(source: Source) -> InputError:
     return InputError(
         f"{source} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
         "If you trust it, unpack it and import that."

@@ -35,11 +35,11 @@ def fingerprint(text: str, *context: object) -> str:
 
 
 def note(origin: str, key: object, text: str, **fields: Any) -> Note:
-    """Its id comes from its text too. Sources reuse their keys, and an edited record must not replace a stored one."""
+    """A note whose id depends on its key and text, so that a reused key or an edit never replaces a stored note."""
     return Note(text, id=f"{origin}:{fingerprint(text, key)}", **fields)
 
 
-def uncopied(name: str) -> str:
+def original_name(name: str) -> str:
     """A file's or folder's name without the "(1)" or "copy" that a second download gives it."""
     return _COPY.sub("", name)
 

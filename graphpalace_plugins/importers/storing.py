@@ -12,7 +12,7 @@ from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
-from graphpalace_plugins.importers.matching import captured, squeezed, stored, taken
+from graphpalace_plugins.importers.matching import captured, new_messages, stored, without_spaces
 from graphpalace_plugins.importers.times import minute_of
 
 _BATCH_RECORDS = 512
@@ -27,7 +27,7 @@ class _Chat(NamedTuple):
     room: str | None
 
 
-class Drawers:
+class DrawerWriter:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._chats: dict[_Chat, list[tuple[Message, list[str]]]] = {}
@@ -35,9 +35,9 @@ class Drawers:
         self._records = self._characters = 0
         self.new_rooms: set[tuple[str | None, str | None]] = set()
         """Where drawers were put, or in a dry run would have been."""
-        self.met_deleted = False
+        self.saw_deleted = False
 
-    def take_conversation(self, conversation: Conversation) -> None:
+    def add_conversation(self, conversation: Conversation) -> None:
         job, clean = self._job, self._job.clean
         name = clean.name(conversation.id) or "imported"
         chat = _Chat(name, job.wing_for(conversation.wing), clean.name(conversation.room))
@@ -55,9 +55,9 @@ class Drawers:
                     self._chats.setdefault(chat, []).append((replace(new, metadata=metadata), found))
                     self._count(new.content, metadata)
                 else:
-                    job.know("messages")
+                    job.count_known("messages")
 
-    def take_note(self, note: Note) -> None:
+    def add_note(self, note: Note) -> None:
         job, clean = self._job, self._job.clean
         with job.cleaning(note.id) as found:
             content, room = clean.text(note.content), clean.name(note.room) or _GENERAL
@@ -114,12 +114,12 @@ class Drawers:
             if isinstance(message, Skip) or message.id not in kept:
                 yield message
             elif kept[message.id]:
-                job.know("messages")
+                job.count_known("messages")
             else:
                 yield self._deleted(conversation)
 
     def _deleted(self, conversation: str) -> Skip:
-        self.met_deleted = True
+        self.saw_deleted = True
         return Skip("deleted from this palace, or kept out of it", where=conversation)
 
     def _cleaned(self, message: Message) -> Message:
@@ -129,22 +129,24 @@ class Drawers:
         return Message(role, clean.text(message.content), speaker=speaker, id=id, at=at)
 
     def _unless_known(self, conversation: str, message: Message) -> Message | None:
-        """A known id is not sent again, since the palace would take other text under it as an edit."""
+        """The cleaned message, or None if its id is known: the palace would take other text under it as an edit."""
         seen = self._job.seen
-        if not seen.meet("conversation", conversation):
+        if not seen.add("conversation", conversation):
             for drawer in stored(self._job.palace, conversation):
-                seen.meet("message", conversation, drawer.message_id)
+                seen.add("message", conversation, drawer.message_id)
         if message.id is not None and seen.count("message", conversation, message.id):
             return None
         if (message := self._cleaned(message)).id is None:
-            said = digest(message.role, message.speaker, minute_of(checked_time(message.at)), squeezed(message.content))
-            message = replace(message, id=f"{said}:{seen.meet('said', conversation, said)}")
-        return None if seen.meet("message", conversation, message.id) else message
+            minute = minute_of(checked_time(message.at))
+            said = digest(message.role, message.speaker, minute, without_spaces(message.content))
+            message = replace(message, id=f"{said}:{seen.add('said', conversation, said)}")
+        return None if seen.add("message", conversation, message.id) else message
 
     def _store_messages(self, chats: dict[_Chat, list[tuple[Message, list[str]]]]) -> None:
         job = self._job
         new = {
-            chat: taken(job.palace, chat.conversation, [message for message, _ in sent]) for chat, sent in chats.items()
+            chat: new_messages(job.palace, chat.conversation, [message for message, _ in sent])
+            for chat, sent in chats.items()
         }
         if any(new.values()) and not job.report.dry_run:
             # The embedder is far quicker on many texts at once, and the palace keeps these vectors for the writes.
@@ -158,27 +160,27 @@ class Drawers:
                 )
                 added = {drawer.message_id for drawer in drawers}
             if added:
-                job.report.conversations += not job.seen.meet("grown", chat.conversation)
+                job.report.conversations += not job.seen.add("grown", chat.conversation)
                 self.new_rooms.add((chat.wing, chat.room))
             wanted = {message.id for message in messages}
             for message, found in chats[chat]:
                 if message.id in added:
-                    job.add("messages", found)
+                    job.count_added("messages", found)
                 elif message.id in wanted:  # another process was quicker
-                    job.know("messages")
+                    job.count_known("messages")
                 else:
                     job.skip(self._deleted(chat.conversation))
 
     def _store_notes(self, notes: list[tuple[Note, list[str]]]) -> None:
         job = self._job
         present = {drawer.id for drawer in job.palace.get_many(note.id or "" for note, _ in notes)}
-        is_new = [not job.seen.meet("note", note.id) and note.id not in present for note, _ in notes]
+        is_new = [not job.seen.add("note", note.id) and note.id not in present for note, _ in notes]
         if not job.report.dry_run:
             job.palace.add_many(note for (note, _), new in zip(notes, is_new, strict=True) if new)
         for (note, found), new in zip(notes, is_new, strict=True):
             kind = f"{note.kind or 'note'}s"
             if new:
-                job.add(kind, found)
+                job.count_added(kind, found)
                 self.new_rooms.add((note.wing, note.room))
             else:
-                job.know(kind)
+                job.count_known(kind)

@@ -11,7 +11,7 @@ from typing import Any
 
 from graphpalace import InputError
 from graphpalace_plugins.importers.limits import MAX_RECORD_CHARACTERS
-from graphpalace_plugins.importers.reading import as_dict, first_record, json_lines, json_records
+from graphpalace_plugins.importers.reading import Fields, as_dict, first_record, json_lines, json_records
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import lines
 from graphpalace_plugins.importers.times import read_time
@@ -27,15 +27,13 @@ _SPREADSHEET_DAY = re.compile(r"\d{5}(?:[.,]\d+)?")
 _TOO_SMALL_FOR_A_TIME = re.compile(r"-?\d{1,7}(?:\.\d+)?")
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30T00:00Z")
 
-Row = dict[str, Any]
-
 
 def key_of(name: str) -> str:
     """A field's name, whatever its letter case and punctuation."""
     return _NOT_IN_A_KEY.sub("", name.casefold())
 
 
-def keyed(record: object) -> Row:
+def keyed(record: object) -> Fields:
     return {key_of(name): value for name, value in as_dict(record).items()}
 
 
@@ -64,7 +62,7 @@ def header_of(source: Source, fits: Callable[[set[str]], bool]) -> tuple[int, st
     return None
 
 
-def csv_rows(source: Source, above: int, delimiter: str) -> Iterator[tuple[str, Row]]:
+def csv_rows(source: Source, above: int, delimiter: str) -> Iterator[tuple[str, Fields]]:
     """Each row that is neither empty nor the header again, by column, with where it is."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     rest = islice(lines(source), above, None)

@@ -10,7 +10,7 @@ _USERS_TO_NAME = 10
 
 
 class Users:
-    """A file with one user goes to any tenant. From a file with several, a tenant takes only its namesake's records."""
+    """A file with one user goes to any tenant. From one with several, only the user named as the tenant is taken."""
 
     def __init__(self, source: Source, tenant: str, users: Iterable[str | None], other_way: str = "") -> None:
         names: dict[str, None] = {}

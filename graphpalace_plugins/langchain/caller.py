@@ -32,12 +32,12 @@ def is_paused(context: object) -> bool:
     return private_turn.get() or any(values)
 
 
-def check_key(tenant_key: str | None, palace: Palace) -> None:
+def check_tenant_key(tenant_key: str | None, palace: Palace) -> None:
     if tenant_key is None:
         return
     if not (isinstance(tenant_key, str) and tenant_key.strip()):
         raise InputError(f'tenant_key must be the name of a key, such as "user_id", not {tenant_key!r}.')
-    checks.no_tenant_yet(palace, "tenant_key")
+    checks.require_default_tenant(palace, "tenant_key")
 
 
 def thread_id() -> str | None:

@@ -6,13 +6,13 @@ from graphpalace import InputError, Palace
 from graphpalace_plugins import _DEFAULT
 
 
-def only(known: Collection[str], given: Iterable[str], what: str) -> None:
+def known_options(known: Collection[str], given: Iterable[str], what: str) -> None:
     """An option that was ignored could widen a search, or a deletion."""
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"{what} has no option {unknown[0]!r}. Use {', '.join(known)}.")
 
 
-def no_tenant_yet(palace: Palace, option: str) -> None:
+def require_default_tenant(palace: Palace, option: str) -> None:
     """Tenants do not nest, so two organisations' users of the same name would share their memories."""
     if palace.tenant != _DEFAULT:
         raise InputError(

@@ -3,14 +3,14 @@
 from langchain_core.embeddings import Embeddings
 
 from graphpalace import EmbedderMismatchError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import require_palace
 
 
 class PalaceEmbeddings(Embeddings):
     """Unit vectors from the palace's embedder. Adding the same texts to the palace next does not embed them again."""
 
     def __init__(self, palace: Palace) -> None:
-        self.palace = a_palace(palace)
+        self.palace = require_palace(palace)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [vector.tolist() for vector in self.palace.embeddings.documents(texts)]

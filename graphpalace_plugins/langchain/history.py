@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage, convert_to_messages, message_to_dict, messages_from_dict
 
 from graphpalace import Drawer, InputError, Note, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection, write_log
+from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, write_log
 
 try:
     from langchain_core.chat_history import BaseChatMessageHistory
@@ -20,8 +20,8 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
     """One session's messages, word for word and in order. It is a log: nothing in it is embedded or recalled."""
 
     def __init__(self, palace: Palace, session_id: str, *, collection: str = "langchain.history") -> None:
-        self.palace = a_palace(palace)
-        self.collection = own_collection(palace, collection)
+        self.palace = require_palace(palace)
+        self.collection = require_own_collection(palace, collection)
         if not isinstance(session_id, str | int | uuid.UUID) or not str(session_id).strip():
             raise InputError(f"session_id must be an int, a UUID or a string that is not blank, not {session_id!r}.")
         self.session_id = str(session_id)

@@ -49,7 +49,7 @@ def as_note(op: PutOp, fields: Sequence[str], now: datetime) -> Note:
         text = "\n".join(text for path in paths for text in _texts(op.value, path))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"The value of {op.key!r} must hold only what JSON can: {error}.") from None
-    labels = {str(place): label for place, label in enumerate(op.namespace)}
+    labels = {str(position): label for position, label in enumerate(op.namespace)}
     return Note(
         text,
         id=drawer_id(op.namespace, op.key),
@@ -109,7 +109,7 @@ def _lines(value: object, key: str = "") -> Iterator[str]:
 
 def below_wing(prefix: Namespace) -> dict[str, Any]:
     """The `where` for the labels of a prefix after its first."""
-    return {f"_labels.{place}": label for place, label in enumerate(prefix) if place}
+    return {f"_labels.{position}": label for position, label in enumerate(prefix) if position}
 
 
 def where(filter: object, path: str = "value") -> dict[str, Any]:

@@ -44,8 +44,8 @@ def for_palace(messages: Iterable[BaseMessage]) -> list[Message]:
 
 
 def turn_start(messages: Sequence[BaseMessage]) -> int:
-    """The place of the user's last message, or 0 if it has been summarized away."""
-    return max((place for place, message in enumerate(messages) if role(message) == "user"), default=0)
+    """The position of the user's last message, or 0 if it has been summarized away."""
+    return max((position for position, message in enumerate(messages) if role(message) == "user"), default=0)
 
 
 def marked_private(message: M) -> M:

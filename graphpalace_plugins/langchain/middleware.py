@@ -21,10 +21,10 @@ from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import private_turn, session_options, setting
-from graphpalace_plugins.langchain.caller import check_key, is_paused, palace_of_caller, thread_id
+from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, thread_id
 from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
-from graphpalace_plugins.langchain.recent import Recent
-from graphpalace_plugins.langchain.run import Run
+from graphpalace_plugins.langchain.recent import RecentValues
+from graphpalace_plugins.langchain.run import AgentRun
 
 T = TypeVar("T")
 
@@ -65,12 +65,12 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         name: str | None = None,
     ) -> None:
         plugins = tuple(plugins)  # each run reads them again
-        self._session = partial(Session, **session_options(locals()))
+        self._session: Callable[..., Session] = partial(Session, **session_options(locals()))
         self._session(palace)  # a bad option fails now, not in the first chat
-        check_key(tenant_key, palace)
+        check_tenant_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name
-        self._running: Recent[Run] = Recent(_RUNS_KEPT)
-        self._latest: Recent[Run] = Recent(_RUNS_KEPT)
+        self._running: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
+        self._latest: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
         """The last run to have called the model, by tenant and thread id."""
 
     @property
@@ -155,19 +155,19 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _run(
         self, state: Mapping[str, Any], runtime: Runtime[Any], opening: list[BaseMessage] | None = None
-    ) -> tuple[Hashable, Run]:
+    ) -> tuple[Hashable, AgentRun]:
         palace, thread = palace_of_caller(self._palace, self._tenant_key, runtime.context), thread_id()
         # A resumed run skips before_agent, and so has no id. Its control tells it from an earlier resume.
         namespace = runtime.execution_info.checkpoint_ns.rpartition("|")[0] if runtime.execution_info else ""
         key = (palace.tenant, thread, namespace, state.get(_RUN) or runtime.control)
         run = self._running.get(key)
         if run is None:
-            run = Run(self._session(palace, conversation=thread), opening)
+            run = AgentRun(self._session(palace, conversation=thread), opening)
             run.session.conversation = thread or state.get(_RUN) or run.session.conversation
         self._running.put(key, run)
         return key, run
 
-    def _before_call(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:
+    def _before_call(self, request: ModelRequest[Any]) -> tuple[AgentRun, ModelRequest[Any]]:
         """Keep what has been said so far, and recall. A reply waits for the next hook, as it may yet be redacted."""
         state, system = request.state, request.system_message
         _, run = self._run(state, request.runtime)
@@ -200,7 +200,7 @@ def _delegating(request: ToolCallRequest) -> Iterator[None]:
 
 
 @contextmanager
-def _noting_failure(run: Run) -> Iterator[None]:
+def _noting_failure(run: AgentRun) -> Iterator[None]:
     try:
         yield
     except Exception:
@@ -209,8 +209,8 @@ def _noting_failure(run: Run) -> Iterator[None]:
     run.failed = False
 
 
-def _kept_out(run: Run, response: ModelResponse[Any]) -> ModelResponse[Any]:
-    """Turn a private reply away at once, since the run may never reach its end."""
+def _kept_out(run: AgentRun, response: ModelResponse[Any]) -> ModelResponse[Any]:
+    """Mark a reply as private and record that at once, since the run may never reach its end."""
     run.keep_out(response.result)
     return replace(response, result=[marked_private(message) for message in response.result])
 

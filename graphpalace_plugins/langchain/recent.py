@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 V = TypeVar("V")
 
 
-class Recent(Generic[V]):
+class RecentValues(Generic[V]):
     """Holds the values that were put in last."""
 
     def __init__(self, size: int) -> None:

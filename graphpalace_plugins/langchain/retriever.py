@@ -55,6 +55,6 @@ class PalaceRetriever(BaseRetriever):
         return await asyncio.to_thread(self._search, query, overrides)
 
     def _search(self, query: str, overrides: dict[str, Any]) -> list[Document]:
-        checks.only(_OPTIONS, sorted(overrides.keys() - {"verbose"}), "PalaceRetriever")
+        checks.known_options(_OPTIONS, sorted(overrides.keys() - {"verbose"}), "PalaceRetriever")
         options = {name: overrides.get(name, getattr(self, name)) for name in _OPTIONS}
         return [as_document(hit) for hit in self.palace.search(query, **options)]

@@ -17,8 +17,8 @@ from graphpalace_plugins.langchain.messages import (
 )
 
 
-class Run:
-    """`opening` has the messages that the run began with. It is None for a run that resumes."""
+class AgentRun:
+    """One run of an agent. `opening` has the messages that it began with, and is None for a run that resumes."""
 
     def __init__(self, session: Session, opening: Sequence[BaseMessage] | None = None) -> None:
         self.session = session
@@ -36,7 +36,7 @@ class Run:
         """Whether its input has yet to pass the other middleware, which may redact or refuse it."""
         return self._opening is not None
 
-    def take_over_from(self, earlier: "Run", messages: Sequence[BaseMessage]) -> None:
+    def take_over_from(self, earlier: "AgentRun", messages: Sequence[BaseMessage]) -> None:
         """If this run asks again what the model failed to answer, it is a retry, and the question is kept once."""
         if not (earlier.failed and earlier._question and messages and self.unscreened):
             return

@@ -22,7 +22,7 @@ from langgraph.store.base import (
 )
 
 from graphpalace import Drawer, Hit, InputError, Note, NotFoundError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection, whole_number
+from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, whole_number
 from graphpalace_plugins.langchain import checks, items
 from graphpalace_plugins.langchain.embeddings import require_same_model
 from graphpalace_plugins.langchain.items import Namespace
@@ -34,7 +34,7 @@ _FIRST_DEPTH = 40
 class PalaceStore(BaseStore):
     """Items that the palace keeps, embeds and ranks. `index` and `ttl` are LangGraph's settings.
 
-    With `tenant_segment`, the label at that place in a namespace, from 0, names the tenant.
+    With `tenant_segment`, the label at that position in a namespace, from 0, names the tenant.
     """
 
     supports_ttl = True
@@ -48,15 +48,15 @@ class PalaceStore(BaseStore):
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
     ) -> None:
-        self.palace = a_palace(palace)
-        self.collection = own_collection(palace, collection)
+        self.palace = require_palace(palace)
+        self.collection = require_own_collection(palace, collection)
         self._tenant_segment = None if tenant_segment is None else whole_number(tenant_segment, "tenant_segment")
         if tenant_segment is not None:
-            checks.no_tenant_yet(palace, "tenant_segment")
+            checks.require_default_tenant(palace, "tenant_segment")
         for name, settings, kind in (("index", index, IndexConfig), ("ttl", ttl, TTLConfig)):
             if not isinstance(settings, dict | None):
                 raise InputError(f"{name} must be a dict with any of {', '.join(kind.__annotations__)}.")
-            checks.only(kind.__annotations__, settings or {}, name)
+            checks.known_options(kind.__annotations__, settings or {}, name)
         index = index or {}
         self._fields = items.checked_fields(index.get("fields") or ["$"])
         self.ttl_config = ttl

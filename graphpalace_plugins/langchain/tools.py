@@ -8,8 +8,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 
 from graphpalace import Palace, PalaceError
-from graphpalace_plugins.hooks.adapting import a_palace, private_turn, setting
-from graphpalace_plugins.langchain.caller import check_key, is_paused, palace_of_caller, running_context
+from graphpalace_plugins.hooks.adapting import private_turn, require_palace, setting
+from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, running_context
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 from graphpalace_plugins.tools.tool import offered
 
@@ -21,7 +21,7 @@ def palace_tools(
 
     `tenant_key` names the value in a run's context or config that says whose memory they use.
     """
-    check_key(tenant_key, a_palace(palace))
+    check_tenant_key(tenant_key, require_palace(palace))
     return [
         _PalaceTool(
             name=tool.name,

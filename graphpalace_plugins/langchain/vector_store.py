@@ -9,7 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
 from graphpalace import Drawer, InputError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection, whole_number
+from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, whole_number
 from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.documents import as_note, as_stored_document
 from graphpalace_plugins.langchain.embeddings import PalaceEmbeddings, require_same_model
@@ -34,8 +34,8 @@ class PalaceVectorStore(VectorStore):
         mode: Mode = "hybrid",
         embedding: Embeddings | None = None,
     ) -> None:
-        self.palace = a_palace(palace)
-        self.collection = own_collection(palace, collection)
+        self.palace = require_palace(palace)
+        self.collection = require_own_collection(palace, collection)
         self._mode = _checked_mode(mode)
         self._embedding = embedding
         self._matched: str | None = None
@@ -54,7 +54,7 @@ class PalaceVectorStore(VectorStore):
         **options: Any,
     ) -> Self:
         """With no `palace`, it uses that of a `PalaceEmbeddings`, or else a new one in memory with `embedding`."""
-        checks.only(("palace", "ids", "collection", "mode"), options, "from_texts")
+        checks.known_options(("palace", "ids", "collection", "mode"), options, "from_texts")
         if palace is None and isinstance(embedding, PalaceEmbeddings):
             palace = embedding.palace
         elif palace is None:
@@ -97,7 +97,7 @@ class PalaceVectorStore(VectorStore):
     ) -> list[str]:
         """Store all the texts or none. An id that is stored already is replaced."""
         # LangChain's indexing API passes batch_size, and the palace batches by itself.
-        checks.only(("metadatas", "ids", "batch_size"), options, "Adding")
+        checks.known_options(("metadatas", "ids", "batch_size"), options, "Adding")
         if isinstance(texts, str):
             raise InputError("texts must be a list, not one string. Put it in [ ].")
         texts = list(texts)
@@ -120,7 +120,7 @@ class PalaceVectorStore(VectorStore):
 
     def delete(self, ids: list[str] | None = None, **options: Any) -> bool:
         """Delete these documents, or with None every document of the store."""
-        checks.only(("ids",), options, "delete")
+        checks.known_options(("ids",), options, "delete")
         if ids is None:
             self.palace.erase_collection(self.collection)
         else:
@@ -145,7 +145,7 @@ class PalaceVectorStore(VectorStore):
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, filter: Filter = None, **options: Any
     ) -> list[Document]:
-        return self._varied(self._search(query, _depth(k, fetch_k), filter, options), k, lambda_mult)
+        return self._by_mmr(self._search(query, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def max_marginal_relevance_search_by_vector(
         self,
@@ -156,13 +156,13 @@ class PalaceVectorStore(VectorStore):
         filter: Filter = None,
         **options: Any,
     ) -> list[Document]:
-        return self._varied(self._nearest(embedding, _depth(k, fetch_k), filter, options), k, lambda_mult)
+        return self._by_mmr(self._nearest(embedding, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
         return float
 
     def _search(self, query: str, k: int, where: Filter, options: Mapping[str, Any]) -> Found:
-        checks.only(("k", "filter", "mode"), options, "A search")
+        checks.known_options(("k", "filter", "mode"), options, "A search")
         mode = _checked_mode(options.get("mode", self._mode))
         if isinstance(query, str) and not query.strip():  # the usual way to list a vector store
             drawers = self.palace.list(where=where, order="stored", limit=k, collection=self.collection)
@@ -171,13 +171,13 @@ class PalaceVectorStore(VectorStore):
         return [(hit.drawer, hit.similarity) for hit in hits]
 
     def _nearest(self, vector: list[float], k: int, where: Filter, options: Mapping[str, Any]) -> Found:
-        checks.only(("k", "filter"), options, "A search by vector")
+        checks.known_options(("k", "filter"), options, "A search by vector")
         self._check_embedding()
         hits = self.palace.embeddings.nearest(vector, k, where=where, collection=self.collection)
         return [(hit.drawer, hit.similarity) for hit in hits]
 
     def _check_embedding(self) -> None:
-        """A vector does not say what made it, and one from another model would find nonsense."""
+        """Raise unless the caller's vectors are known to come from the palace's model. Others would find nonsense."""
         name = self.palace.embeddings.name
         if self._embedding is not None and self._matched != name:
             require_same_model(self.palace, self._embedding)
@@ -188,7 +188,7 @@ class PalaceVectorStore(VectorStore):
                 "PalaceVectorStore(palace, embedding=PalaceEmbeddings(palace))."
             )
 
-    def _varied(self, found: Found, k: int, lambda_mult: float) -> list[Document]:
+    def _by_mmr(self, found: Found, k: int, lambda_mult: float) -> list[Document]:
         """LangChain's own MMR would need the query embedded a second time, and would ignore the match of its words."""
         if not isinstance(lambda_mult, int | float) or not 0 <= lambda_mult <= 1:
             raise InputError(f"lambda_mult must be a number from 0 to 1, not {lambda_mult!r}.")

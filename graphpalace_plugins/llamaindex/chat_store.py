@@ -9,7 +9,7 @@ from llama_index.core.storage.chat_store.base_db import AsyncDBChatStore, Messag
 from pydantic import PrivateAttr
 
 from graphpalace import Drawer, InputError, Note, NotFoundError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection, write_log
+from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, write_log
 
 _MESSAGE = "_message"
 
@@ -22,8 +22,8 @@ class PalaceChatStore(AsyncDBChatStore):
 
     def __init__(self, palace: Palace, *, collection: str = "llamaindex.chats") -> None:
         super().__init__()
-        self._palace = a_palace(palace)
-        self._collection = own_collection(palace, collection)
+        self._palace = require_palace(palace)
+        self._collection = require_own_collection(palace, collection)
 
     @classmethod
     def class_name(cls) -> str:

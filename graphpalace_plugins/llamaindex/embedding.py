@@ -8,7 +8,7 @@ from llama_index.core.embeddings import BaseEmbedding
 from pydantic import PrivateAttr
 
 from graphpalace import Palace
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import require_palace
 from graphpalace_plugins.llamaindex.backing import Unpicklable
 
 # A model is handed only strings, so a node's metadata is known by its shape: "key: value" lines, then a blank one.
@@ -26,7 +26,7 @@ class PalaceEmbedding(Unpicklable, BaseEmbedding):
     _palace: Palace = PrivateAttr()
 
     def __init__(self, palace: Palace, *, embed_metadata: bool = False, **options: Any) -> None:
-        name = a_palace(palace).embeddings.name
+        name = require_palace(palace).embeddings.name
         fields: dict[str, Any] = {"model_name": name, "embed_batch_size": 256, "embed_metadata": embed_metadata}
         super().__init__(**fields | options)
         self._palace = palace

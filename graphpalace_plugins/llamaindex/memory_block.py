@@ -52,20 +52,20 @@ class PalaceMemoryBlock(RecallBlock):
     ) -> None:
         """Store whatever is new in a stretch of the history."""
         said = spoken(messages)
-        stored = self._turn_to(session_id).drop(said)
+        stored = self._switch_to(session_id).drop(said)
         if self.capture and not stored and (self.accept_short_term_memory or not from_short_term_memory):
             await self.session.arecord_history(said)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         history = _without_repeated_question(messages or [])
-        progress = self._turn_to(block_kwargs.get("session_id"))
+        progress = self._switch_to(block_kwargs.get("session_id"))
         if self.capture and (said := spoken(history)):
             await progress.read(self.session, said)
         if history and is_question(history[-1]):
             start_turn(self)
         return await super()._aget(messages, **block_kwargs)
 
-    def _turn_to(self, session_id: str | None) -> Progress:
+    def _switch_to(self, session_id: str | None) -> Progress:
         chat = self.session.conversation = session_id or self.session.conversation
         progress = self._chats[chat] = self._chats.pop(chat, Progress())
         if len(self._chats) > _CHATS_KEPT:

@@ -8,31 +8,31 @@ from graphpalace_plugins.hooks import Session
 
 @dataclass
 class Progress:
-    """One chat's history as it was last seen. Where that settles nothing, the palace lines it up by its text."""
+    """One chat's history as it was last seen. If that does not show what is new, the palace compares the text."""
 
     _seen: list[int] = field(default_factory=list)
     _all_stored: bool = True
 
     async def read(self, session: Session, history: list[Message]) -> None:
         """Store what is new in the whole of the active history."""
-        marks, seen = _marks(history), self._seen
-        if len(history) == 1 and history[0].role == "user" and marks != seen:
-            self._seen, self._all_stored = marks, True  # it has restarted, so even the same words are a new message
+        hashes, seen = _hashes(history), self._seen
+        if len(history) == 1 and history[0].role == "user" and hashes != seen:
+            self._seen, self._all_stored = hashes, True  # it has restarted, so even the same words are a new message
             await self._append(session, history)
             return
-        if marks != seen[: len(marks)]:
-            self._seen = marks
+        if hashes != seen[: len(hashes)]:
+            self._seen = hashes
         added = history[len(seen) :]
         # A whole turn that this block never saw may have been stored by another process.
         missed_a_turn = any(message.role == "user" for message in added[:-1])
-        if seen and marks[: len(seen)] == seen and self._all_stored and not missed_a_turn:
+        if seen and hashes[: len(seen)] == seen and self._all_stored and not missed_a_turn:
             await self._append(session, added)
         else:
             await session.arecord_history(history)
 
     def drop(self, oldest: list[Message]) -> bool:
         """Note that these have left the history, and say whether they are known to be stored."""
-        known = self._seen[: len(oldest)] == _marks(oldest)
+        known = self._seen[: len(oldest)] == _hashes(oldest)
         self._seen = self._seen[len(oldest) :] if known else []
         return known and self._all_stored
 
@@ -42,5 +42,5 @@ class Progress:
             self._all_stored = bool(await session.arecord_messages(messages))
 
 
-def _marks(messages: list[Message]) -> list[int]:
+def _hashes(messages: list[Message]) -> list[int]:
     return [hash((message.role, message.content)) for message in messages]

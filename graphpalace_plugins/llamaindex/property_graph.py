@@ -17,7 +17,7 @@ from llama_index.core.schema import BaseNode, NodeRelationship, TextNode
 from llama_index.core.vector_stores.types import VectorStoreQuery
 
 from graphpalace import Fact, InputError, Palace, PalaceError
-from graphpalace_plugins.hooks.adapting import a_palace, predicate_key
+from graphpalace_plugins.hooks.adapting import predicate_key, require_palace
 from graphpalace_plugins.llamaindex.backing import Unpicklable
 from graphpalace_plugins.llamaindex.graph_records import Details, GraphRecords, key, node_id
 
@@ -30,7 +30,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
     """It shares `palace.facts`, in both directions. Text chunks are stored as documents in `wing`."""
 
     def __init__(self, palace: Palace, *, wing: str = "llamaindex") -> None:
-        self._palace = a_palace(palace)
+        self._palace = require_palace(palace)
         self._facts, self._records = palace.facts, GraphRecords(palace, wing)
 
     @property
@@ -60,7 +60,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         )
 
     def _was_retracted(self, relation: Relation, source: str | None) -> bool:
-        """Reading a text again is no new evidence for what it got wrong."""
+        """Whether this fact was retracted for this source. Extracting the same text again must not bring it back."""
         wanted = key(relation.source_id, predicate_key(relation.label), relation.target_id)
         return any(
             key(fact.subject, predicate_key(fact.predicate), fact.object) == wanted
@@ -195,7 +195,7 @@ def _names(relation: Relation) -> tuple[str, str, str]:
 
 
 def _is_a_fact(relation: Relation) -> bool:
-    """A chunk's links to its neighbours stay in the chunk, and a model's blank name says nothing."""
+    """Whether to store a relation as a fact: not if it links a chunk to its neighbour, or has a blank name."""
     of_a_chunk = relation.label in _BETWEEN_CHUNKS and relation.source_id == relation.properties.get(TRIPLET_SOURCE_KEY)
     return not of_a_chunk and all(name.strip() for name in _names(relation))
 

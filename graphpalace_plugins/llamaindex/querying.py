@@ -40,7 +40,7 @@ class Search:
         self._text = (query.query_str or "").strip()
         self._where = all_of(as_where(query.filters), {DOCUMENT_ID: {"$in": query.doc_ids}} if query.doc_ids else {})
         self._ids = set(query.node_ids or ())  # an index sends an empty list to mean every node
-        self._spare = 0
+        self._extra = 0  # how many more hits to fetch, since some will be dropped by id
         if self._ids:
             self._narrow_to_ids()
 
@@ -57,19 +57,19 @@ class Search:
         if query.mode in _BY_WORDS:
             return _in_falling_order(self._by_text("terms", query.sparse_top_k or k))
         if query.mode == VectorStoreQueryMode.MMR:
-            return self._diverse(k)
+            return self._by_mmr(k)
         if self.by_vector:
             return [(hit.drawer, hit.score) for hit in self._near(self._vector(), k)]
         k = query.hybrid_top_k or k
         return _in_falling_order(self._by_text("hybrid", k)) if query.alpha is None else self._blended(query.alpha, k)
 
     def _narrow_to_ids(self) -> None:
-        """`where=` sees only metadata, and a drawer that something else wrote has no id there."""
+        """Filter by id. Drawers that others wrote have no id for `where=` to see, so those are fetched and sifted."""
         allowed: list[object] = [{NODE_ID: {"$in": list(self._ids)}}]
         named = self._palace.get_many(self._ids, collection=self._collection)
         if any(OWN_KEY not in drawer.metadata for drawer in named):
             allowed.append(foreign := {OWN_KEY: {"$exists": False}})
-            self._spare = self._palace.count(where=foreign, collection=self._collection)
+            self._extra = self._palace.count(where=foreign, collection=self._collection)
         self._where = all_of(self._where, {"$or": allowed})
 
     def _vector(self) -> list[float]:
@@ -78,12 +78,12 @@ class Search:
 
     def _by_text(self, mode: Literal["hybrid", "terms", "vectors"], k: int) -> list[Hit]:
         hits = self._palace.search(
-            self._text, k + self._spare, where=self._where, mode=mode, collection=self._collection
+            self._text, k + self._extra, where=self._where, mode=mode, collection=self._collection
         )
         return self._named(hits)[:k]
 
     def _near(self, vector: Sequence[float], k: int) -> list[Hit]:
-        hits = self._palace.embeddings.nearest(vector, k + self._spare, where=self._where, collection=self._collection)
+        hits = self._palace.embeddings.nearest(vector, k + self._extra, where=self._where, collection=self._collection)
         return self._named(hits)[:k]
 
     def _named(self, hits: list[Hit]) -> list[Hit]:
@@ -101,7 +101,7 @@ class Search:
         drawers = {hit.drawer.id: hit.drawer for hit in (*by_meaning, *by_words)}
         return [(drawers[id], scores[id]) for id in sorted(scores, key=lambda id: -scores[id])[:k]]
 
-    def _diverse(self, k: int) -> Scored:
+    def _by_mmr(self, k: int) -> Scored:
         vector = self._vector()
         drawers = {hit.drawer.id: hit.drawer for hit in self._near(vector, _depth(k))}
         vectors = self._palace.embeddings.of(list(drawers), collection=self._collection)

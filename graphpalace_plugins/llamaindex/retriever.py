@@ -10,7 +10,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from graphpalace import Drawer, InputError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, whole_number
+from graphpalace_plugins.hooks.adapting import require_palace, whole_number
 from graphpalace_plugins.llamaindex.nodes import users_metadata
 
 _FIELDS = ("kind", "collection", "wing", "room", "conversation", "message_id", "role", "speaker")
@@ -36,7 +36,7 @@ class PalaceRetriever(BaseRetriever):
         mode: Literal["hybrid", "terms", "vectors"] = "hybrid",
         callback_manager: CallbackManager | None = None,
     ) -> None:
-        a_palace(palace)
+        require_palace(palace)
         if k is not None and similarity_top_k not in (None, k):
             raise InputError(f"k={k!r} and similarity_top_k={similarity_top_k!r} are one setting. Pass only one.")
         super().__init__(callback_manager=callback_manager)

@@ -10,7 +10,7 @@ from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSp
 from pydantic import BaseModel, Field, create_model
 
 from graphpalace import Palace
-from graphpalace_plugins.hooks.adapting import a_palace
+from graphpalace_plugins.hooks.adapting import require_palace
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 from graphpalace_plugins.tools.tool import offered
 
@@ -19,7 +19,7 @@ class PalaceToolSpec(BaseToolSpec):
     """Tools over one tenant's memories. The tenant is the palace's, and no argument of a tool can name another."""
 
     def __init__(self, palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, read_only: bool = False) -> None:
-        self._palace = a_palace(palace)
+        self._palace = require_palace(palace)
         self._tools = {tool.name: tool for tool in offered(tools, read_only=read_only)}
         for name, tool in self._tools.items():
             setattr(self, name, self._bound(tool))  # where the base class looks for it

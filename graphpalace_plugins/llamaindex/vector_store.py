@@ -16,7 +16,7 @@ from llama_index.core.vector_stores.types import (
 from pydantic import PrivateAttr
 
 from graphpalace import Drawer, EmbedderMismatchError, InputError, Palace
-from graphpalace_plugins.hooks.adapting import a_palace, own_collection
+from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace
 from graphpalace_plugins.llamaindex.backing import Unpicklable
 from graphpalace_plugins.llamaindex.filters import as_where
 from graphpalace_plugins.llamaindex.nodes import DOCUMENT_ID, as_node, as_note
@@ -39,8 +39,8 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
     ) -> None:
         # Some retrievers send a vector and no text, and only to a store that asks for one.
         super().__init__(stores_text=True, is_embedding_query=embed_model is not None)
-        self._palace = a_palace(palace)
-        self._collection = own_collection(palace, collection)
+        self._palace = require_palace(palace)
+        self._collection = require_own_collection(palace, collection)
         self._embed_model = embed_model
 
     @classmethod
@@ -130,7 +130,7 @@ class PalaceVectorStore(Unpicklable, BasePydanticVectorStore):
         self._palace.delete_many([drawer.id for drawer in drawers], collection=self._collection)
 
     def _check_embed_model(self) -> None:
-        """A vector does not say what made it, and one from another model would find nonsense."""
+        """Raise unless the query's vector is known to come from the palace's model. Another would find nonsense."""
         if self._embed_model is None:
             raise InputError(
                 "This query has only a vector. Give it a query_str, or name the vector's model: "

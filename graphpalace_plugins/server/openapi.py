@@ -42,21 +42,21 @@ def describe(operations: Sequence[Operation]) -> dict[str, Any]:
 def _described(operation: Operation) -> dict[str, Any]:
     schema = operation.tool.schema
     elsewhere = "body" if operation.method in ("POST", "PATCH") else "query"
-    place = {name: "path" if f"{{{name}}}" in operation.path else elsewhere for name in schema["properties"]}
+    location = {name: "path" if f"{{{name}}}" in operation.path else elsewhere for name in schema["properties"]}
     summary, _, returns = operation.tool.description.partition(" Returns ")
     refusals = {code: _json(text, {"$ref": "#/components/schemas/Error"}) for code, text in _REFUSALS.items()}
     described = {
         "operationId": operation.tool.name,
         "summary": summary,
         "parameters": [
-            {"name": name, "in": place[name], "required": name in schema["required"], "schema": argument}
+            {"name": name, "in": location[name], "required": name in schema["required"], "schema": argument}
             for name, argument in schema["properties"].items()
-            if place[name] != "body"
+            if location[name] != "body"
         ],
         "responses": {"200": _json(f"An object with {returns}", {"type": "object"}), **refusals},
     }
     if elsewhere == "body":
-        properties = {name: argument for name, argument in schema["properties"].items() if place[name] == "body"}
+        properties = {name: argument for name, argument in schema["properties"].items() if location[name] == "body"}
         body = schema | {"properties": properties, "required": [n for n in schema["required"] if n in properties]}
         described["requestBody"] = _json("The arguments.", body) | {"required": True}
     return described

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from graphpalace import Drawer, Palace
-from graphpalace_plugins.viewer.overview import Json, Place
+from graphpalace_plugins.viewer.overview import Json, RoomKey
 
 _DRAWERS_AT_ONCE = 20
 _MOST_CHARACTERS = 2000
@@ -21,11 +21,11 @@ def of_room(palace: Palace, wing: str, room: str, offset: int, after: str) -> Js
 
 
 def of_every_room(palace: Palace) -> list[Json]:
-    held: dict[Place, list[Drawer]] = defaultdict(list)
+    held: dict[RoomKey, list[Drawer]] = defaultdict(list)
     for drawer in palace.list():
         held[drawer.wing, drawer.room].append(drawer)
     facts = _FactFinder(palace)
-    return [{"place": place, **_contents(drawers, facts, 0)} for place, drawers in held.items()]
+    return [{"place": room, **_contents(drawers, facts, 0)} for room, drawers in held.items()]
 
 
 def of_search(palace: Palace, query: str) -> list[Json]:

@@ -6,7 +6,7 @@ from typing import Any
 from graphpalace import Findings, Palace, Tunnel
 
 Json = dict[str, Any]
-Place = tuple[str, str]
+RoomKey = tuple[str, str]
 
 _ALL = 10**9
 
@@ -15,13 +15,13 @@ def overview(palace: Palace, *, text: bool) -> Json:
     """Without `text`, the only stored words in it are the names of the tenant, the wings and the rooms."""
     rooms, wings, spots = palace.rooms(), palace.wings(), palace.trails.rooms()
     numbers = {(room.wing, room.name): number for number, room in enumerate(rooms)}
-    place_of = {spot.node: place for place, spot in spots.items()}
-    trodden = {
-        frozenset((place_of.get(trail.source), place_of.get(trail.target))): trail.strength
+    room_of = {spot.node: room for room, spot in spots.items()}
+    link_heat = {
+        frozenset((room_of.get(trail.source), room_of.get(trail.target))): trail.strength
         for trail in palace.trails.hot_paths(_ALL)
     }
     # One use leaves 0.2, which should already show.
-    heat = {place: math.sqrt(min(spot.exploitation, 1)) for place, spot in spots.items()}
+    heat = {room: math.sqrt(min(spot.exploitation, 1)) for room, spot in spots.items()}
     return {
         "tenant": palace.tenant,
         "at": palace.now().isoformat(),
@@ -43,7 +43,7 @@ def overview(palace: Palace, *, text: bool) -> Json:
                 "reason": link.reason,
                 "label": link.label if text else "",
                 "strength": link.strength,
-                "heat": round(trodden.get(frozenset(_ends(link)), 0), 2),
+                "heat": round(link_heat.get(frozenset(_ends(link)), 0), 2),
             }
             for link in (*palace.tunnels.list(), *palace.tunnels.halls())
             if all(end in numbers for end in _ends(link))  # a writer may have added a room since they were listed
@@ -52,7 +52,7 @@ def overview(palace: Palace, *, text: bool) -> Json:
     }
 
 
-def _ends(link: Tunnel) -> tuple[Place, Place]:
+def _ends(link: Tunnel) -> tuple[RoomKey, RoomKey]:
     return (link.source_wing, link.source_room), (link.target_wing, link.target_room)
 
 
