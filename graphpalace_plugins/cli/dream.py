@@ -58,7 +58,7 @@ def dream(as_json: bool, **options: Any) -> None:
 
 def _what_is_left(run: "Dream") -> Iterator[str]:
     if run.still_due:
-        yield f"{run.still_due:,} {'shelf is' if run.still_due == 1 else 'shelves are'} still due."
+        yield f"{run.still_due:,} {'batch is' if run.still_due == 1 else 'batches are'} still due."
     if run.needed_budget > run.budget and run.reason == "budget":
         yield f"The budget is too small to finish, however often it runs. Use --budget {run.needed_budget} or more."
 
