@@ -33,7 +33,10 @@ class Capture:
 
 @dataclass(frozen=True, kw_only=True)
 class RoomNaming:
-    """Redacted messages that need a room. They are not screened yet, and a resent history has its old ones too."""
+    """Redacted messages that need a room. `wing` is the session's, or None if it has none.
+
+    `graphpalace_before_capture` has not seen them yet, and a resent history has its old messages too.
+    """
 
     palace: Palace
     messages: tuple[Message, ...]
@@ -43,7 +46,10 @@ class RoomNaming:
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
-    """Redacted messages to store. The fields are the arguments of `Palace.add_messages`."""
+    """Redacted messages to store. The fields are the arguments of `Palace.add_messages`.
+
+    `screen` runs `graphpalace_before_capture` on a message, and returns None if it was vetoed.
+    """
 
     palace: Palace
     messages: tuple[Message, ...]
@@ -74,6 +80,7 @@ class Extraction:
     """The facts proposed so far, each as the arguments of `palace.facts.add`."""
 
     def add_entities(self, *names: str) -> None:
+        """Say that the drawer mentions these entities. They are linked to it once every plugin has run."""
         self.entities.extend(names)
 
     def add_fact(
@@ -88,7 +95,10 @@ class Extraction:
         exclusive: bool | None = None,
         statement_type: str | None = None,
     ) -> None:
-        """Propose a fact. An option left as None takes the default of `palace.facts.add`."""
+        """Propose a fact. An option left as None takes the default of `palace.facts.add`.
+
+        Nothing is checked here. A fact that the palace refuses is logged and left out, and the others are stored.
+        """
         options = {
             "valid_from": valid_from,
             "valid_to": valid_to,
@@ -102,7 +112,11 @@ class Extraction:
 
 @dataclass(frozen=True, kw_only=True)
 class WakeUp:
-    """A request for the text that starts a chat. `prompt` has the texts that the model sees anyway."""
+    """A request for the text that starts a chat, within `max_tokens`.
+
+    `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway. `count_tokens`
+    is the session's counter, or None for the built-in estimate.
+    """
 
     palace: Palace
     wing: str | None
@@ -113,7 +127,10 @@ class WakeUp:
 
 @dataclass(frozen=True, kw_only=True)
 class Recall:
-    """A request for a question's `k` best memories. `prompt` has the texts that the model sees anyway."""
+    """A request for the `k` best memories for a question, which is redacted already.
+
+    `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway.
+    """
 
     palace: Palace
     question: str

@@ -29,9 +29,11 @@ in snake_case, in the present tense. "exclusive" is true only if a subject can h
 
 
 class ChatModelExtractor:
-    """Proposes facts from each user message, with one call to `model`.
+    """A plugin that proposes facts from each user message, with one call to `model`.
 
-    That is a LangChain model, a LlamaIndex LLM, or a function from a prompt to a reply.
+    That is a LangChain model, a LlamaIndex LLM, or a function from a prompt to a reply. Recording a turn waits for it.
+
+    Raises `InputError` if `model` is none of these.
     """
 
     def __init__(self, model: object) -> None:
@@ -39,6 +41,10 @@ class ChatModelExtractor:
 
     @hookimpl
     def graphpalace_extract(self, event: Extraction) -> None:
+        """Propose up to ten facts, as inferences, whose subject and object are the speaker or occur in the message.
+
+        Raises `PalaceError` if the model's reply is not text with a JSON list in it. A session only logs that.
+        """
         drawer = event.drawer
         if drawer.role != "user" or not drawer.content.strip():
             return

@@ -29,8 +29,16 @@ _SEPARATOR = "\n\n"
 class Session:
     """Gives a chat its context, and keeps its turns.
 
-    A failure of memory is logged and the chat goes on, unless `strict` is set. `wing` and `room` say where turns are
-    filed. Wake-up and recall read every wing of the tenant, unless `only_wing` is set.
+    `conversation` is the chat's id; with None it is a new chat. `wing` and `room` say where turns are filed, and with
+    no `room` they are filed by topic. Wake-up and recall read every wing of the tenant, unless `only_wing` is set.
+    `plugins` are objects or modules with hooks, asked before the installed ones. `max_tokens` is the budget of
+    `context`, and None means the setting `context.max_tokens`. `count_tokens` replaces the built-in estimate.
+
+    A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. With `strict` it is
+    raised instead.
+
+    Making one raises `InputError` for a bad name, budget or plugin, or for `only_wing` with no `wing`, and
+    `PalaceError` if an installed plugin fails to load.
     """
 
     def __init__(
@@ -65,7 +73,13 @@ class Session:
         self._hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
 
     def context(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
-        """Wake-up, facts and recall for the system prompt, within the budget. `prompt` has what the model sees."""
+        """Return wake-up, facts and recalled memories as text for the system prompt, or "" if there are none.
+
+        With no `question` it is wake-up alone. `prompt` has the texts that the model sees anyway, which are left out.
+        `max_tokens` is the budget for this call, and None means the session's. It sets `last_recall`.
+
+        Raises `InputError` if `max_tokens` is not a whole number, 0 or more, whatever `strict` is.
+        """
         budget = _budget(max_tokens, self._max_tokens)
         count = self._counter or count_tokens
         held: tuple[str, ...] = self._guarded("Recall", lambda: self._held([*_texts(prompt), question]), ())
@@ -82,14 +96,21 @@ class Session:
         return _SEPARATOR.join(part for part in (story, known, recalled) if part)
 
     def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
-        """The memories for a question, or none if nothing is relevant."""
+        """Return the hits for a question, best first, and keep them as `last_recall`.
+
+        The list is empty if the question is blank or nothing is relevant. `prompt` has the texts that the model sees
+        anyway, which are left out.
+        """
         self.last_recall = self._guarded("Recall", lambda: self._recall(question, self._held(_texts(prompt))), [])
         return self.last_recall
 
     def record(
         self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
     ) -> list[Drawer]:
-        """Keep one turn, and return its new drawers. With a `turn_id`, a retry stores nothing twice."""
+        """Keep one turn, and return its new drawers. A side that is None is left out.
+
+        With a `turn_id`, a retry stores nothing twice. Otherwise it is as `record_messages`.
+        """
         return self.record_messages(
             Message(role, text, id=None if turn_id is None else f"{turn_id}:{role}")
             for role, text in (("user", user), ("assistant", assistant))
@@ -97,21 +118,37 @@ class Session:
         )
 
     def record_messages(self, messages: Iterable[Message]) -> list[Drawer]:
-        """Keep new messages. Only the roles "user" and "assistant" are kept, and one with an id is kept once."""
+        """Redact and keep new messages, and return their drawers. They are durable at once, and embedded afterwards.
+
+        Only the roles "user" and "assistant" are kept, and a message with an id is kept once. In a pause the list is
+        empty.
+
+        With `strict`, raises `InputError` if a message's text is not a string.
+        """
         return self._guarded("Capture", lambda: self._capture(messages, transcript=False), [])
 
     def record_history(self, messages: Iterable[Message]) -> list[Drawer]:
-        """Keep whatever is new in a history that is sent again."""
+        """Keep whatever is new in a history that is sent again, and return the new drawers.
+
+        A session that was given no `conversation` looks for the history's messages in all the tenant's conversations.
+        Otherwise it is as `record_messages`.
+        """
         return self._guarded("Capture", lambda: self._capture(messages, transcript=self._history), [])
 
     def redact(self, text: str) -> str:
-        """The text as capture would store it: without credentials or memory blocks."""
+        """Return the text as capture would store it: without credentials or memory blocks.
+
+        Raises `InputError` if `text` is not a string, and passes on a plugin's error, whatever `strict` is.
+        """
         return self._redacted(text).text
 
     def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
-        """Give feedback on the last recall, with drawer ids. With none at all, its best hit was useful.
+        """Give feedback on the last recall, by drawer ids.
 
-        Rewarding every hit would teach the palace to repeat itself. A private question teaches nothing.
+        If `useful` is None and nothing is `misleading`, the best hit was useful: rewarding every hit would teach the
+        palace to repeat itself. It does nothing before the first question, or after a private one.
+
+        With `strict`, raises `NotFoundError` if an id names no drawer, and `InputError` if it is in both lists.
         """
         if useful is None:
             useful = [] if misleading else [hit.drawer.id for hit in self.last_recall[:1]]
@@ -122,7 +159,10 @@ class Session:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """A private moment. What is recorded in it is not stored, now or when the history is sent again."""
+        """A private moment. What is recorded in it is not stored, now or when the history is sent again.
+
+        Recall goes on. Pauses may nest, and one covers every thread that uses this session.
+        """
         self._pauses += 1
         try:
             yield
@@ -130,23 +170,29 @@ class Session:
             self._pauses -= 1
 
     async def acontext(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
+        """`context`, in a thread."""
         return await asyncio.to_thread(self.context, question, prompt=prompt, max_tokens=max_tokens)
 
     async def arecall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
+        """`recall`, in a thread."""
         return await asyncio.to_thread(self.recall, question, prompt=prompt)
 
     async def arecord(
         self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
     ) -> list[Drawer]:
+        """`record`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record, user, assistant, turn_id=turn_id)
 
     async def arecord_messages(self, messages: Iterable[Message]) -> list[Drawer]:
+        """`record_messages`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record_messages, messages)
 
     async def arecord_history(self, messages: Iterable[Message]) -> list[Drawer]:
+        """`record_history`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record_history, messages)
 
     async def areward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
+        """`reward`, in a thread."""
         await asyncio.to_thread(self._snapshot().reward, useful, misleading=misleading)
 
     def __enter__(self) -> Self:
@@ -159,7 +205,7 @@ class Session:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        pass
+        """As `__exit__`, it has nothing to do."""
 
     def _snapshot(self) -> Self:
         # A copy keeps the pause for the worker thread, even if the caller is cancelled and leaves `paused()`.

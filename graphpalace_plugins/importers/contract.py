@@ -15,8 +15,9 @@ StatementType = Literal["fact", "observation", "inference", "hypothesis"]
 class Conversation:
     """Messages in order. `id` names the conversation in the palace, so prefix it, as in "slack:C024".
 
-    A message is known again by its id. One without an id is known by its role, speaker, time and text, and by how
-    many such messages came before it. `messages` may be a generator, and a long chat may come in several parts.
+    A message is known again by its id. One without an id is known by its role, speaker, time and text, and by how many
+    such messages came before it. `messages` may be a generator, and a long chat may come in several parts. `title` goes
+    into each message's metadata. With no `wing` it is "general", and with no `room` the messages are filed by topic.
     """
 
     id: str
@@ -68,7 +69,11 @@ class DiaryRecord:
 
 @dataclass(frozen=True, slots=True)
 class Skip:
-    """Something that is left out. Skips are counted by `reason`, so put the file, line or id in `where`."""
+    """Something that is left out, or `count` such things.
+
+    Skips are counted by `reason`, so put the file, line or id in `where`. The report shows the first `where` of each
+    reason.
+    """
 
     reason: str
     _: KW_ONLY
@@ -82,9 +87,11 @@ ImportRecord = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | S
 
 @dataclass(frozen=True, slots=True)
 class Importer:
-    """One format. `recognises` takes a quick look, and `read` raises InputError if it cannot go on.
+    """One format, which `import_path` knows by its `name`, in lower case.
 
-    Importers are asked in order of `priority`, highest first. One for a generic shape goes below 0.
+    `recognises` takes a quick look. `read` yields conversations, notes, the other records and skips, and raises
+    `InputError` if it cannot go on. Importers are asked in order of `priority`, highest first. One for a generic shape
+    goes below 0.
     """
 
     name: str

@@ -42,9 +42,17 @@ def import_path(
     progress: Callable[[ImportReport], object] | None = None,
     plugins: Iterable[object] = (),
 ) -> ImportReport:
-    """Add what a file, folder or ZIP holds and the palace lacks. Nothing that is stored is changed or deleted.
+    """Add what a file, folder or ZIP holds and the palace lacks, and return the counts.
 
-    It is safe to interrupt: call it again to resume. `progress` is called with the report as its counts grow.
+    Nothing that is stored is changed or deleted, and credentials are redacted. It is safe to interrupt: call it again
+    to resume. `format` names the importer, and with None it is recognised. `wing` puts everything in one wing, and with
+    None each record keeps its own. `encoding` is for text that is not Unicode or Windows-1252. `dry_run` counts and
+    writes nothing. `progress` is called with the report as its counts grow. `plugins` may offer more importers and
+    redaction rules.
+
+    Raises `InputError` if the path is missing, damaged or past a limit, is of no known format, has nothing to import,
+    or is GraphPalace's own export. What was added before that stays. Raises `StorageError` if the palace cannot be
+    written or the temporary folder is full.
     """
     with prepared(palace, path, format, wing, encoding, plugins) as (source, importer, hook), KeyCounter() as seen:
         report = ImportReport(format=importer.name, dry_run=dry_run)

@@ -22,9 +22,12 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def json_records(source: Source, *, within: Collection[str] = ()) -> Iterator[Any]:
-    """Each item of the file's array, or else each value in the file, as in JSON Lines.
+    """Yield each item of the file's array, or else each value in the file, as in JSON Lines.
 
-    An object that has an array under a key in `within`, in any letter case, gives that array's items instead.
+    An object that has an array under a key in `within` gives that array's items instead. Write those keys in lower
+    case; the file's may be in any. Only one record is held at a time.
+
+    Raises `InputError`, which names the line, on reaching what is not JSON or a record too large or too deep.
     """
     with source.text() as text:
         scanner = _Scanner(text, source)
@@ -55,7 +58,10 @@ def first_record(source: Source, *, within: Collection[str] = ()) -> dict[str, A
 
 
 def json_lines(source: Source) -> Iterator[Any]:
-    """The value on each line that is not blank, or a `Skip` if it is not JSON, as when it is half written."""
+    """Yield the value on each line that is not blank, or a `Skip` if it is not JSON, as when it is half written.
+
+    Raises `InputError` if the file cannot be read, or on reaching a line too large or too deep.
+    """
     with source.text() as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
             where = f"{source}, line {number}"

@@ -26,9 +26,11 @@ _Tree = dict[str, "_Tree | zipfile.ZipInfo"]
 
 
 class Source:
-    """A file or a folder. A ZIP counts as a folder, and a gzip or Zstandard file is unpacked as it is read.
+    """A file or a folder. A gzip or Zstandard file is unpacked as it is read.
 
-    Whatever goes wrong in reading it is raised as an InputError that names it.
+    A ZIP that is given to `import_path` comes as a folder. `encoding` is that of its text, and None means UTF-8,
+    UTF-16, UTF-32 or Windows-1252, as the bytes show. Whatever goes wrong in reading it is raised as an `InputError`
+    that names it.
     """
 
     def __init__(self, path: Path, *, encoding: str | None = None) -> None:
@@ -44,16 +46,18 @@ class Source:
 
     @property
     def name(self) -> str:
+        """The last part of its path, with any suffix. For "." or "..", the folder's real name."""
         return self._path.name if self._path.name not in ("", "..") else self._path.resolve().name
 
     @property
     def suffix(self) -> str:
-        """In lower case, and without .gz or .zst."""
+        """Its suffix with the dot, in lower case and without .gz or .zst, or "" if it has none."""
         name = PurePosixPath(self.name.lower())
         return (name.with_suffix("") if name.suffix in _PACKED else name).suffix
 
     @property
     def is_folder(self) -> bool:
+        """Whether it is a folder, on disk or in a ZIP, or the ZIP that is being imported."""
         return self._path.is_dir()
 
     @cached_property
@@ -66,18 +70,21 @@ class Source:
             return ""
 
     def children(self) -> list["Source"]:
-        """What a folder holds, by name. Links to folders, pipes and devices are left out."""
+        """Return what a folder holds, sorted by name, or nothing for a file.
+
+        Links to folders, pipes and devices are left out. Raises `InputError` if the folder cannot be listed.
+        """
         with self._explained():
             paths = sorted(self._path.iterdir()) if self.is_folder else []
             kept = [path for path in paths if path.is_file() or (path.is_dir() and not path.is_symlink())]
         return [Source(path, encoding=self._encoding) for path in kept]
 
     def child(self, name: str) -> "Source | None":
-        """What a folder holds under a name, in any letter case."""
+        """Return what a folder holds under a name, in any letter case, or None."""
         return next((child for child in self.children() if child.name.lower() == name.lower()), None)
 
     def files(self) -> Iterator["Source"]:
-        """The file itself, or every file below a folder, by name. What is hidden is left out."""
+        """Yield the file itself, or every file below a folder, by name. Names that start with a dot are left out."""
         waiting = [self]
         while waiting:
             if (source := waiting.pop()).is_folder:
@@ -87,7 +94,10 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
-        """Its bytes, as a stream."""
+        """A context manager for its bytes, unpacked, as a stream.
+
+        Raises `InputError`, also while it is read, if it is a folder, is unreadable or unpacks past the limit.
+        """
         with self._explained(), ExitStack() as stack:
             stream = stack.enter_context(io.BufferedReader(self._raw()))
             for magic, unpack in _UNPACKERS.items():
@@ -98,7 +108,11 @@ class Source:
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        """Its text, as a stream, with no byte-order mark and with every line ending as "\\n"."""
+        """A context manager for its text, as a stream, with every line ending as "\\n".
+
+        Unicode's byte-order mark is dropped when the encoding is detected. Raises `InputError` as `open` does, and if
+        the bytes are not text in the encoding.
+        """
         with self.open() as stream, decoded(stream, self._encoding) as text:
             yield text
 

@@ -19,9 +19,12 @@ _ZONES = {name: hours * 3600 for name, hours in _HOURS.items()}
 
 
 def read_time(value: object, *, day_first: bool | None = None) -> datetime | None:
-    """An aware time from text, or from seconds (or milli-, micro- or nanoseconds) since 1970. None if it is blank.
+    """Return a time in UTC from text, or from seconds (or milli-, micro- or nanoseconds) since 1970.
 
-    A time with no zone is UTC. What is no time raises InputError, and so does 01/02/2024 unless `day_first` is given.
+    None or a blank gives None. A time with no zone is taken as UTC. `day_first` says how to read 01/02/2024.
+
+    Raises `InputError` if the value is not a time with a whole date, or if it could be read both ways and `day_first`
+    is None.
     """
     if value is None or not (text := str(value).strip()):
         return None

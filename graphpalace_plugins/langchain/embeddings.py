@@ -13,9 +13,11 @@ class PalaceEmbeddings(Embeddings):
         self.palace = require_palace(palace)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        """Return a vector for each text. A long text gets the mean direction of its passages."""
         return [vector.tolist() for vector in self.palace.embeddings.documents(texts)]
 
     def embed_query(self, text: str) -> list[float]:
+        """Return the vector of a query. Raises `EmbedderError` if the model cannot be loaded or fails."""
         vector: list[float] = self.palace.embeddings.query(text).tolist()
         return vector
 

@@ -17,7 +17,11 @@ except ImportError:  # langchain-core 2 is to drop it, and stored histories must
 
 
 class PalaceChatMessageHistory(BaseChatMessageHistory):
-    """One session's messages, word for word and in order. It is a log: nothing in it is embedded or recalled."""
+    """One session's messages, word for word and in order. It is a log: nothing in it is embedded or recalled.
+
+    `session_id` may also be an int or a UUID. Raises `InputError` if it is blank, or if `collection` is one of the
+    palace's own.
+    """
 
     def __init__(self, palace: Palace, session_id: str, *, collection: str = "langchain.history") -> None:
         self.palace = require_palace(palace)
@@ -28,6 +32,7 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
 
     @property
     def messages(self) -> list[BaseMessage]:
+        """The session's messages, oldest first. Assigning a list replaces them all in one write."""
         return [_message(drawer.content, drawer.metadata) for drawer in self._drawers()]
 
     @messages.setter
@@ -35,10 +40,14 @@ class PalaceChatMessageHistory(BaseChatMessageHistory):
         write_log(self.palace, self.collection, _notes(messages), self._drawers(), room=self.session_id)
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
-        """Append all the messages, side by side, or none."""
+        """Append all the messages, side by side, or none.
+
+        Raises `InputError` if `messages` is not a list, or holds one that LangChain could not read back.
+        """
         write_log(self.palace, self.collection, _notes(messages), [], room=self.session_id)
 
     def clear(self) -> None:
+        """Delete this session's messages, and no other's."""
         self.palace.delete_many([drawer.id for drawer in self._drawers()], collection=self.collection)
 
     def _drawers(self) -> list[Drawer]:

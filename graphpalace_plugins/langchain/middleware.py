@@ -44,8 +44,12 @@ class _State(AgentState[Any]):
 class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
     """Keeps each turn, and adds wake-up and recall to the system prompt of each model call.
 
-    `tenant_key` names the value in a run's context or config that says whose memory it uses. `name` tells two of these
-    apart in one agent. The other options are those of `Session`.
+    The conversation is the run's `thread_id`. `tenant_key` names the value in a run's context or config that says whose
+    memory it uses, and with None every run uses the palace's tenant. `name` tells two of these apart in one agent. The
+    other options are those of `Session`.
+
+    Raises `InputError` for a bad option, or for a `tenant_key` on a palace that is not the default tenant's. A run that
+    lacks the key's value raises it too, whatever `strict` is.
     """
 
     state_schema = _State
@@ -75,6 +79,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
     @property
     def name(self) -> str:
+        """The name that was given, or else the class's."""
         return self._name or super().name
 
     def paused(self) -> AbstractContextManager[None]:
@@ -89,12 +94,22 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         thread_id: object = None,
         tenant: object = None,
     ) -> None:
-        """Give feedback on a thread's last recall, as `Session.reward` does. With a `tenant_key`, name the tenant."""
+        """Give feedback on a thread's last recall, as `Session.reward` does.
+
+        `thread_id` and `tenant` are as in `last_recall`. It does nothing if this process has not run the thread lately.
+
+        Raises `InputError` if there is a `tenant_key` and no `tenant`.
+        """
         if session := self._last_session(thread_id, tenant):
             session.reward(useful, misleading=misleading)
 
     def last_recall(self, *, thread_id: object = None, tenant: object = None) -> list[Hit]:
-        """What a thread's model was last given. It is empty if this process has not run the thread lately."""
+        """Return the hits that a thread's model was last given, or none if this process has not run the thread lately.
+
+        With no `thread_id` it is the last run that had none. With no `tenant` it is the palace's.
+
+        Raises `InputError` if there is a `tenant_key` and no `tenant`.
+        """
         session = self._last_session(thread_id, tenant)
         return list(session.last_recall) if session else []
 
@@ -106,6 +121,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         return run.session if run else None
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Give the run an id, and in a pause mark its question as private."""
         # Nothing is stored yet, since other middleware has still to redact it.
         update: dict[str, Any] = {_RUN: state.get(_RUN) or uuid.uuid4().hex}
         self._run({**state, **update}, runtime, opening=list(state["messages"]))
@@ -118,27 +134,32 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
+        """Keep what has been said so far, and call the model with memory at the end of its system prompt."""
         run, request = self._before_call(request)
         with _noting_failure(run):
             response = handler(request)
         return _kept_out(run, response) if _is_private(request.state, request.runtime.context) else response
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], T]) -> T:
+        """Run a tool so that it, and any agent that it calls, knows whether the turn is private."""
         with _delegating(request):
             return handler(request)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        """Keep the rest of the turn, unless the run never called the model or is another agent's tool in its thread."""
         key, run = self._run(state, runtime)
         self._running.drop(key)
         if not run.unscreened and not _is_delegated():
             run.capture(_with_structured_answer(state), private=_is_private(state, runtime.context))
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        """`before_agent`, in a thread."""
         return await asyncio.to_thread(self.before_agent, state, runtime)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
+        """As `wrap_model_call`, with the palace's work in a thread."""
         run, request = await asyncio.to_thread(self._before_call, request)
         with _noting_failure(run):
             response = await handler(request)
@@ -147,10 +168,12 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         return response
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[T]]) -> T:
+        """As `wrap_tool_call`."""
         with _delegating(request):
             return await handler(request)
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        """`after_agent`, in a thread."""
         await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _run(

@@ -17,7 +17,12 @@ _OPTIONS = ("k", "wing", "room", "conversation", "since", "until", "where", "now
 
 
 class PalaceRetriever(BaseRetriever):
-    """Finds one tenant's drawers. The options are those of `Palace.search`, and `invoke` can override each."""
+    """Finds one tenant's drawers. The options are those of `Palace.search`, and `invoke` can override each.
+
+    A document's metadata has the drawer's own, and its wing, room, time, `score` and `similarity`.
+
+    Raises `InputError` for an option that is unknown or of the wrong type.
+    """
 
     # A misspelled filter would widen the search, and a coerced value would search for something else.
     model_config = ConfigDict(extra="forbid", strict=True)

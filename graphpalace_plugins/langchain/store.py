@@ -34,7 +34,12 @@ _FIRST_DEPTH = 40
 class PalaceStore(BaseStore):
     """Items that the palace keeps, embeds and ranks. `index` and `ttl` are LangGraph's settings.
 
-    With `tenant_segment`, the label at that position in a namespace, from 0, names the tenant.
+    With no `index`, each item's whole value is searchable. With `tenant_segment`, the label at that position in a
+    namespace, from 0, names the tenant; with None, every item is the palace's tenant's.
+
+    Raises `InputError` for an unknown setting, a `collection` that is the palace's own, or a `tenant_segment` on a
+    palace that is not the default tenant's. Raises `EmbedderMismatchError` if `index["embed"]` does not give the
+    palace's vectors.
     """
 
     supports_ttl = True
@@ -64,7 +69,13 @@ class PalaceStore(BaseStore):
             require_same_model(palace, ensure_embeddings(embed))
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """As in LangGraph's own stores, reads see what was there before the batch, and an item's last put wins."""
+        """Run the operations, and return a result for each, in order.
+
+        As in LangGraph's own stores, reads see what was there before the batch, and an item's last put wins. A search's
+        score is the hit's `similarity`.
+
+        Raises `InputError` for a bad namespace, value, filter or ttl, or a namespace too short to name its tenant.
+        """
         ops = list(ops)
         writes: defaultdict[str, dict[str, Note | None]] = defaultdict(dict)
         for op in ops:
@@ -81,6 +92,7 @@ class PalaceStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        """`batch`, in a thread."""
         return await asyncio.to_thread(self.batch, list(ops))
 
     def _palace_of(self, namespace: Namespace) -> Palace:

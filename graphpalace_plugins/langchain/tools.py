@@ -17,9 +17,13 @@ from graphpalace_plugins.tools.tool import offered
 def palace_tools(
     palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, tenant_key: str | None = None, read_only: bool = False
 ) -> list[BaseTool]:
-    """The definitions in `tools` as LangChain tools, or with `read_only` those that change nothing.
+    """Return the definitions in `tools` as LangChain tools, or with `read_only` those that change nothing.
 
-    `tenant_key` names the value in a run's context or config that says whose memory they use.
+    `tenant_key` names the value in a run's context or config that says whose memory they use, and with None it is the
+    palace's tenant. Each tool returns JSON, and a `PalaceError` goes back to the model as its result.
+
+    Raises `InputError` if `tools` holds anything but a `Tool`, or for a `tenant_key` on a palace that is not the
+    default tenant's. A run that lacks the key's value raises it too.
     """
     check_tenant_key(tenant_key, require_palace(palace))
     return [

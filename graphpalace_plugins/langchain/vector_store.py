@@ -23,7 +23,10 @@ class PalaceVectorStore(VectorStore):
     """Documents that the palace embeds and ranks. Searches take `filter=`, in the language of `where=`.
 
     `mode` is that of `Palace.search`, and a search by text can override it. `embedding` names the model that makes the
-    vectors for a search by vector. It must give the same vectors as the palace's embedder.
+    vectors for a search by vector, and is not needed for a search by text.
+
+    Raises `EmbedderMismatchError` if `embedding` does not give the palace's vectors, and `InputError` for a bad `mode`
+    or a `collection` that is the palace's own. Adding, deleting and searching raise `InputError` for an unknown option.
     """
 
     def __init__(
@@ -53,7 +56,11 @@ class PalaceVectorStore(VectorStore):
         palace: Palace | None = None,
         **options: Any,
     ) -> Self:
-        """With no `palace`, it uses that of a `PalaceEmbeddings`, or else a new one in memory with `embedding`."""
+        """Return a store with these texts added. `options` may be `collection` and `mode`.
+
+        With no `palace`, it uses that of a `PalaceEmbeddings`, or else a new one in memory with `embedding`, which is
+        not saved.
+        """
         checks.known_options(("palace", "ids", "collection", "mode"), options, "from_texts")
         if palace is None and isinstance(embedding, PalaceEmbeddings):
             palace = embedding.palace
@@ -65,6 +72,7 @@ class PalaceVectorStore(VectorStore):
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document], embedding: Embeddings | None = None, **options: Any) -> Self:
+        """As `from_texts`, with each document's own id unless `ids` is given."""
         return cls.from_texts(embedding=embedding, **_as_texts(documents, options))
 
     @classmethod
@@ -75,16 +83,19 @@ class PalaceVectorStore(VectorStore):
         metadatas: list[dict[str, Any]] | None = None,
         **options: Any,
     ) -> Self:
+        """`from_texts`, in a thread."""
         return await asyncio.to_thread(cls.from_texts, texts, embedding, metadatas, **options)
 
     @classmethod
     async def afrom_documents(
         cls, documents: Iterable[Document], embedding: Embeddings | None = None, **options: Any
     ) -> Self:
+        """`from_documents`, in a thread."""
         return await asyncio.to_thread(cls.from_documents, documents, embedding, **options)
 
     @property
     def embeddings(self) -> PalaceEmbeddings:
+        """The palace's embedder, whichever `embedding` was given."""
         return PalaceEmbeddings(self.palace)
 
     def add_texts(
@@ -95,7 +106,12 @@ class PalaceVectorStore(VectorStore):
         ids: list[str] | None = None,
         **options: Any,
     ) -> list[str]:
-        """Store all the texts or none. An id that is stored already is replaced."""
+        """Store all the texts or none, and return their ids.
+
+        An id that is stored already is replaced. A text with no id is a new document, even if it is stored already.
+
+        Raises `InputError` if `texts` is one string, or if `metadatas` or `ids` lacks one entry for each text.
+        """
         # LangChain's indexing API passes batch_size, and the palace batches by itself.
         checks.known_options(("metadatas", "ids", "batch_size"), options, "Adding")
         if isinstance(texts, str):
@@ -105,21 +121,25 @@ class PalaceVectorStore(VectorStore):
         return [drawer.id for drawer in self.palace.add_many(notes, collection=self.collection)]
 
     def add_documents(self, documents: Iterable[Document], **options: Any) -> list[str]:
+        """As `add_texts`, with each document's own id unless `ids` is given."""
         return self.add_texts(**_as_texts(documents, options))
 
     async def aadd_texts(
         self, texts: Iterable[str], metadatas: list[dict[str, Any]] | None = None, **options: Any
     ) -> list[str]:
+        """`add_texts`, in a thread."""
         return await asyncio.to_thread(self.add_texts, texts, metadatas, **options)
 
     async def aadd_documents(self, documents: Iterable[Document], **options: Any) -> list[str]:
+        """`add_documents`, in a thread."""
         return await asyncio.to_thread(self.add_documents, documents, **options)
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        """Return the documents that exist, in the order asked."""
         return [as_stored_document(drawer) for drawer in self.palace.get_many(ids, collection=self.collection)]
 
     def delete(self, ids: list[str] | None = None, **options: Any) -> bool:
-        """Delete these documents, or with None every document of the store."""
+        """Delete these documents, or with None every document of the store. It returns True even if none existed."""
         checks.known_options(("ids",), options, "delete")
         if ids is None:
             self.palace.erase_collection(self.collection)
@@ -128,23 +148,32 @@ class PalaceVectorStore(VectorStore):
         return True
 
     def similarity_search(self, query: str, k: int = 4, filter: Filter = None, **options: Any) -> list[Document]:
+        """Return the `k` best documents in the store's `mode`. A blank query lists the first `k` that were stored."""
         return [as_stored_document(drawer) for drawer, _ in self._search(query, k, filter, options)]
 
     def similarity_search_with_score(
         self, query: str, k: int = 4, filter: Filter = None, **options: Any
     ) -> list[tuple[Document, float]]:
-        """In the palace's order. Each score is the hit's `similarity`: from 0 to 1, and higher is closer."""
+        """As `similarity_search`. Each score is the hit's `similarity`, from 0 to 1, which need not fall in order."""
         return [(as_stored_document(drawer), score) for drawer, score in self._search(query, k, filter, options)]
 
     def similarity_search_by_vector(
         self, embedding: list[float], k: int = 4, filter: Filter = None, **options: Any
     ) -> list[Document]:
-        """By cosine. The vector must come from the store's `embedding`."""
+        """Return the `k` nearest documents, by cosine.
+
+        Raises `InputError` if the vector has the wrong length, or if its model is not known: name it as the store's
+        `embedding`, or open the palace with the model itself.
+        """
         return [as_stored_document(drawer) for drawer, _ in self._nearest(embedding, k, filter, options)]
 
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, filter: Filter = None, **options: Any
     ) -> list[Document]:
+        """Return `k` of the `fetch_k` best documents, weighing `similarity` against the cosine to those chosen.
+
+        Raises `InputError` if `lambda_mult` is not from 0 (most varied) to 1 (most similar).
+        """
         return self._by_mmr(self._search(query, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def max_marginal_relevance_search_by_vector(
@@ -156,6 +185,7 @@ class PalaceVectorStore(VectorStore):
         filter: Filter = None,
         **options: Any,
     ) -> list[Document]:
+        """As `max_marginal_relevance_search`, among the results of `similarity_search_by_vector`."""
         return self._by_mmr(self._nearest(embedding, _depth(k, fetch_k), filter, options), k, lambda_mult)
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:

@@ -15,7 +15,11 @@ _MESSAGE = "_message"
 
 
 class PalaceChatStore(AsyncDBChatStore):
-    """A durable `chat_store=` for `Memory`. A message is a drawer, with its key as room and its status as wing."""
+    """A durable `chat_store=` for `Memory`. A message is a drawer, with its key as room and its status as wing.
+
+    It is a log: nothing in it is embedded or recalled. Where messages are read, counted or deleted, a `status` of None
+    means both. Raises `InputError` if `collection` is one of the palace's own, and each method does for a blank key.
+    """
 
     _palace: Palace = PrivateAttr()
     _collection: str = PrivateAttr()
@@ -27,6 +31,7 @@ class PalaceChatStore(AsyncDBChatStore):
 
     @classmethod
     def class_name(cls) -> str:
+        """The name under which LlamaIndex knows this class."""
         return "PalaceChatStore"
 
     async def get_messages(
@@ -36,41 +41,53 @@ class PalaceChatStore(AsyncDBChatStore):
         limit: int | None = None,
         offset: int | None = None,
     ) -> list[ChatMessage]:
+        """Return a chat's messages, oldest first. With no `limit`, all from `offset` on."""
         return await asyncio.to_thread(lambda: _messages(self._log(key, status, limit, offset or 0)))
 
     async def count_messages(self, key: str, status: MessageStatus | None = MessageStatus.ACTIVE) -> int:
+        """Return how many of a chat's messages have this status."""
         return await asyncio.to_thread(
             self._palace.count, wing=_wing(status), room=_room(key), collection=self._collection
         )
 
     async def add_message(self, key: str, message: ChatMessage, status: MessageStatus = MessageStatus.ACTIVE) -> None:
+        """As `add_messages`, for one."""
         await self.add_messages(key, [message], status)
 
     async def add_messages(
         self, key: str, messages: list[ChatMessage], status: MessageStatus = MessageStatus.ACTIVE
     ) -> None:
+        """Append all the messages or none. Raises `InputError` if one is not a `ChatMessage` that JSON can hold."""
         await asyncio.to_thread(self._write, key, messages, status, replace=False)
 
     async def set_messages(
         self, key: str, messages: list[ChatMessage], status: MessageStatus = MessageStatus.ACTIVE
     ) -> None:
+        """Replace all of a chat's messages, archived ones included, in one write."""
         await asyncio.to_thread(self._write, key, messages, status, replace=True)
 
     async def delete_message(self, key: str, idx: int) -> ChatMessage | None:
-        """Delete by position among all the key's messages, archived ones included. -1 is the last."""
+        """Delete a message and return it, or None if there is none at `idx`.
+
+        `idx` counts all the chat's messages, archived ones included, and -1 is the last.
+        """
         deleted = await asyncio.to_thread(lambda: self._take(self._log(key, None)[idx : idx + 1 or None]))
         return deleted[0] if deleted else None
 
     async def delete_messages(self, key: str, status: MessageStatus | None = None) -> None:
+        """Delete a chat's messages that have this status, or by default all of them."""
         await asyncio.to_thread(lambda: self._delete(self._log(key, status)))
 
     async def delete_oldest_messages(self, key: str, n: int) -> list[ChatMessage]:
+        """Delete the `n` oldest active messages, and return them."""
         return await asyncio.to_thread(lambda: self._take(self._log(key, MessageStatus.ACTIVE, n)))
 
     async def archive_oldest_messages(self, key: str, n: int) -> list[ChatMessage]:
+        """Archive the `n` oldest active messages, and return them."""
         return await asyncio.to_thread(lambda: self._archive(self._log(key, MessageStatus.ACTIVE, n)))
 
     async def get_keys(self) -> list[str]:
+        """Return the keys of this tenant's chats that have messages, sorted."""
         rooms = await asyncio.to_thread(self._palace.rooms, collection=self._collection)
         return sorted({room.name for room in rooms})
 

@@ -18,7 +18,8 @@ _METADATA_LINES = re.compile(r"\A(?:[^\n:]{1,64}:(?: [^\n]*)?\n)+\n(?=\s*\S)")
 class PalaceEmbedding(Unpicklable, BaseEmbedding):
     """Embeds a node's text as the palace does, so that `PalaceVectorStore` need not embed it again.
 
-    For another vector store, `embed_metadata=True` embeds each string whole. `options` are `BaseEmbedding`'s.
+    The metadata lines that LlamaIndex puts before the text are left out. For another vector store,
+    `embed_metadata=True` embeds each string whole. `options` are `BaseEmbedding`'s. Pickling it raises `PalaceError`.
     """
 
     embed_metadata: bool = False
@@ -33,6 +34,7 @@ class PalaceEmbedding(Unpicklable, BaseEmbedding):
 
     @classmethod
     def class_name(cls) -> str:
+        """The name under which LlamaIndex knows this class."""
         return "PalaceEmbedding"
 
     def _get_query_embedding(self, query: str) -> list[float]:

@@ -24,7 +24,10 @@ _paused_sessions: ContextVar[tuple[Session, ...]] = ContextVar("graphpalace_paus
 
 
 class PalaceMemory(Memory):
-    """One chat's memory: LlamaIndex's short-term history, with a palace behind it. Make it with `from_palace`."""
+    """One chat's memory: LlamaIndex's short-term history, with a palace behind it.
+
+    Make it with `from_palace`. Making it any other way, or pickling it, raises `PalaceError`.
+    """
 
     _recall: RecallBlock = PrivateAttr()
     _pauses: int = PrivateAttr(default=0)
@@ -45,7 +48,13 @@ class PalaceMemory(Memory):
         count_tokens: TokenCounter | None = None,
         **options: Any,
     ) -> Self:
-        """`session_id` names the conversation. The keywords are `Session`'s; `options` are `Memory.from_defaults`'s."""
+        """Return a memory for the conversation `session_id`, or with None for a new one.
+
+        The named keywords are `Session`'s, and `options` are those of `Memory.from_defaults`. A `chat_history` among
+        them is stored too.
+
+        Raises `InputError` for an option that either refuses.
+        """
         session = Session(palace, conversation=session_id, **session_options(locals()))
         history = options.pop("chat_history", None)
         try:
@@ -65,6 +74,7 @@ class PalaceMemory(Memory):
 
     @classmethod
     def class_name(cls) -> str:
+        """The name under which LlamaIndex knows this class."""
         return "PalaceMemory"
 
     @property
@@ -83,18 +93,21 @@ class PalaceMemory(Memory):
             self._pauses -= 1
 
     def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
-        """Give feedback on `session.last_recall`, as `Session.reward` does."""
+        """Give feedback on `session.last_recall`, as `Session.reward` does. After a private turn it does nothing."""
         if not self._private_turn:
             self.session.reward(useful, misleading=misleading)
 
     async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
+        """Return the short-term history with wake-up and recall for `input`, or with None for the latest question."""
         messages = await super().aget(input.content if isinstance(input, ChatMessage) else input, **block_kwargs)
         return with_recall_in_question(messages) if self.insert_method == InsertMethod.USER else messages
 
     async def aput(self, message: ChatMessage) -> None:
+        """As `aput_messages`, for one."""
         await self.aput_messages([message])
 
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
+        """Store what the user and the assistant said in the palace, and add every message to the short-term history."""
         if messages:
             await self._capture(messages, resent=False)
             await super().aput_messages(messages)
@@ -132,7 +145,7 @@ class PalaceMemory(Memory):
         _refuse_to_serialise()
 
     def to_dict(self, **kwargs: Any) -> NoReturn:
-        """Refused, so that a saved `Context` leaves the memory out and cannot restore one with no palace."""
+        """Raise `PalaceError`, so that a saved `Context` omits the memory and cannot restore one with no palace."""
         _refuse_to_serialise()
 
 

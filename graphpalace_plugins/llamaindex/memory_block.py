@@ -21,7 +21,8 @@ _CHATS_KEPT = 1024
 class PalaceMemoryBlock(RecallBlock):
     """Recalls, and stores what its `Memory` shows it: the history at each read, and whatever overflows.
 
-    The conversation is the memory's `session_id`. The other keywords are `Session`'s, or else `BaseMemoryBlock`'s.
+    The conversation is the memory's `session_id`. With `capture=False` it only recalls. The other keywords are
+    `Session`'s, and raise as they do there, or else `BaseMemoryBlock`'s.
     """
 
     accept_short_term_memory: bool = True
@@ -50,7 +51,7 @@ class PalaceMemoryBlock(RecallBlock):
     async def aput(
         self, messages: list[ChatMessage], from_short_term_memory: bool = False, session_id: str | None = None
     ) -> None:
-        """Store whatever is new in a stretch of the history."""
+        """Store whatever is new in a stretch of the history. With no `session_id`, it is of the chat last seen."""
         said = spoken(messages)
         stored = self._switch_to(session_id).drop(said)
         if self.capture and not stored and (self.accept_short_term_memory or not from_short_term_memory):

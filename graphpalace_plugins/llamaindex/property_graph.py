@@ -27,7 +27,10 @@ _BETWEEN_CHUNKS = {relationship.name for relationship in NodeRelationship}
 
 
 class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
-    """It shares `palace.facts`, in both directions. Text chunks are stored as documents in `wing`."""
+    """A graph whose relations are `palace.facts`: each sees what the other adds.
+
+    Text chunks are stored among the memories, as documents in `wing`. Pickling it raises `PalaceError`.
+    """
 
     def __init__(self, palace: Palace, *, wing: str = "llamaindex") -> None:
         self._palace = require_palace(palace)
@@ -35,9 +38,15 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
 
     @property
     def client(self) -> Palace:
+        """The palace."""
         return self._palace
 
     def upsert_nodes(self, nodes: Sequence[LabelledNode]) -> None:
+        """Store chunks as documents, and the labels and properties of entities, without their embeddings.
+
+        A chunk with new text loses the facts that only its old text stated. Raises `InputError` for a node that is not
+        an `EntityNode` or a `ChunkNode`.
+        """
         for node in nodes:
             if not isinstance(node, ChunkNode | EntityNode):
                 raise InputError(f"The store takes an EntityNode or a ChunkNode, not a {type(node).__name__}.")
@@ -49,6 +58,10 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         )
 
     def upsert_relations(self, relations: list[Relation]) -> None:
+        """Add each relation as a fact, with its chunk as the source.
+
+        Links between chunks, relations with a blank name, and facts that were retracted for that chunk are left out.
+        """
         relations = list(filter(_is_a_fact, relations))
         chunks = [relation.properties.get(TRIPLET_SOURCE_KEY, "") for relation in relations]
         sources = {chunk: drawer.id for chunk, drawer in self._records.sources(chunks).items()}
@@ -69,7 +82,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         )
 
     def get(self, properties: Properties | None = None, ids: list[str] | None = None) -> list[LabelledNode]:
-        """With neither filter, every node. An empty list of ids matches none."""
+        """Return the entities and chunks with one of `ids` and any one of `properties`. None matches all, [] none."""
         nodes: list[LabelledNode] = [*self._entities(ids), *self._records.chunks(ids)]
         return [node for node in nodes if _matches(properties, node)]
 
@@ -93,11 +106,12 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         return min(named, key=lambda pair: pair[1].recorded_at, default=None)
 
     def get_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
-        """The chunks with these ids, and the memories, since those are the sources of the palace's other facts."""
+        """Return the chunks with these ids, and the memories, which are the sources of the palace's other facts."""
         memories = self._palace.get_many(node_ids)
         return [*super().get_llama_nodes(node_ids), *(TextNode(id_=found.id, text=found.content) for found in memories)]
 
     async def aget_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
+        """As `get_llama_nodes`. It blocks while it reads."""
         return self.get_llama_nodes(node_ids)
 
     def get_triplets(
@@ -107,7 +121,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         properties: Properties | None = None,
         ids: list[str] | None = None,
     ) -> list[Triplet]:
-        """The triplets that pass every filter. With no filter there are none, as in LlamaIndex's own store."""
+        """Return the current facts that pass every filter. With no filter there are none, as in LlamaIndex."""
         return self._filtered(self._facts.query, entity_names, relation_names, properties, ids)
 
     def _filtered(
@@ -130,6 +144,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
     def get_rel_map(
         self, graph_nodes: list[LabelledNode], depth: int = 2, limit: int = 30, ignore_rels: list[str] | None = None
     ) -> list[Triplet]:
+        """Return up to `limit` current facts within `depth` steps of the nodes, in either direction, nearest first."""
         ignored = _distinct(self._facts.query(predicate=name) for name in set(ignore_rels or ()) - _BETWEEN_CHUNKS)
         found: dict[str, Fact] = {}
         names = [node.id for node in graph_nodes]
@@ -165,7 +180,11 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         properties: Properties | None = None,
         ids: list[str] | None = None,
     ) -> None:
-        """Delete the matching triplets and nodes. A chunk takes with it the facts that no other source states."""
+        """Delete the matching triplets, with their history, and the matching nodes.
+
+        A chunk takes with it the facts that no other source states. With `relation_names` no node is deleted, and with
+        no filter nothing is.
+        """
         history = partial(self._facts.timeline, retracted=True)  # a replaced fact that stayed would hold again
         triplets = self._filtered(history, entity_names, relation_names, properties, ids)
         triples = [_names(relation) for _, relation, _ in triplets]
@@ -178,15 +197,18 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         self._records.delete_details(entities | {key(*triple) for triple in triples})
 
     def delete_llama_nodes(self, node_ids: list[str] | None = None, ref_doc_ids: list[str] | None = None) -> None:
+        """Delete these chunks, and those of these documents, with the facts that no other source states."""
         # LlamaIndex's own method deletes each entity of a chunk, and with it what other sources say of that entity.
         chunks = self._records.chunks(None) if ref_doc_ids else []
         of_documents = [chunk.id for chunk in chunks if chunk.properties.get("ref_doc_id") in (ref_doc_ids or ())]
         self._records.delete_chunks([*(node_ids or ()), *(ref_doc_ids or ()), *of_documents])
 
     def structured_query(self, query: str, param_map: Properties | None = None) -> NoReturn:
+        """Raise `PalaceError`: the store runs no Cypher. `palace.graph.query` takes SQL."""
         raise PalaceError("This store does not run Cypher. Use palace.graph.query, which takes SQL.")
 
     def vector_query(self, query: VectorStoreQuery, **kwargs: Any) -> NoReturn:
+        """Raise `PalaceError`: the store keeps no vectors of entities, so the index needs a `vector_store`."""
         raise PalaceError("This store keeps no vectors of entities. Give the index a vector_store.")
 
 

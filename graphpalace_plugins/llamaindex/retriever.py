@@ -18,7 +18,12 @@ _SHOWN_TO_THE_MODEL = ("at", "role", "speaker")
 
 
 class PalaceRetriever(BaseRetriever):
-    """Gives a node for each of the `k` best drawers. The filters are those of `Palace.search`."""
+    """Gives a node for each of the `k` best drawers, with the hit's `score`, and none for a blank query.
+
+    `similarity_top_k` is another name for `k`, and with neither it is 10. The filters are those of `Palace.search`.
+
+    Raises `InputError` for a bad filter, a `k` below 1, or if the two names are given different values.
+    """
 
     def __init__(
         self,

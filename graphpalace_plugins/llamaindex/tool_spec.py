@@ -16,7 +16,11 @@ from graphpalace_plugins.tools.tool import offered
 
 
 class PalaceToolSpec(BaseToolSpec):
-    """Tools over one tenant's memories. The tenant is the palace's, and no argument of a tool can name another."""
+    """Tools over one tenant's memories. The tenant is the palace's, and no argument of a tool can name another.
+
+    Each tool returns JSON. `read_only` leaves out those that write. Raises `InputError` if `tools` holds anything but a
+    `Tool`.
+    """
 
     def __init__(self, palace: Palace, *, tools: Iterable[Tool] = MEMORY_TOOLS, read_only: bool = False) -> None:
         self._palace = require_palace(palace)
@@ -28,6 +32,7 @@ class PalaceToolSpec(BaseToolSpec):
     def get_metadata_from_fn_name(
         self, fn_name: str, spec_functions: list[SPEC_FUNCTION_TYPE] | None = None
     ) -> ToolMetadata:
+        """Return a tool's name, description and schema. Raises `KeyError` if it is not offered."""
         tool = self._tools[fn_name]
         return ToolMetadata(name=tool.name, description=tool.description, fn_schema=_arguments(tool))
 

@@ -32,7 +32,15 @@ def http_app(
     allowed_hosts: Iterable[str] = (),
     max_request_bytes: int = 4_000_000,
 ) -> Starlette:
-    """An application that gives each key its tenant's view of the palace. Its lifespan must run, and only once."""
+    """Return an ASGI application that serves MCP and REST, and gives each key its tenant's view of the palace.
+
+    Its lifespan must run, and only once. A REST route is served only if the tool that it stands for is in `tools`.
+    `allowed_hosts` are the names by which clients reach it, besides localhost and IP addresses, and the origins whose
+    pages may call it. A body over `max_request_bytes` is refused.
+
+    Raises `InputError` if there is no key, a secret or a tool's name is given twice, a host has a scheme, port or
+    wildcard, or `max_request_bytes` is below 1.
+    """
     named = by_name(tools)
     offered = [operation for operation in OPERATIONS if operation.adapts in named]
     # With no sessions, there is nothing that one key could take over from another. The guard limits a body's size.

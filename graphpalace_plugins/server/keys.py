@@ -21,7 +21,11 @@ _ENTRY = 'Each key is a [[keys]] table of three strings: key, tenant, and access
 
 @dataclass(frozen=True)
 class Key:
-    """A secret, and what its bearer may do. With no `tenant` it belongs to the tenant of the palace that is served."""
+    """A secret, and what its bearer may do. With no `tenant` it belongs to the tenant of the palace that is served.
+
+    Raises `InputError` if the secret has under 24 characters, repeats itself, or is not ASCII without spaces, or if
+    `read_only` is not a bool.
+    """
 
     secret: str = field(repr=False)
     _: KW_ONLY
@@ -45,7 +49,11 @@ def _weakness(secret: object) -> str | None:
 
 
 def read_keys(path: str | os.PathLike[str]) -> list[Key]:
-    """The keys in a TOML file of `[[keys]]` tables, each with `key`, `tenant` and `access`."""
+    """Return the keys in a TOML file of `[[keys]]` tables, each with `key`, `tenant` and `access`.
+
+    `access` is "full" or "read-only". Raises `InputError` if the file cannot be read, lists no key, holds anything
+    else, or has a weak key. No message quotes a key.
+    """
     try:
         document = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:  # the path goes unquoted, since it may be a key given in the wrong place

@@ -34,7 +34,12 @@ Context = ServerRequestContext[None, Any]
 
 
 def mcp_server(palace: Palace, *, tools: Iterable[Tool] = SERVER_TOOLS, read_only: bool = False) -> Server[None]:
-    """A server of the official SDK for the palace's tenant. It checks no key, so keep it off the network."""
+    """Return a server of the official SDK for the palace's tenant. It checks no key, so keep it off the network.
+
+    With `read_only`, the tools that write are neither listed nor run.
+
+    Raises `InputError` if `tools` holds anything but a `Tool`, or two different ones with one name.
+    """
     caller = Caller(palace, read_only)
     return server_for(palace, by_name(tools), lambda context: caller)
 

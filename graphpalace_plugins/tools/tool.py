@@ -39,11 +39,12 @@ class Tool:
 
     @property
     def description(self) -> str:
+        """The function's docstring on one line, which is what the model reads."""
         return " ".join((self.function.__doc__ or "").split())
 
     @property
     def schema(self) -> dict[str, Any]:
-        """The arguments, as JSON Schema."""
+        """The arguments after the palace, as JSON Schema. Those with no default are required."""
         parameters = list(inspect.signature(self.function).parameters.values())[1:]
         return {
             "type": "object",
@@ -53,7 +54,14 @@ class Tool:
         }
 
     def call(self, palace: Palace, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Run it with a model's arguments. An optional one that is null or blank takes its default."""
+        """Run it with a model's arguments, and return its result.
+
+        An optional argument that is null or blank takes its default, and a number may be in quotes.
+
+        Raises `InputError` for an argument that is unknown, missing or of the wrong type, and `PalaceError` if the tool
+        writes and the turn is private. The function's own errors pass through, but a `StorageError` or `EmbedderError`
+        is logged and reworded, so that it names no file or host.
+        """
         if self.writes and private_turn.get():
             raise PalaceError("This turn is private, so memory cannot be changed in it.")
         schema = self.schema

@@ -11,9 +11,12 @@ from graphpalace_plugins.viewer.page import OPENING, page
 
 
 def write_html(palace: Palace, path: str | os.PathLike[str], *, text: bool = True) -> Path:
-    """Write the palace as one page that works offline and that only its owner may read, and return its path.
+    """Write the palace as one page that works offline and that only its owner may read, and return its real path.
 
-    It holds memory text unless `text` is False. It replaces an earlier page, and no other file.
+    It holds memory text unless `text` is False. It replaces an earlier page or an empty file, whole or not at all.
+
+    Raises `InputError` if `path` is not a file's path or any other file is there, and `StorageError` if it cannot be
+    written.
     """
     if not isinstance(text, bool):
         raise InputError(f"text must be True or False, not {text!r}.")

@@ -33,7 +33,11 @@ _HEADERS = {
 
 
 class Viewer:
-    """Serves a palace's page from a thread until it is closed. Port 0 picks a free one."""
+    """Serves a palace's page on loopback, from a thread, from when it is made until it is closed.
+
+    It only reads. Port 0 picks a free one. Raises `InputError` if `port` is not from 0 to 65535, or cannot be listened
+    on.
+    """
 
     def __init__(self, palace: Palace, *, port: int = 0) -> None:
         whole_number(port, "port", 0, 65535)
