@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, M
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 from typing import Annotated, Any, NotRequired, TypeVar
 
@@ -69,8 +68,8 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         name: str | None = None,
     ) -> None:
         plugins = tuple(plugins)  # each run reads them again
-        self._session: Callable[..., Session] = partial(Session, **session_options(locals()))
-        self._session(palace)  # a bad option fails now, not in the first chat
+        self._options = session_options(locals())
+        Session(palace, **self._options)  # a bad option fails now, not in the first chat
         check_tenant_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name
         self._running: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
@@ -185,7 +184,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         key = (palace.tenant, thread, namespace, state.get(_RUN) or runtime.control)
         run = self._running.get(key)
         if run is None:
-            run = AgentRun(self._session(palace, conversation=thread), opening)
+            run = AgentRun(Session(palace, conversation=thread, **self._options), opening)
             run.session.conversation = thread or state.get(_RUN) or run.session.conversation
         self._running.put(key, run)
         return key, run
