@@ -1,4 +1,4 @@
-"""Benchmarks, run from the repository's root with `python -m benchmarks.<name>`. docs/benchmarks.md has the results."""
+"""Benchmarks, run from the repository's root with `python -m benchmarks.<name>`. docs/evidence/ has the results."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Redraw docs/viewer.png, from an invented palace."""
+"""Redraw docs/guides/viewer.png, from an invented palace."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -7,7 +7,7 @@ from graphpalace import Palace
 from graphpalace_plugins.viewer import Viewer
 from tests.fixtures.browser import chromium, frames, settle
 
-PICTURE = Path(__file__).parent.parent / "docs/viewer.png"
+PICTURE = Path(__file__).parent.parent / "docs/guides/viewer.png"
 NOW = datetime(2025, 6, 15, tzinfo=UTC)
 OPEN_A_ROOM_AND_ZOOM_OUT = """
 const [room] = app.model.find("shop/database");

@@ -18,7 +18,7 @@ from graphpalace_plugins.hooks import specs
 from graphpalace_plugins.tools import ALL_TOOLS
 from tests.support import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
@@ -73,6 +73,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_tools_is_whole():
-    page = (REPOSITORY / "docs/tools.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/tools.md").read_text(encoding="utf-8")
     listed = re.findall(r"`([a-z_]+)`", "".join(line for line in page.splitlines() if line.startswith("|")))
     assert sorted(listed) == sorted(tool.name for tool in ALL_TOOLS)
