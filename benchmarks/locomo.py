@@ -3,18 +3,21 @@
 import random
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import bm25s
 import click
+import Stemmer
 from tqdm import tqdm
 
 from benchmarks.datasets import History, Question, locomo
 from benchmarks.scoring import Answered, print_table, session_recall, turn_recall
-from graphpalace import Drawer, Note, Palace
+from graphpalace import Drawer, Message, Note, Palace
 from graphpalace.ranking import ranking
 from graphpalace_plugins.hooks import Session
 from tests.fixtures.postgres_server import PostgresServer
@@ -22,6 +25,7 @@ from tests.fixtures.postgres_server import PostgresServer
 # Enough hits to reach five sessions.
 DEPTH = 40
 FLAT = "flat"
+METRICS = ["turn R@5", "turn R@10", "session R@5"]
 CLOCK = SimpleNamespace(now=datetime.now(UTC))
 
 Search = Callable[[Palace, Question], list[Drawer]]
@@ -44,6 +48,91 @@ def searching_flat(mode: str) -> Search:
     return search
 
 
+@dataclass(frozen=True)
+class WindowedBM25:
+    """The fair rival: the bm25s library, with stems and stop words, over each turn with its neighbours and its date.
+
+    A hit is the turn at the centre of its window. The defaults are what `--tuning --only rival` chooses.
+    """
+
+    # How many times each part is written into a turn's text. `before` and `after` start with the nearest turn.
+    centre: int = 4
+    before: tuple[int, ...] = (3, 2, 1)
+    after: tuple[int, ...] = (1, 1)
+    speaker: int = 8
+    date: int = 4
+    name_neighbours: bool = False
+    stopwords: str = "en_plus"
+    k1: float = 2.5
+    b: float = 0.9
+
+    def text(self, turns: list[Message], position: int) -> str:
+        turn = turns[position]
+        parts = [f"{turn.at.day} {turn.at:%B %Y}"] * self.date + [turn.speaker] * self.speaker
+        parts += [turn.content] * self.centre
+        earlier = zip(reversed(turns[:position]), self.before, strict=False)
+        later = zip(turns[position + 1 :], self.after, strict=False)
+        for neighbour, repeats in (*earlier, *later):
+            name = f"{neighbour.speaker}: " if self.name_neighbours else ""
+            parts += [name + neighbour.content] * repeats
+        return "\n".join(parts)
+
+    def tokenize(self, texts: list[str]) -> bm25s.tokenization.Tokenized:
+        return bm25s.tokenize(texts, stopwords=self.stopwords, stemmer=Stemmer.Stemmer("english"), show_progress=False)
+
+    def ask(self, palace: Palace, histories: list[History]) -> list[Answered]:
+        """The palace only lends its drawers, which the metrics take. It ranks nothing."""
+        answers = []
+        for history in histories:
+            texts = [self.text(turns, n) for turns in history.sessions.values() for n in range(len(turns))]
+            index = bm25s.BM25(k1=self.k1, b=self.b)
+            index.index(self.tokenize(texts), show_progress=False)
+            queries = self.tokenize([question.text for question in history.questions])
+            found, _ = index.retrieve(queries, k=min(DEPTH, len(texts)), show_progress=False)
+            stored = palace.for_tenant(history.name).list(limit=len(texts))
+            by_id = {drawer.message_id: drawer for drawer in stored}
+            drawers = [by_id[message.id] for message in history.messages]
+            for question, positions in zip(history.questions, found, strict=True):
+                answers.append((question, [drawers[position] for position in positions]))
+        return answers
+
+
+SIDES = [(), (1,), (2,), (1, 1), (2, 1), (2, 2), (3, 2), (1, 1, 1), (2, 2, 1), (3, 2, 1), (2, 2, 1, 1), (3, 3, 1, 1)]
+RIVAL_CHOICES = {
+    "stopwords": ["en", "en_plus"],
+    "name_neighbours": [True, False],
+    "centre": [1, 2, 3, 4, 6],
+    "before": SIDES,
+    "after": SIDES,
+    "speaker": [1, 2, 4, 8],
+    "date": [1, 2, 4, 8],
+    "k1": [0.9, 1.2, 1.5, 2.5, 4.0],
+    "b": [0.0, 0.3, 0.5, 0.75, 0.9],
+}
+
+
+def tune_rival(palace: Palace, histories: list[History]) -> None:
+    """Choose one setting at a time by turn recall@10, until none gains, from a flat window and from a fading one."""
+
+    @cache
+    def recall(rival: WindowedBM25) -> float:
+        return turn_recall(rival.ask(palace, histories), 10)
+
+    rows = []
+    for centre, side in ((1, (1,)), (4, (2, 1))):
+        best = WindowedBM25(
+            centre, side, side, speaker=centre, date=1, name_neighbours=True, stopwords="en", k1=1.5, b=0.75
+        )
+        rows.append(["Start", best, recall(best)])
+        previous = None
+        while best != previous:
+            previous = best
+            for setting, values in RIVAL_CHOICES.items():
+                best = max([best, *(replace(best, **{setting: value}) for value in values)], key=recall)
+        rows.append(["End", best, recall(best)])
+    print_table([f"{recall.cache_info().currsize} tried", "Settings", "turn R@10"], rows)
+
+
 def store(palace: Palace, history: History) -> None:
     history.store_in(palace)
     notes = (
@@ -64,23 +153,35 @@ def figures(answers: list[Answered]) -> list[float]:
 
 
 def report_rankings(palace: Palace, reported: list[History], others: list[History]) -> None:
-    searches = {
-        "Vectors only": searching_flat("vectors"),
-        "BM25 only": searching_flat("terms"),
-        "GraphPalace without vectors": searching("terms"),
-        "GraphPalace": searching(),
+    """Category 5, the adversarial questions, is commonly left out, so every figure is also given without it."""
+    rankings = {
+        "Vectors, lone turns": partial(ask, search=searching_flat("vectors")),
+        "BM25, lone turns": partial(ask, search=searching_flat("terms")),
+        "BM25, windows with dates": WindowedBM25().ask,
+        "GraphPalace without vectors": partial(ask, search=searching("terms")),
+        "GraphPalace": partial(ask, search=searching()),
     }
+    answers = {name: answer(palace, reported) for name, answer in rankings.items()}
+    print_rankings("Ranking", answers)
+    if others:
+        everything = {name: answers[name] + answer(palace, others) for name, answer in rankings.items()}
+        print_rankings("All conversations", everything)
     rows = []
-    for name, search in searches.items():
-        answers = ask(palace, reported, search)
-        rows.append([name, *figures(answers), *figures(answers + ask(palace, others, search))])
-    metrics = ["turn R@5", "turn R@10", "session R@5"]
-    print_table(["Ranking", *metrics, *(f"All: {metric}" for metric in metrics)], rows)
-    by_category: dict[str, list[Answered]] = {}
-    for answer in answers:
-        by_category.setdefault(answer[0].category, []).append(answer)
-    rows = [[category, len(some), *figures(some)] for category, some in sorted(by_category.items())]
-    print_table(["Category", "Questions", *metrics], rows)
+    for category in sorted({question.category for question, _ in answers["GraphPalace"]}):
+        ours, theirs = (
+            [answer for answer in answers[name] if answer[0].category == category]
+            for name in ("GraphPalace", "BM25, windows with dates")
+        )
+        rows.append([category, len(ours), *figures(ours), turn_recall(theirs, 10)])
+    print_table(["Category", "Questions", *METRICS, "BM25, windows: turn R@10"], rows)
+
+
+def print_rankings(title: str, answers: dict[str, list[Answered]]) -> None:
+    rows = [
+        [name, *figures(some), *figures([answer for answer in some if answer[0].category != "5"])]
+        for name, some in answers.items()
+    ]
+    print_table([title, *METRICS, *(f"1–4: {metric}" for metric in METRICS)], rows)
 
 
 def report_stores(palace: Palace, histories: list[History], embedder: str | None) -> None:
@@ -184,13 +285,15 @@ def speakers(history: History) -> list[str]:
 @click.command(help=__doc__)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--tuning", is_flag=True, help="Use only the first half of the conversations, the half to tune on.")
-@click.option("--only", multiple=True, type=click.Choice(["rankings", "signals", "feedback", "holding-back"]))
+@click.option("--only", multiple=True, type=click.Choice(["rankings", "signals", "feedback", "holding-back", "rival"]))
 @click.option("--palace", "location", default=":memory:", help="Keep the embedded chats here, to run again quickly.")
 @click.option("--embedder")
 @click.option("--postgres", is_flag=True, help="Only compare DuckDB with a private PostgreSQL, which must be on PATH.")
 def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedder: str | None, postgres: bool) -> None:
     if postgres and only:
         raise click.UsageError("--postgres is a report of its own. Leave out --only.")
+    if "rival" in only and not tuning:
+        raise click.UsageError("--only rival chooses the rival's settings, so it needs --tuning.")
     histories = list(locomo(file))
     first, last = histories[: len(histories) // 2], histories[len(histories) // 2 :]
     reported, others = (first, []) if tuning else (last, first)
@@ -209,7 +312,10 @@ def main(file: Path, tuning: bool, only: tuple[str, ...], location: str, embedde
         for history in tqdm(reported + others, unit="conversation"):
             store(palace.for_tenant(history.name), history)
         for name in only or reports:
-            reports[name]()
+            if name == "rival":
+                tune_rival(palace, reported)
+            else:
+                reports[name]()
 
 
 if __name__ == "__main__":
