@@ -18,61 +18,24 @@ from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Route, S
 from graphpalace.palace import Palace
 
 if TYPE_CHECKING:
-    from graphpalace.archive.checkup import Checkup
-    from graphpalace.archive.restoring import Restored
-    from graphpalace.diary import DiaryEntry
-    from graphpalace.facts.entities import Entity
-    from graphpalace.facts.facts import Contradiction
-    from graphpalace.facts.history import Fact
-    from graphpalace.graph.findings import Findings, WeakLink
-    from graphpalace.graph.graph import GraphStats
-    from graphpalace.graph.themes import Theme
-    from graphpalace.graph.tunnels import Tunnel
-    from graphpalace.rooms.structure import Redirect
-    from graphpalace.swarm.dreaming import Dream
-    from graphpalace.swarm.render import Proposal, ProposalSide
-    from graphpalace.trails.trails import Spot, Trail, TrailStatus
-
-__all__ = [
-    "Checkup",
-    "Closet",
-    "Config",
-    "Contradiction",
-    "DiaryEntry",
-    "Drawer",
-    "Dream",
-    "Embedder",
-    "EmbedderError",
-    "EmbedderMismatchError",
-    "Entity",
-    "Fact",
-    "Findings",
-    "GraphStats",
-    "Hit",
-    "InputError",
-    "Message",
-    "MissingExtraError",
-    "NotFoundError",
-    "Note",
-    "Palace",
-    "PalaceError",
-    "Proposal",
-    "ProposalSide",
-    "Redirect",
-    "Restored",
-    "Room",
-    "Route",
-    "Spot",
-    "Status",
-    "Step",
-    "StorageError",
-    "Theme",
-    "Trail",
-    "TrailStatus",
-    "Tunnel",
-    "WeakLink",
-    "Wing",
-]
+    from graphpalace.archive.checkup import Checkup as Checkup
+    from graphpalace.archive.restoring import Restored as Restored
+    from graphpalace.diary import DiaryEntry as DiaryEntry
+    from graphpalace.facts.entities import Entity as Entity
+    from graphpalace.facts.facts import Contradiction as Contradiction
+    from graphpalace.facts.history import Fact as Fact
+    from graphpalace.graph.findings import Findings as Findings
+    from graphpalace.graph.findings import WeakLink as WeakLink
+    from graphpalace.graph.graph import GraphStats as GraphStats
+    from graphpalace.graph.themes import Theme as Theme
+    from graphpalace.graph.tunnels import Tunnel as Tunnel
+    from graphpalace.rooms.structure import Redirect as Redirect
+    from graphpalace.swarm.dreaming import Dream as Dream
+    from graphpalace.swarm.render import Proposal as Proposal
+    from graphpalace.swarm.render import ProposalSide as ProposalSide
+    from graphpalace.trails.trails import Spot as Spot
+    from graphpalace.trails.trails import Trail as Trail
+    from graphpalace.trails.trails import TrailStatus as TrailStatus
 
 _ON_FIRST_USE = {
     "Checkup": "archive.checkup",
@@ -94,6 +57,29 @@ _ON_FIRST_USE = {
     "Tunnel": "graph.tunnels",
     "WeakLink": "graph.findings",
 }
+__all__ = [
+    "Closet",
+    "Config",
+    "Drawer",
+    "Embedder",
+    "EmbedderError",
+    "EmbedderMismatchError",
+    "Hit",
+    "InputError",
+    "Message",
+    "MissingExtraError",
+    "NotFoundError",
+    "Note",
+    "Palace",
+    "PalaceError",
+    "Room",
+    "Route",
+    "Status",
+    "Step",
+    "StorageError",
+    "Wing",
+    *_ON_FIRST_USE,
+]
 
 
 def __getattr__(name: str) -> object:

@@ -54,5 +54,7 @@ def plugin_manager(
                 manager.register(plugin, f"given-{id(plugin)}")
             manager.check_pending()
         except pluggy.PluginValidationError as error:
-            raise InputError(f"The plugin {plugin!r} does not fit the hooks in docs/hooks.md: {error}") from error
+            raise InputError(
+                f"The plugin {plugin!r} does not fit the hooks in docs/reference/hooks.md: {error}"
+            ) from error
     return manager

@@ -1,4 +1,4 @@
-"""The sizes past which an import is refused. docs/import.md states them."""
+"""The sizes past which an import is refused. docs/guides/import.md states them."""
 
 MAX_RECORD_CHARACTERS = 50_000_000
 MAX_RECORD_VALUES = 2_000_000

@@ -221,7 +221,7 @@ def test_the_command_says_what_is_left():
     with Palace(embedder=WordEmbedder()) as palace:
         fill(palace, 8)
     tiny, small = dream("100"), dream("250")
-    assert "8 shelves are still due" in tiny and "too small" in tiny
+    assert "8 batches are still due" in tiny and "too small" in tiny
     assert "still due" in small and "too small" not in small
     assert "still due" not in dream("100000")
 

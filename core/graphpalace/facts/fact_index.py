@@ -150,7 +150,7 @@ def in_wing(index: Index, span: Span, wing: str | None) -> bool:
     """A fact belongs to the wings of its sources, and with no source, to all."""
     if wing is None or any(claim.source is None for claim in span.claims):
         return True
-    return any(record and record.wing == wing for record in map(index.record, span.fact.sources))
+    return any(record.wing == wing for record in index.records(span.fact.sources))
 
 
 @dataclass

@@ -262,7 +262,7 @@ def _standing(facts: FactIndex, triple: tuple[str, str, str]) -> list[Span]:
 
 
 def _sources(index: Index, fact: Fact) -> tuple[Drawer, ...]:
-    return tuple(record.drawer(MEMORIES) for record in map(index.record, fact.sources) if record)
+    return tuple(record.drawer(MEMORIES) for record in index.records(fact.sources))
 
 
 def _resumed(claim: Claim, equals: list[Span]) -> Claim:

@@ -29,16 +29,12 @@ class Strengths(NamedTuple):
     values: NDArray[np.float64]
 
 
-def vectors(graph: GraphArrays, index: MemoryIndex) -> Vectors:
-    return index.derived.get(graph.revision, _vectors, graph, index.table)
-
-
 def strengths(engine: Engine, graph: GraphArrays, index: MemoryIndex) -> Strengths:
     trails, levels, marked_at = index.derived.get((graph.revision, index.version), _marks, graph, index)
     return Strengths(trails, pheromones.strength(pheromones.decayed(levels, (engine.now() - marked_at) / engine.cycle)))
 
 
-def _vectors(graph: GraphArrays, table: DrawerTable) -> Vectors:
+def node_vectors(graph: GraphArrays, table: DrawerTable) -> Vectors:
     """A drawer has the mean of its passages. Any other node has the mean of the drawers in it, or that mention it."""
     from graphpalace.graph import kernels
 

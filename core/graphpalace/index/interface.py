@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -75,6 +75,10 @@ class Index(ABC):
                 self._redirects = Redirects(reader, self.collection)
         return self._redirects.follow(selection) if self._redirects else selection
 
+    def records(self, ids: Sequence[str]) -> list[Record]:
+        table = self.table_with(ids)
+        return [table.records[table.row_of[id]] for id in ids if id in table.row_of]
+
     def close(self) -> None:  # noqa: B027
         """Stop any work in the background."""
 
@@ -91,10 +95,7 @@ class Index(ABC):
         """This also sets `summary`."""
 
     @abstractmethod
-    def record(self, id: str) -> Record | None: ...
-
-    @abstractmethod
-    def table_with(self, ids: list[str]) -> DrawerTable:
+    def table_with(self, ids: Sequence[str]) -> DrawerTable:
         """A table that has at least those of these drawers that are searchable."""
 
     @abstractmethod

@@ -1,7 +1,7 @@
 """The index that holds a whole collection in memory."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,11 +61,7 @@ class MemoryIndex(Index):
     def save(self) -> None:
         self.vector_index.complete()
 
-    def record(self, id: str) -> Record | None:
-        row = self.table.row_of.get(id)
-        return None if row is None else self.table.records[row]
-
-    def table_with(self, ids: list[str]) -> DrawerTable:
+    def table_with(self, ids: Sequence[str]) -> DrawerTable:
         return self.table
 
     def expired_ids(self, clock: int) -> frozenset[str]:

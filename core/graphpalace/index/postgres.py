@@ -1,6 +1,6 @@
 """The index that leaves a large collection in PostgreSQL. It keeps totals and names, and fetches what a call needs."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -81,11 +81,7 @@ class PostgresIndex(Index):
         )
         return True
 
-    def record(self, id: str) -> Record | None:
-        with self.read() as reader:
-            return next(iter(reader.records(self.collection, "id", [id])), None)
-
-    def table_with(self, ids: list[str]) -> DrawerTable:
+    def table_with(self, ids: Sequence[str]) -> DrawerTable:
         with self.read() as reader:
             return self._table_of(reader.rows(self.collection, "id", ids))
 
