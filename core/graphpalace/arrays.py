@@ -56,7 +56,7 @@ class Categorical(GrowableArray):
 
 def unit(vectors: Floats) -> Floats:
     """Each vector at length 1. One of zeros stays as it is."""
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-20))
+    scaled: Floats = vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), np.float32(1e-20))[..., None]
     return scaled
 
 

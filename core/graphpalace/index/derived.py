@@ -1,15 +1,10 @@
 """The one cache for what is made from an index: facts, entities, tunnels, the graph and its costs."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class _Kept(NamedTuple):
-    key: object
-    value: Any
 
 
 class Derived:
@@ -20,25 +15,27 @@ class Derived:
     """
 
     def __init__(self) -> None:
-        self._kept: dict[Callable[..., Any], _Kept] = {}
+        self._keys: dict[Callable[..., Any], object] = {}
+        self._values: dict[Callable[..., Any], Any] = {}
 
     @property
     def nbytes(self) -> int:
-        return sum(_size_of(kept.value) for kept in self._kept.values())
+        return sum(map(_size_of, self._values.values()))
 
     def get(self, key: object, make: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """What `make` gives for the arguments, kept for as long as the key is equal."""
-        kept = self._kept.pop(make, None)  # so that an update which is cut short is never used
-        value: T = kept.value if kept and kept.key == key else make(*arguments, **options)
-        self._kept[make] = _Kept(key, value)
+        value: T | None = self._values.pop(make, None)  # so that an update which is cut short is never used
+        if value is None or self._keys[make] != key:
+            value = make(*arguments, **options)
+        self._keys[make], self._values[make] = key, value
         return value
 
     def last(self, make: Callable[..., T]) -> T | None:
         """What `make` gave before, for one that updates it rather than starting again."""
-        return self._kept[make].value if make in self._kept else None
+        return self._values.get(make)
 
     def clear(self) -> None:
-        self._kept.clear()
+        self._keys, self._values = {}, {}
 
 
 def _size_of(value: Any) -> int:

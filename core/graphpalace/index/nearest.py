@@ -61,7 +61,7 @@ class VectorIndex:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self._graph, self._codes) if part)
+        return (self._graph.nbytes if self._graph else 0) + (self._codes.nbytes if self._codes else 0)
 
     def nearest(self, vector: Floats, allowed: Mask, count: int) -> Rows:
         """The nearest passages, from about `count` of the allowed drawers. The caller holds the index's lock."""

@@ -29,10 +29,7 @@ class _Segment(NamedTuple):
 class Postings:
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
-
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for segment in self._segments for array in segment)
+        self.nbytes = 0
 
     def add(self, terms: Terms, passages: NDArray[np.integer]) -> None:
         """Index each term under the passage at the same place. Passages only ever count up."""
@@ -47,6 +44,7 @@ class Postings:
         while self._segments and len(self._segments[-1].passages) <= _MERGE_WITHIN * len(segment.passages):
             segment = _merged(self._segments.pop(), segment)
         self._segments.append(segment)
+        self.nbytes = sum(array.nbytes for segment in self._segments for array in segment)
 
     def find(self, terms: Terms) -> Matches:
         found = [Matches(np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0, np.uint8))]
