@@ -30,17 +30,15 @@ class Column:
         self._numbers: dict[Hashable, int] = {}
         self._values: list[Any] = []
         self._codes: NDArray[np.int32] = np.empty(0, np.int32)
+        self.nbytes = _BYTES_PER_VALUE
 
     def __len__(self) -> int:
         return len(self._codes)
 
-    @property
-    def nbytes(self) -> int:
-        return self._codes.nbytes + _BYTES_PER_VALUE * len(self._values)
-
     def extend(self, metadata: Iterable[str]) -> "Column":
         codes = [self._code(_field_of(json.loads(encoded), self._field)) for encoded in metadata]
         if codes:
+            self.nbytes += 4 * len(codes)
             self._codes = np.concatenate([self._codes, np.array(codes, np.int32)])
         return self
 
@@ -48,6 +46,7 @@ class Column:
         code = self._numbers.setdefault(_identity(value), len(self._values))
         if code == len(self._values):
             self._values.append(value)
+            self.nbytes += _BYTES_PER_VALUE + len(repr(value)) * (2 if isinstance(value, str) else 12)
         return code
 
     def among(self, wanted: Iterable[Any]) -> Mask:

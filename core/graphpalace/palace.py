@@ -70,8 +70,8 @@ class Palace:
 
     Opening raises `NotFoundError` if there is no palace and `create` is False, `EmbedderMismatchError` if `embedder`
     did not make the palace's vectors, and `MissingExtraError` for PostgreSQL without its driver. Opening and every
-    method, those of the namespaces too, raise `InputError` for an argument of the wrong type or range, and
-    `StorageError` if the database cannot be read or written. Each method names what else it raises.
+    method, those of the namespaces too, raise `InputError` for a bad name, text, time or number, and `StorageError` if
+    the database cannot be read or written. Each method names what else it raises.
     """
 
     def __init__(

@@ -66,6 +66,34 @@ def test_the_estimate_is_near_what_is_allocated(palace):
         assert release() < estimate / 2  # so most of it is derived
 
 
+def long_facts(palace):
+    for n in range(60):
+        palace.facts.add("Ana", "said", " ".join(f"w{n}x{m}" for m in range(25)))
+    return palace.facts.query
+
+
+def long_feedback(palace):
+    drawer = palace.add("a stop")
+    for n in range(100):
+        palace.feedback(f"stop {n} " * 200, useful=[drawer.id])
+    return lambda: palace.search("stop")
+
+
+def long_metadata(palace):
+    values = ({"tags": [f"tag{n}x{m}" for m in range(40)], "text": f"{n} " * 500} for n in range(200))
+    palace.add_many(Note("a stop", id=str(n), metadata=metadata) for n, metadata in enumerate(values))
+    return lambda: palace.search("stop", where={"tags": {"$contains": "a"}, "text": "b"})
+
+
+@pytest.mark.parametrize("shape", [long_facts, long_feedback, long_metadata])
+def test_the_estimate_grows_with_the_length_of_texts(palace, shape):
+    use = shape(palace)
+    with held_by_caches(palace) as release:
+        use()
+        estimate = palace._engine.indexes.nbytes
+        assert estimate / 2 < release() < 1.15 * estimate
+
+
 def test_many_tenants_with_their_graphs_keep_to_the_budget(new_location):
     with opened(new_location(), 3) as palace:
         tenants = [palace.for_tenant(name) for name in "abcd"]

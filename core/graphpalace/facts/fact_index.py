@@ -22,7 +22,7 @@ Topic = tuple[str, str]
 
 _THE_USER = frozenset({"user", "the user", "i", "me"})
 _LONGEST_NAME = 4
-_BYTES_PER_CLAIM, _BYTES_PER_TOPIC, _BYTES_PER_NAME = 1000, 500, 900
+_BYTES_PER_CLAIM, _BYTES_PER_TOPIC, _BYTES_PER_NAME = 1000, 500, 600
 _TOKEN = re.compile(r"\w+(?:[-.@&]\w+)*[+#]*")
 
 
@@ -43,7 +43,7 @@ class FactIndex:
 
     @property
     def nbytes(self) -> int:
-        return _BYTES_PER_TOPIC * len(self.histories) + _BYTES_PER_NAME * len(self._words)
+        return _BYTES_PER_TOPIC * len(self.histories) + _BYTES_PER_NAME * (len(self._words) + len(self._by_word))
 
     def learn(self, claims: Iterable[Claim]) -> None:
         changed: set[Topic] = set()
@@ -169,7 +169,7 @@ class _Claims:
 def _caught_up(index: Index, claims: _Claims | None) -> _Claims:
     claims = claims or _Claims()
     with index.read() as reader:
-        count, latest = reader.summary("claims")
+        count, latest = reader.count_and_latest("claims")
         new = table.written(reader, claims.latest) if latest > claims.latest else []
         claims.by_id.update((claim.id, claim) for claim in new)
         if count != len(claims.by_id):  # some were removed

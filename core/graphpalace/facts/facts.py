@@ -1,6 +1,5 @@
 """`palace.facts`: triples that hold for a time, with the drawers that they came from."""
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, get_args
@@ -8,8 +7,7 @@ from typing import Literal, get_args
 from graphpalace import checks
 from graphpalace.engine import Namespace
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.facts import fact_index
-from graphpalace.facts.fact_index import FactIndex, in_wing, predicate_key
+from graphpalace.facts.fact_index import FactIndex, current, in_wing, predicate_key
 from graphpalace.facts.history import Fact, Span, StatementType, clashes, in_order, sureness
 from graphpalace.hashes import digest
 from graphpalace.index.interface import Index
@@ -69,13 +67,13 @@ class Facts(Namespace):
         )
         if claim.valid_from is not None and claim.valid_to is not None and claim.valid_from >= claim.valid_to:
             raise InputError(f"valid_to ({shown(valid_to)}) must be later than valid_from ({shown(valid_from)}).")
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             claim = _resumed(claim, facts.equal_to(*triple))
             declared = facts.is_exclusive(predicate)
         names = (" ".join(name.casefold().split()) for name in (subject, predicate_key(predicate), object))
         claim = claim._replace(id=digest(*names, str(claim.valid_from), source))
         self._store(claim, declared)
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             for span in facts.equal_to(*triple):
                 if any(part.id == claim.id for part in span.claims):
                     return span.fact
@@ -108,14 +106,14 @@ class Facts(Namespace):
         """
         at, predicate = self._time(as_of, "as_of"), _optional_predicate(predicate)
         checks.choice(direction, "direction", get_args(Direction))
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             spans = _of(facts, entity, direction)
         return in_order(span for span in spans if span.holds(at) and predicate in (None, span.predicate))
 
     def timeline(self, entity: str | None = None, *, retracted: bool = False) -> list[Fact]:
         """Return past, present and future facts, in order of their start. With `retracted`, also the wrong ones."""
         checks.flag(retracted, "retracted")
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             return in_order(span for span in _of(facts, entity) if retracted or not span.fact.retracted_at)
 
     def traverse(
@@ -132,7 +130,7 @@ class Facts(Namespace):
         steps = checks.whole_number(depth, "depth", least=1)
         checks.choice(direction, "direction", get_args(Direction))
         found: dict[str, Fact] = {}
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             reached = {facts.key_of(checks.name(start, "start"))}
             frontier = set(reached)
             while frontier and steps:
@@ -151,13 +149,13 @@ class Facts(Namespace):
         """
         checks.text(text, "The text", blank_ok=True)
         k, wing = checks.whole_number(k, "k", least=0), checks.optional_name(wing, "wing")
-        with self._current() as (index, facts):
+        with current(self._engine, self._tenant) as (index, facts):
             spans = facts.relevant(text, self._engine.now())
             return list(islice((span.fact for span in spans if in_wing(index, span, wing)), k))
 
     def contradictions(self, entity: str | None = None) -> list[Contradiction]:
         """Return the overlaps, past ones too, that time cannot settle. End or retract a side to settle one."""
-        with self._current() as (index, facts):
+        with current(self._engine, self._tenant) as (index, facts):
             wanted = _of(facts, entity)
             ids = {span.fact.id for span in wanted}
             return [
@@ -178,7 +176,7 @@ class Facts(Namespace):
         Raises `NotFoundError` if it does not hold at that time.
         """
         triple, moment = _triple(subject, predicate, object), self._time(at, "at")
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             spans = [span for span in _standing(facts, triple) if span.start <= moment <= span.end]
         if not spans:
             raise NotFoundError(f"The fact {shown(triple)} does not hold at that time. See when it does in timeline.")
@@ -194,7 +192,7 @@ class Facts(Namespace):
         With `as_of`, only the fact that held then is retracted. Raises `NotFoundError` if there is none to retract.
         """
         triple, at = _triple(subject, predicate, object), optional_micros(as_of, "as_of")
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             spans = [span for span in _standing(facts, triple) if at is None or span.holds(at)]
         if not spans:
             raise NotFoundError(f"There is no fact {shown(triple)} to retract. Take its names and time from timeline.")
@@ -206,7 +204,7 @@ class Facts(Namespace):
 
     def delete(self, subject: str, predicate: str, object: str) -> int:
         """Remove every record of a triple, and return how many facts. Its bytes stay in the file until `purge`."""
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             spans = facts.equal_to(*_triple(subject, predicate, object))
         with self._engine.write(self._tenant) as writer:
             writer.delete("claims", "id", [claim.id for span in spans for claim in span.claims])
@@ -218,7 +216,7 @@ class Facts(Namespace):
         The keys are "current", "ended", "future", "retracted", "entities", "predicates" and "contradictions".
         """
         now = self._engine.now()
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             every = facts.spans()
             contradictions = sum(1 for history in facts.histories.values() for _ in clashes(history, now))
         spans = [span for span in every if not span.fact.retracted_at]
@@ -232,16 +230,13 @@ class Facts(Namespace):
             "contradictions": contradictions,
         }
 
-    def _current(self) -> AbstractContextManager[tuple[Index, FactIndex]]:
-        return fact_index.current(self._engine, self._tenant)
-
     def _time(self, when: When | None, what: str) -> int:
         return self._engine.now() if when is None else to_micros(when, what)
 
     def _again(self, triple: tuple[str, str, str], spans: list[Span]) -> list[Fact]:
         """What some facts have become."""
         ids = {claim.id for span in spans for claim in span.claims}
-        with self._current() as (_, facts):
+        with current(self._engine, self._tenant) as (_, facts):
             return in_order(span for span in facts.equal_to(*triple) if any(claim.id in ids for claim in span.claims))
 
 

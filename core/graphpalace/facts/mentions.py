@@ -52,7 +52,8 @@ class Mentions:
 
     def read_stored(self, reader: Reader) -> None:
         new = links.mentions(reader, self._latest)
-        if self._stored_count + len(new) != reader.summary("mentions")[0]:  # some were removed
+        count, _ = reader.count_and_latest("mentions")
+        if self._stored_count + len(new) != count:  # some were removed
             self._relinked.update(self._stored)
             self._stored, self._stored_count, new = {}, 0, links.mentions(reader)
         for mention in new:

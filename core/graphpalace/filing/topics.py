@@ -53,7 +53,7 @@ class Topics:
 
     def __init__(self) -> None:
         self._rooms: dict[str, _Room] = {}
-        self._holders: dict[int, dict[_Room, float]] = {}
+        self._postings: dict[int, dict[_Room, float]] = {}
         """The rooms' weights again, by term."""
         self._speakers: set[int] = set()
 
@@ -85,9 +85,9 @@ class Topics:
 
     def _weighed(self, counts: Counter[int]) -> Weights:
         """A unit vector, in which a term counts for less the more rooms have it."""
-        rooms, holders = len(self._rooms) + 4, self._holders
+        rooms, postings = len(self._rooms) + 4, self._postings
         weights = {
-            term: math.sqrt(count) * math.log(rooms / (len(holders.get(term, ())) or 1))
+            term: math.sqrt(count) * math.log(rooms / (len(postings.get(term, ())) or 1))
             for term, count in counts.items()
             if term not in self._speakers
         }
@@ -101,8 +101,8 @@ class Topics:
             return None
         products: dict[_Room, float] = {}
         for term, weight in weights.items():
-            if holders := self._holders.get(term):
-                for room, held in holders.items():
+            if postings := self._postings.get(term):
+                for room, held in postings.items():
                     products[room] = products[room] + weight * held if room in products else weight * held
         best, best_fit = None, _FIT
         for room, product in products.items():
@@ -129,16 +129,16 @@ class Topics:
     def _grow(self, room: _Room, weights: Weights) -> None:
         own = room.weights
         for term, weight in weights.items():
-            own[term] = self._holders.setdefault(term, {})[room] = own.get(term, 0.0) + weight
+            own[term] = self._postings.setdefault(term, {})[room] = own.get(term, 0.0) + weight
         if len(own) > 2 * _TERMS_PER_ROOM:
             self._drop(room, own.keys() - _heaviest(own, _TERMS_PER_ROOM))
         room.length = math.hypot(*own.values())
 
     def _drop(self, room: _Room, unwanted: Iterable[int]) -> None:
         for term in unwanted:
-            del room.weights[term], self._holders[term][room]
-            if not self._holders[term]:
-                del self._holders[term]
+            del room.weights[term], self._postings[term][room]
+            if not self._postings[term]:
+                del self._postings[term]
 
 
 def _heaviest(weights: Weights, count: int) -> list[int]:

@@ -198,7 +198,7 @@ def forget_lost_rooms(engine: Engine, tenant: str) -> None:
     """Before a purge, drop what is stored of rooms and entities that are gone."""
     with engine.store.read(tenant) as reader:
         aliases = tables.aliases(reader)
-        if not (aliases or tables.overrides(reader) or reader.summary("mentions")[0]):
+        if not (aliases or tables.overrides(reader) or tables.mentions(reader)):
             return
     unused = []
     if aliases:

@@ -1,5 +1,6 @@
 """Keep the indexes that are in use up to date, and all of them together within a memory budget."""
 
+import logging
 import math
 import threading
 from collections import OrderedDict
@@ -9,11 +10,13 @@ from dataclasses import dataclass, field
 from weakref import WeakSet, WeakValueDictionary
 
 from graphpalace.forks import ForkAware
-from graphpalace.index.interface import Index, Source
+from graphpalace.index.interface import CollectionRef, Index
 from graphpalace.index.memory import MemoryIndex
 from graphpalace.index.postgres import PostgresIndex
 from graphpalace.store.reader import Reader
 from graphpalace.store.store import Store
+
+logger = logging.getLogger(__name__)
 
 Key = tuple[str, str]
 """A tenant and a collection."""
@@ -58,7 +61,7 @@ class IndexCache(ForkAware):
                 slot.index = None  # an update that is cut short must not be used
                 with self._store.read(tenant) as reader:
                     slot.stamp = self._store.database.stamp(tenant)
-                    slot.index = index = self._caught_up(index, reader, Source(self._store, *key, slot.lock))
+                    slot.index = index = self._caught_up(index, reader, CollectionRef(self._store, *key, slot.lock))
             try:
                 yield index
             finally:
@@ -75,7 +78,7 @@ class IndexCache(ForkAware):
             with index.read() as reader:
                 version = reader.version()
                 if loaded is None or loaded.lock is not index.lock or not loaded.can_reach(version):
-                    loaded = MemoryIndex(index.source, version, math.inf)
+                    loaded = MemoryIndex(index.ref, version, math.inf)
                 loaded.catch_up(reader, version)
             self._beyond_budget[tenant, collection] = loaded
             yield loaded
@@ -92,26 +95,26 @@ class IndexCache(ForkAware):
             for key in [key for key in self._slots if tenant in (None, key[0])]:
                 self.nbytes -= self._slots.pop(key).nbytes
 
-    def _caught_up(self, index: Index | None, reader: Reader, source: Source) -> Index:
+    def _caught_up(self, index: Index | None, reader: Reader, ref: CollectionRef) -> Index:
         version = reader.version()
         if index is None or not index.can_reach(version):
             # A file can only be searched in memory.
-            index = MemoryIndex(source, version, most_bytes=self._budget if self._store.can_search else math.inf)
+            index = MemoryIndex(ref, version, most_bytes=self._budget if self._store.can_search else math.inf)
             with self._lock:
                 self._open.add(index)
         if not index.catch_up(reader, version):
             # With room to spare, so that a collection near the limit is not loaded again and again.
-            index = PostgresIndex(source, version, fewest_bytes=self._budget / 2)
+            index = PostgresIndex(ref, version, fewest_bytes=self._budget / 2)
             index.catch_up(reader, version)
         return index
 
     def _keep_to_budget(self, key: Key, slot: _Slot, index: Index) -> None:
         """An index that is over the budget on its own keeps what is derived from it, since dropping it cannot help."""
         own = _BYTES_PER_INDEX + index.nbytes
+        if own <= self._budget < own + index.derived.nbytes:
+            index.derived.shrink_to(self._budget - own)
+            logger.info("A tenant's graph or facts must be made again for each call. Raise storage.cache_megabytes.")
         nbytes = own + index.derived.nbytes
-        if own <= self._budget < nbytes:
-            index.derived.clear()
-            nbytes = own
         with self._lock:
             if self._slots.get(key) is slot:
                 self.nbytes += nbytes - slot.nbytes

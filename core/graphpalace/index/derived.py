@@ -1,6 +1,6 @@
-"""The one cache for what is made from an index: facts, entities, tunnels, the graph and its costs."""
+"""The one cache for what is made from an index: facts, entities, tunnels, the graph and filters' columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -15,8 +15,8 @@ class Derived:
     """
 
     def __init__(self) -> None:
-        self._keys: dict[Callable[..., Any], object] = {}
-        self._values: dict[Callable[..., Any], Any] = {}
+        self._keys: dict[Hashable, object] = {}
+        self._values: dict[Hashable, Any] = {}
 
     @property
     def nbytes(self) -> int:
@@ -24,18 +24,24 @@ class Derived:
 
     def get(self, key: object, make: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """What `make` gives for the arguments, kept for as long as the key is equal."""
-        value: T | None = self._values.pop(make, None)  # so that an update which is cut short is never used
-        if value is None or self._keys[make] != key:
-            value = make(*arguments, **options)
-        self._keys[make], self._values[make] = key, value
+        return self.named(make, key, lambda: make(*arguments, **options))
+
+    def named(self, name: Hashable, key: object, make: Callable[[], T]) -> T:
+        value: T | None = self._values.pop(name, None)  # so that an update which is cut short is never used
+        if value is None or self._keys[name] != key:
+            value = make()
+        self._keys[name], self._values[name] = key, value
         return value
 
     def last(self, make: Callable[..., T]) -> T | None:
         """What `make` gave before, for one that updates it rather than starting again."""
         return self._values.get(make)
 
-    def clear(self) -> None:
-        self._keys, self._values = {}, {}
+    def shrink_to(self, nbytes: int) -> None:
+        """Drop the largest values until the rest fit."""
+        while self.nbytes > nbytes:
+            largest = max(self._values, key=lambda name: _size_of(self._values[name]))
+            del self._values[largest], self._keys[largest]
 
 
 def _size_of(value: Any) -> int:

@@ -32,17 +32,17 @@ class FeedbackIndex:
         self._vectors: GrowableArray | None = None
         self.stale = 0
         """How many have no vector from the present embedder."""
-        self._latest = 0
+        self._latest = self._text_bytes = 0
 
     def __len__(self) -> int:
         return len(self._items) + self.stale
 
     @property
     def nbytes(self) -> int:
-        return 0 if self._vectors is None else self._vectors.nbytes + 500 * len(self._items)
+        return 0 if self._vectors is None else self._vectors.nbytes + self._text_bytes
 
     def caught_up(self, tables: TrailTables, collection: str) -> "FeedbackIndex":
-        count, latest = tables.summary(collection)
+        count, latest = tables.count_and_latest(collection)
         if latest > self._latest:
             self._add(tables.feedback(collection, after=self._latest))
         if count == len(self):
@@ -63,6 +63,7 @@ class FeedbackIndex:
                 if self._vectors is None:
                     self._vectors = GrowableArray(np.float32, len(vector))
                 self._vectors.extend(vector[None])
+                self._text_bytes += 600 + len(item.query)
             self._items[position : position + 1] = [item._replace(vector=b"")]
 
     def _most_alike(self, vector: Floats, baseline: float) -> tuple[Rows, Floats]:

@@ -20,7 +20,7 @@ from graphpalace.store.trails import TrailTables
 from graphpalace.text.query import Query
 
 
-class Source(NamedTuple):
+class CollectionRef(NamedTuple):
     """A collection, and the lock that its indexes share."""
 
     store: Store
@@ -43,8 +43,9 @@ class Index(ABC):
     `candidates` and `nearest` may let go of the lock while they wait for the database.
     """
 
-    def __init__(self, source: Source, version: Version) -> None:
-        self.store, self.tenant, self.collection, self.lock = self.source = source
+    def __init__(self, ref: CollectionRef, version: Version) -> None:
+        self.ref = ref
+        self.store, self.tenant, self.collection, self.lock = ref
         self.version = version._replace(seq=0)
         self.summary = Summary()
         self.feedback = FeedbackIndex(version.generation)
@@ -76,8 +77,9 @@ class Index(ABC):
         return self._redirects.follow(selection) if self._redirects else selection
 
     def records(self, ids: Sequence[str]) -> list[Record]:
-        table = self.table_with(ids)
-        return [table.records[table.row_of[id]] for id in ids if id in table.row_of]
+        with self.read() as reader:
+            by_id = {record.id: record for record in reader.records(self.collection, "id", ids)}
+        return [by_id[id] for id in ids if id in by_id]
 
     def close(self) -> None:  # noqa: B027
         """Stop any work in the background."""

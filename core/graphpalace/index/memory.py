@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from graphpalace.arrays import Floats, Mask, Rows
 from graphpalace.index.candidates import Candidates, ConversationStatistics, TermStatistics, is_crowded_out
-from graphpalace.index.interface import Index, Source, Summary
+from graphpalace.index.interface import CollectionRef, Index, Summary
 from graphpalace.index.nearest import VectorIndex
 from graphpalace.index.postings import Matches
 from graphpalace.index.table import DrawerTable, estimated_bytes
@@ -22,9 +22,9 @@ from graphpalace.text.query import Query
 
 
 class MemoryIndex(Index):
-    def __init__(self, source: Source, version: Version, most_bytes: float) -> None:
-        super().__init__(source, version)
-        self.table = DrawerTable(version.generation)
+    def __init__(self, ref: CollectionRef, version: Version, most_bytes: float) -> None:
+        super().__init__(ref, version)
+        self.table = DrawerTable(version.generation, self.derived)
         self.vector_index = VectorIndex(self, self.table)
         self._most_bytes = most_bytes
 
@@ -33,7 +33,8 @@ class MemoryIndex(Index):
         return self.table.nbytes + self.vector_index.nbytes + self.feedback.nbytes
 
     def can_reach(self, version: Version) -> bool:
-        return super().can_reach(version) and not self.table.mostly_removed
+        mostly_removed = len(self.table) > 2 * len(self.table.row_of) + 256
+        return super().can_reach(version) and not mostly_removed
 
     def _take_changes(self, reader: Reader, version: Version) -> bool:
         table = self.table
@@ -43,7 +44,7 @@ class MemoryIndex(Index):
             return False
         for rows in reader.written(self.collection, self.version.seq, version.seq):
             table.add(rows)
-            if self.nbytes > self._most_bytes:
+            if table.nbytes > self._most_bytes:
                 return False
         wings = len(table.wing.codes)
         self.summary = Summary(table.empty, bool(table.vectors), table.awaiting_vectors > 0, wings, table.speakers())
@@ -60,6 +61,9 @@ class MemoryIndex(Index):
 
     def save(self) -> None:
         self.vector_index.complete()
+
+    def records(self, ids: Sequence[str]) -> list[Record]:
+        return [self.table.records[self.table.row_of[id]] for id in ids if id in self.table.row_of]
 
     def table_with(self, ids: Sequence[str]) -> DrawerTable:
         return self.table

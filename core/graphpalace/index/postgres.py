@@ -20,7 +20,8 @@ from graphpalace.index.candidates import (
     TermStatistics,
     is_crowded_out,
 )
-from graphpalace.index.interface import Index, Source, Summary
+from graphpalace.index.derived import Derived
+from graphpalace.index.interface import CollectionRef, Index, Summary
 from graphpalace.index.nearest import scan
 from graphpalace.index.table import DrawerTable, estimated_bytes
 from graphpalace.selection import Priority, Selection
@@ -39,8 +40,8 @@ _RECORDS_PER_PAGE = 100
 
 
 class PostgresIndex(Index):
-    def __init__(self, source: Source, version: Version, fewest_bytes: float) -> None:
-        super().__init__(source, version)
+    def __init__(self, ref: CollectionRef, version: Version, fewest_bytes: float) -> None:
+        super().__init__(ref, version)
         self._fewest_bytes = fewest_bytes
         """Below this size, the collection had better be in memory."""
         self._reset()
@@ -125,10 +126,7 @@ class PostgresIndex(Index):
         with self.read() as reader:
             ids = CandidateQueries(reader, self.collection, selection).by_priority(priority, list(outdated))
         for first in range(0, len(ids), _RECORDS_PER_PAGE):
-            page = ids[first : first + _RECORDS_PER_PAGE]
-            with self.read() as reader:
-                by_id = {record.id: record for record in reader.records(self.collection, "id", page)}
-            yield from (by_id[id] for id in page if id in by_id)
+            yield from self.records(ids[first : first + _RECORDS_PER_PAGE])
 
     def fullest_rooms(self, selection: Selection, limit: int) -> list[tuple[str, str, int]]:
         with self.read() as reader:
@@ -161,7 +159,7 @@ class PostgresIndex(Index):
             rows = reader.rows(self.collection, "id", list(later - seen))
 
     def _table_of(self, rows: Iterable[Row]) -> DrawerTable:
-        table = DrawerTable(self.version.generation)
+        table = DrawerTable(self.version.generation, Derived())
         if searchable := sorted((row for row in rows if row.entry.passages), key=lambda row: row.record.seq):
             table.add(searchable)
         return table

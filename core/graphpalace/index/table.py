@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from graphpalace.arrays import Categorical, GrowableArray, Mask, Rows, ranges
 from graphpalace.filters import Column
 from graphpalace.index import traits
+from graphpalace.index.derived import Derived
 from graphpalace.index.entries import PASSAGE
 from graphpalace.index.postings import Matches, Postings
 from graphpalace.index.vectors import MOST_IN_FLOAT32, VectorTable
@@ -18,7 +19,6 @@ from graphpalace.text.terms import Terms, unpack
 
 _NEVER = np.iinfo(np.int64).max
 _BYTES_PER_RECORD, _BYTES_PER_TERM = 850, 5
-_MOST_COLUMNS = 32
 
 
 def estimated_bytes(totals: Totals) -> int:
@@ -30,9 +30,10 @@ def estimated_bytes(totals: Totals) -> int:
 class DrawerTable:
     """Arrays with an element for each drawer, or for each passage. A removed drawer stays, marked as not alive."""
 
-    def __init__(self, generation: int) -> None:
+    def __init__(self, generation: int, derived: Derived) -> None:
         """Only the vectors of that generation of the embedder count."""
         self._generation = generation
+        self._derived = derived
 
         self.records: list[Record] = []
         self.row_of: dict[str, int] = {}
@@ -70,7 +71,6 @@ class DrawerTable:
         self._conversations_of: dict[int, set[int]] = {}
         """For each speaker, where they have spoken."""
         self._expiring = False
-        self._columns: dict[str, Column] = {}
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -78,12 +78,7 @@ class DrawerTable:
 
     @property
     def nbytes(self) -> int:
-        columns = sum(column.nbytes for column in self._columns.values())
-        return self._bytes + columns + self._postings.nbytes + (self.vectors.nbytes if self.vectors else 0)
-
-    @property
-    def mostly_removed(self) -> bool:
-        return len(self.records) > 2 * len(self.row_of) + 256
+        return self._bytes + self._postings.nbytes + (self.vectors.nbytes if self.vectors else 0)
 
     @property
     def empty(self) -> bool:
@@ -198,10 +193,7 @@ class DrawerTable:
         return np.where(self.seq.values[rows] == seqs, rows, -1)
 
     def column(self, field: str) -> Column:
-        column = self._columns.pop(field, None) or Column(field)
-        if len(self._columns) >= _MOST_COLUMNS:
-            del self._columns[next(iter(self._columns))]
-        self._columns[field] = column
+        column = self._derived.named(("column", field), None, lambda: Column(field))
         return column.extend(record.metadata for record in self.records[len(column) :])
 
     def allowed(self, selection: Selection) -> Mask:

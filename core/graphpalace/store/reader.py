@@ -48,7 +48,7 @@ class Reader:
         sql = f"SELECT {', '.join(kind._fields)} FROM {table} WHERE tenant = ? AND {condition[0]} ORDER BY {order}"
         return list(map(kind._make, self.connection.execute(sql, [self.tenant, *condition[1]])))
 
-    def summary(self, table: str, condition: Condition = ("TRUE", [])) -> tuple[int, int]:
+    def count_and_latest(self, table: str, condition: Condition = ("TRUE", [])) -> tuple[int, int]:
         """How many rows a table has, and the latest change to them."""
         sql = f"SELECT count(*), coalesce(max(seq), 0) FROM {table} WHERE tenant = ? AND {condition[0]}"
         return self.connection.execute(sql, [self.tenant, *condition[1]])[0]

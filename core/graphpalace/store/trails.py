@@ -40,9 +40,9 @@ class TrailTables:
     def stale_queries(self, collection: str, generation: int) -> dict[str, bytes]:
         return {item.query_hash: item.query for item in self._select(collection, "generation < ?", generation)}
 
-    def summary(self, collection: str) -> tuple[int, int]:
+    def count_and_latest(self, collection: str) -> tuple[int, int]:
         """How much feedback there is, and the latest change to it."""
-        return self._reader.summary("lessons", ("collection = ?", [collection]))
+        return self._reader.count_and_latest("lessons", ("collection = ?", [collection]))
 
     def put_feedback(self, collection: str, feedback: Sequence[Feedback]) -> None:
         keys = [digest(collection, item.drawer, item.query_hash) for item in feedback]

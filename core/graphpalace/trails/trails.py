@@ -128,7 +128,7 @@ class Trails(Namespace):
         """Return how much is marked, and each pheromone's total."""
         on_nodes, on_edges = self._marked(self._graph())
         with self._engine.store.read(self._tenant) as reader:
-            feedback, _ = reader.summary("lessons")
+            feedback, _ = reader.count_and_latest("lessons")
         totals = sum([*on_nodes.values(), *on_edges.values()], np.zeros(len(pheromones.NAMES)))
         return TrailStatus(
             nodes=len(on_nodes),

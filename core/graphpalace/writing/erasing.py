@@ -33,8 +33,7 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
         writer.delete(table, column, ids)
     if ids:
         proposals.forget_drawers(writer, ids)
-    in_graph = list(map(node_ids.drawer, ids))
-    TrailTables(writer).forget(collection, records, in_graph)
+    TrailTables(writer).forget(collection, records, list(map(node_ids.drawer, ids)))
 
 
 def erase_tenant(engine: Engine, tenant: str) -> int:
