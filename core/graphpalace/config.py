@@ -40,6 +40,7 @@ class ContextConfig:
     wake_up_tokens: int = _number(800, 0)
     recall_hits: int = _number(10, 1)
     min_similarity: float = _number(0.275, 0, 1)
+    timezone: str = ""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import atexit
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from graphpalace.checks import decode
@@ -21,7 +22,7 @@ from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.text.query import read
-from graphpalace.times import DAY, Clock, to_micros
+from graphpalace.times import DAY, Clock, to_micros, zone_of
 
 _DRAWERS_PER_STEP = 128
 
@@ -46,6 +47,10 @@ class Engine:
 
     def now(self) -> int:
         return to_micros(self.clock(), "The clock's time")
+
+    def zone(self, timezone: object) -> tzinfo:
+        """The caller's time zone, or else the setting's, or else UTC."""
+        return zone_of(self.config.context.timezone or UTC if timezone is None else timezone)
 
     @contextmanager
     def write(self, tenant: str) -> Iterator[Writer]:

@@ -1,8 +1,9 @@
 """Callers see aware UTC datetimes. The store and the indexes hold whole microseconds since 1970."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from graphpalace.errors import InputError, shown
 
@@ -15,6 +16,16 @@ _MICROSECOND = timedelta(microseconds=1)
 
 def system_clock() -> datetime:
     return datetime.now(UTC)
+
+
+def zone_of(value: object) -> tzinfo:
+    """Read a time zone, given as one or by its IANA name."""
+    if isinstance(value, tzinfo):
+        return value
+    try:
+        return ZoneInfo(value)  # type: ignore[arg-type]
+    except (LookupError, OSError, TypeError, ValueError):
+        raise InputError(f'{shown(value)} is not a time zone. Use a name such as "Europe/Oslo".') from None
 
 
 def to_micros(value: object, what: str = "the time") -> int:

@@ -1,6 +1,7 @@
 """Answer one search: bring the index up to date, embed the query, rank, and make hits."""
 
 import logging
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from graphpalace.arrays import Floats
@@ -22,7 +23,15 @@ MODES = ("hybrid", "terms", "vectors")
 
 
 def search(
-    engine: Engine, tenant: str, collection: str, text: str, selection: Selection, k: int, now: int, mode: Mode
+    engine: Engine,
+    tenant: str,
+    collection: str,
+    text: str,
+    selection: Selection,
+    k: int,
+    now: int,
+    mode: Mode,
+    zone: tzinfo = UTC,
 ) -> list[Hit]:
     text = shortened(text)
     with engine.indexes.get(tenant, collection) as index:

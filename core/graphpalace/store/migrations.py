@@ -8,18 +8,23 @@ from collections.abc import Callable
 
 from graphpalace.errors import StorageError
 from graphpalace.store.database import Connection, Database
-from graphpalace.store.schema import TABLES
+from graphpalace.store.schema import FORMAT_1, FORMAT_2
 
 SETTINGS_TABLE = "graphpalace"
 
 
 def _1_tables(connection: Connection) -> None:
-    for table, definition in TABLES.items():
+    for table, definition in FORMAT_1.items():
         connection.create(table, *definition)
     connection.execute("INSERT INTO graphpalace VALUES (1, ?, NULL, NULL, 1)", [secrets.token_bytes(32)])
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_1_tables]
+def _2_given(connection: Connection) -> None:
+    for table, definition in FORMAT_2.items():
+        connection.create(table, *definition)
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_1_tables, _2_given]
 
 
 def migrate(database: Database) -> int:

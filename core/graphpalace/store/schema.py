@@ -1,10 +1,10 @@
-"""The tables of format 1, each with its columns and its keys. Never change them: add a step to `migrations.py`.
+"""The tables that each format added, with their columns and keys. To change one, add a step to `migrations.py`.
 
 The tenant leads every key. DuckDB leaves the keys out, since they would slow every checkpoint; rows stay unique there
 because writes run one at a time. A key that is only a list of columns is a plain index.
 """
 
-TABLES = {
+FORMAT_1 = {
     "graphpalace": (
         """
         format_version INTEGER NOT NULL,
@@ -240,5 +240,43 @@ TABLES = {
         seen_at BIGINT NOT NULL
         """,
         "PRIMARY KEY (tenant, shelf)",
+    ),
+}
+
+FORMAT_2 = {
+    # What the model was given with one user message.
+    "given": (
+        """
+        tenant TEXT NOT NULL,
+        id TEXT NOT NULL,
+        chat TEXT NOT NULL,                 -- the id of the chat's first row; a chat's rows expire together
+        conversation TEXT NOT NULL,
+        turn TEXT NOT NULL,                 -- a keyed hash of the history up to the message
+        question TEXT NOT NULL,             -- a keyed hash of the message; empty if it was private
+        prefix TEXT NOT NULL,               -- a keyed hash of the memory that its replies saw; empty if unknown
+        title TEXT NOT NULL,
+        opens BOOLEAN NOT NULL,             -- it had the chat's opening
+        given_at BIGINT NOT NULL,
+        seq BIGINT NOT NULL
+        """,
+        "PRIMARY KEY (tenant, id)",
+        "(tenant, turn)",
+        "(tenant, conversation)",
+    ),
+    "given_items": (
+        """
+        tenant TEXT NOT NULL,
+        given TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        section TEXT NOT NULL,
+        heading BYTEA NOT NULL,
+        line BYTEA NOT NULL,
+        collection TEXT,                    -- NULL unless the source is a drawer
+        source TEXT,                        -- the id of a drawer or a fact; NULL for a plugin's own text
+        checksum BIGINT NOT NULL,           -- of the drawer's text
+        hit BYTEA                           -- JSON: how search found it
+        """,
+        "PRIMARY KEY (tenant, given, number)",
+        "(tenant, source)",
     ),
 }
