@@ -20,6 +20,8 @@ from graphpalace.palace import Palace
 if TYPE_CHECKING:
     from graphpalace.archive.checkup import Checkup as Checkup
     from graphpalace.archive.restoring import Restored as Restored
+    from graphpalace.context.items import Given as Given
+    from graphpalace.context.items import GivenItem as GivenItem
     from graphpalace.diary import DiaryEntry as DiaryEntry
     from graphpalace.facts.entities import Entity as Entity
     from graphpalace.facts.facts import Contradiction as Contradiction
@@ -45,6 +47,8 @@ _ON_FIRST_USE = {
     "Entity": "facts.entities",
     "Fact": "facts.history",
     "Findings": "graph.findings",
+    "Given": "context.items",
+    "GivenItem": "context.items",
     "GraphStats": "graph.graph",
     "Proposal": "swarm.render",
     "ProposalSide": "swarm.render",

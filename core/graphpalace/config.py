@@ -38,8 +38,8 @@ class StorageConfig:
 class ContextConfig:
     max_tokens: int = _number(2000, 0)
     wake_up_tokens: int = _number(800, 0)
-    recall_hits: int = _number(10, 1)
-    min_similarity: float = _number(0.275, 0, 1)
+    recall_hits: int = _number(60, 1)
+    min_similarity: float = _number(0.22, 0, 1)
     timezone: str = ""
 
 
@@ -51,6 +51,7 @@ class RoomsConfig:
 @dataclass(frozen=True)
 class TrailsConfig:
     cycle_hours: float = _number(24.0, 0.001, 87_600)
+    learn_from_replies: bool = False
 
 
 @dataclass(frozen=True)

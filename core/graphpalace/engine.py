@@ -2,6 +2,7 @@
 
 import atexit
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
@@ -16,6 +17,7 @@ from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
 from graphpalace.index.cache import IndexCache
 from graphpalace.index.entries import with_vectors
+from graphpalace.store.given import ItemRow, TurnRow
 from graphpalace.store.location import Location
 from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
@@ -25,6 +27,7 @@ from graphpalace.text.query import read
 from graphpalace.times import DAY, Clock, to_micros, zone_of
 
 _DRAWERS_PER_STEP = 128
+_MOST_UNSAVED_TURNS = 1000
 
 
 class Engine:
@@ -42,6 +45,8 @@ class Engine:
         """The length of a cycle of decay."""
         self.indexes = IndexCache(self.store, self.config.storage.cache_megabytes * 2**20)
         self.filing = Filing()
+        self.unsaved_turns: deque[tuple[str, TurnRow, list[ItemRow]]] = deque(maxlen=_MOST_UNSAVED_TURNS)
+        """What the model was given while the palace could not be written, by tenant."""
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)
 

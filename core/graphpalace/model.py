@@ -14,6 +14,7 @@ Address = tuple[str, str]
 
 DEFAULT_TENANT = "default"
 MEMORIES = "default"
+IDENTITY_COLLECTION = "graphpalace.identity"
 GENERAL = "general"
 DEFAULT_IMPORTANCE = 0.5
 MESSAGES_PER_CLOSET = 32

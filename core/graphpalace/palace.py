@@ -4,7 +4,7 @@ import builtins
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from graphpalace import checks
@@ -14,6 +14,7 @@ from graphpalace.filters import Where
 from graphpalace.model import (
     DEFAULT_TENANT,
     GENERAL,
+    IDENTITY_COLLECTION,
     MEMORIES,
     Closet,
     Drawer,
@@ -45,6 +46,8 @@ from graphpalace.writing.notes import add_notes
 # These load on first use, which keeps a one-off search quick.
 if TYPE_CHECKING:
     from graphpalace.archive.archive import Archive
+    from graphpalace.context.context import Context
+    from graphpalace.context.given import GivenLog
     from graphpalace.diary import Diary
     from graphpalace.facts.entities import Entities
     from graphpalace.facts.facts import Facts
@@ -160,6 +163,20 @@ class Palace:
         from graphpalace.archive.archive import Archive
 
         return Archive(self._engine, self._tenant)
+
+    @property
+    def context(self) -> "Context":
+        """The steps that make a block of memory for the model."""
+        from graphpalace.context.context import Context
+
+        return Context(self._engine, self._tenant)
+
+    @property
+    def given(self) -> "GivenLog":
+        """The record of what each turn of a conversation was given."""
+        from graphpalace.context.given import GivenLog
+
+        return GivenLog(self._engine, self._tenant)
 
     @property
     def embeddings(self) -> Embeddings:
@@ -346,8 +363,10 @@ class Palace:
 
         Raises `StorageError` if there is no room for a second copy.
         """
+        from graphpalace.context.given import purge_given
         from graphpalace.purge import purge
 
+        purge_given(self._engine)
         purge(self._engine)
 
     def search(
@@ -404,15 +423,17 @@ class Palace:
         wing: str | None = None,
         prompt: Iterable[str] = (),
         count_tokens: TokenCounter | None = None,
+        timezone: str | tzinfo | None = None,
     ) -> str:
         """Return a block of text to start a chat with, or "" if there is nothing to tell. It loads no model.
 
         `max_tokens=None` is the setting `context.wake_up_tokens`, and `count_tokens` replaces the built-in estimate.
-        `prompt` has the texts that the model is given anyway, which are left out.
+        `prompt` has the texts that the model is given anyway, which are left out. `timezone` is as in `search`.
         """
-        from graphpalace.context.wake_up import wake_up
+        from graphpalace.context.context import wake_up
 
-        return wake_up(self._engine, self._tenant, self.identity(), max_tokens, wing, prompt, count_tokens)
+        identity = self.get("identity", collection=IDENTITY_COLLECTION)
+        return wake_up(self._engine, self._tenant, identity, max_tokens, wing, prompt, count_tokens, timezone)
 
     def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
         """Return the cheapest path between two nodes, or None if there is none or a text finds nothing.
@@ -428,7 +449,7 @@ class Palace:
 
     def identity(self) -> str:
         """Return the text that opens this tenant's wake-up, or "" if none is set."""
-        drawer = self.get("identity", collection=browsing.IDENTITY_COLLECTION)
+        drawer = self.get("identity", collection=IDENTITY_COLLECTION)
         return drawer.content if drawer else ""
 
     def set_identity(self, text: str | None) -> None:
@@ -437,9 +458,9 @@ class Palace:
         Raises `InputError` if the text is blank.
         """
         if text is None:
-            self.delete("identity", collection=browsing.IDENTITY_COLLECTION)
+            self.delete("identity", collection=IDENTITY_COLLECTION)
         else:
-            self.add_many([Note(text, id="identity", searchable=False)], collection=browsing.IDENTITY_COLLECTION)
+            self.add_many([Note(text, id="identity", searchable=False)], collection=IDENTITY_COLLECTION)
 
     def count(
         self,

@@ -62,14 +62,14 @@ class Block:
     def add(self, label: str, text: str, *, heading: str = "", shorten: bool = False) -> bool:
         """Add `- label: text` under a heading, and say whether it fitted. With `shorten`, its start may do."""
         text = text[: max(0, self._max_tokens) * 16]
-        heading = _inert(" ".join(heading.split()))
+        heading = inert(" ".join(heading.split()))
         prefix = f"- {' '.join(label.split())}: " if label else "- "
-        line = _inert(prefix + text)
+        line = inert(prefix + text)
         while (cost := self._cost(heading, line)) > self._max_tokens - self._spent:
             if not shorten or len(text) <= _SHORTEST_USEFUL:
                 return False
             text = text[: len(text) * 7 // 8]
-            line = _inert(f"{prefix}{text.rstrip()}...")
+            line = inert(f"{prefix}{text.rstrip()}...")
         self._groups.setdefault(heading, []).append(line)
         self._spent += cost
         return True
@@ -87,14 +87,18 @@ class Block:
         return self._count(f"{heading}\n{line}\n" if new_heading else f"{line}\n")
 
     def _text(self, groups: dict[str, list[str]]) -> str:
-        lines = [line for heading, group in groups.items() for line in (heading, *group) if line]
-        return "\n".join([_OPEN, _inert(self._title), *lines, _CLOSE])
+        return marked(self._title, [line for heading, group in groups.items() for line in (heading, *group) if line])
 
     def __str__(self) -> str:
         return self._text(self._groups) if self._groups else ""
 
 
-def _inert(text: str) -> str:
+def marked(title: str, lines: Iterable[str]) -> str:
+    """A block of lines that are inert already."""
+    return "\n".join([_OPEN, inert(title), *lines, _CLOSE])
+
+
+def inert(text: str) -> str:
     """Text that can neither end the block nor pass for another of its lines."""
     return "\n  ".join(_TAG_START.sub("&lt;", _UNPRINTABLE.sub("\ufffd", text)).splitlines())
 

@@ -85,7 +85,7 @@ def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:
     latest = palace.list(conversation=event.conversation, limit=_MESSAGES_IN_VIEW)
     if not _REWORDED.search(strip_blocks(event.said)):
         _append(session, Message("user", event.said), latest)
-    return session.context(event.said, prompt=[drawer.content for drawer in latest], max_tokens=budget)
+    return session.context(event.said, prompt=[drawer.content for drawer in reversed(latest)], max_tokens=budget)
 
 
 class _NoWakeUp:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, tzinfo
 from typing import Any, Literal
 
 from graphpalace import Drawer, Hit, Message, Palace
@@ -123,13 +123,15 @@ class WakeUp:
     prompt: tuple[str, ...]
     max_tokens: int
     count_tokens: TokenCounter | None
+    timezone: str | tzinfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recall:
     """A request for the `k` best memories for a question, which is redacted already.
 
-    `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway.
+    `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway, and
+    `earlier` the chat's last messages before the question. `timezone` is the user's, or None for the palace's setting.
     """
 
     palace: Palace
@@ -137,6 +139,8 @@ class Recall:
     wing: str | None
     prompt: tuple[str, ...]
     k: int
+    earlier: tuple[str, ...] = ()
+    timezone: str | tzinfo | None = None
 
 
 @dataclass(kw_only=True)

@@ -2,28 +2,30 @@
 
 import asyncio
 import copy
-import logging
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Literal, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from functools import partial
+from typing import Any, Literal, Self
 
-from graphpalace import Drawer, Fact, Hit, InputError, Message, Palace, PalaceError
-from graphpalace.prompt import TokenCounter, count_tokens, format_hits, strip_blocks
+from graphpalace import Drawer, Given, Hit, InputError, Message, Palace
+from graphpalace.prompt import TokenCounter, strip_blocks
 from graphpalace_plugins.hooks.adapting import require_palace, whole_number
-from graphpalace_plugins.hooks.events import Capture, Captured, Recall, Redaction, Rerank, RoomNaming, Turn, WakeUp
-from graphpalace_plugins.hooks.facts import format_facts
-from graphpalace_plugins.hooks.manager import plugin_manager
-from graphpalace_plugins.hooks.organising import extract, name_room
+from graphpalace_plugins.hooks.capturing import Capturer
+from graphpalace_plugins.hooks.forms import STANDARD, Form
+from graphpalace_plugins.hooks.recalling import Recaller
+from graphpalace_plugins.hooks.runner import HookRunner
 
-logger = logging.getLogger("graphpalace.session")
 
-T = TypeVar("T")
+@dataclass(frozen=True)
+class _Recalled:
+    """This session's own latest recall. If it was `recorded`, the palace's record says what still holds of it."""
 
-_CANDIDATES_PER_HIT = 3
-_MOST_FACTS = 8
-_SEPARATOR = "\n\n"
+    question: str | None = None
+    hits: list[Hit] = field(default_factory=list)
+    recorded: bool = True
 
 
 class Session:
@@ -32,12 +34,14 @@ class Session:
     `conversation` is the chat's id; with None it is a new chat. `wing` and `room` say where turns are filed, and with
     no `room` they are filed by topic. Wake-up and recall read every wing of the tenant, unless `only_wing` is set.
     `plugins` are objects or modules with hooks, asked before the installed ones. `max_tokens` is the budget of
-    `context`, and None means the setting `context.max_tokens`. `count_tokens` replaces the built-in estimate.
+    one block, and None means the setting `context.max_tokens`. `count_tokens` replaces the built-in estimate.
+    `timezone` is the user's: a name, a tzinfo, or a function of the tenant's name that returns one. None is the setting
+    `context.timezone`, or else UTC.
 
     A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. With `strict` it is
     raised instead.
 
-    Making one raises `InputError` for a bad name, budget or plugin, or for `only_wing` with no `wing`, and
+    Making one raises `InputError` for a bad name, budget, zone or plugin, or for `only_wing` with no `wing`, and
     `PalaceError` if an installed plugin fails to load.
     """
 
@@ -53,56 +57,75 @@ class Session:
         strict: bool = False,
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
+        timezone: str | tzinfo | Callable[[str], str | tzinfo | None] | None = None,
     ) -> None:
         require_palace(palace)
         if only_wing and wing is None:
             raise InputError("only_wing needs a wing. Pass wing= too.")
         palace.add_messages([], conversation=conversation, wing=wing, room=room)  # a bad name fails now, not each turn
+        zone = timezone(palace.tenant) if callable(timezone) else timezone
+        palace.context.build("", [], wing=wing, timezone=zone, count_tokens=count_tokens)  # and so does a bad zone
         self.palace = palace
         self.conversation = conversation or uuid.uuid4().hex
-        self.last_recall: list[Hit] = []
-        """The hits that the latest `context` or `recall` gave."""
-        self._last_question = ""
-        self._history: Literal[True, "any"] = True if conversation else "any"
-        self._wing, self._room = wing, room
-        self._wing_to_read = wing if only_wing else None
-        self._strict = strict
+        self._is_named = conversation is not None
         self._max_tokens = _budget(max_tokens, palace.config.context.max_tokens)
-        self._counter = count_tokens
         self._pauses = 0
-        self._hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
+        self._recalled = _Recalled()
+        self._runner = HookRunner(palace, plugins, strict=strict)
+        self._capturer = Capturer(palace, self._runner, wing, room)
+        self._recaller = Recaller(palace, self._runner, wing, wing if only_wing else None, zone, count_tokens)
+
+    def prepare(self, messages: Iterable[Any]) -> list[Any]:
+        """Return a copy of a chat's messages with memory, to send to the model. Keep the originals as the history.
+
+        They are OpenAI- or Anthropic-style dicts, or LangChain messages. The last user message gets a block of memory,
+        and each earlier one the block that it had before, from whichever process. Nothing is captured.
+
+        Raises `InputError` for a message of an unknown role or shape, whatever `strict` is.
+        """
+        return prepared(self, map(STANDARD.without_memory, _listed(messages)))
 
     def context(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
-        """Return wake-up, facts and recalled memories as text for the system prompt, or "" if there are none.
+        """Return wake-up, facts and recalled memories as one text for you to place, or "" if there are none.
 
-        With no `question` it is wake-up alone. `prompt` has the texts that the model sees anyway, which are left out.
-        `max_tokens` is the budget for this call, and None means the session's. It sets `last_recall`.
+        With no `question` it is wake-up alone. `prompt` has the texts that the model sees anyway, in order. They are
+        left out, and a follow-up is read with the last two. `max_tokens` is the budget for this call, and None means
+        the session's. It sets `last_recall`. Unlike `prepare`, it gives everything anew on each call.
 
         Raises `InputError` if `max_tokens` is not a whole number, 0 or more, whatever `strict` is.
         """
         budget = _budget(max_tokens, self._max_tokens)
-        count = self._counter or count_tokens
-        held: tuple[str, ...] = self._guarded("Recall", lambda: self._held([*_texts(prompt), question]), ())
-        hits: list[Hit] = self._guarded("Recall", lambda: self._recall(question, held), [])
-        facts: list[Fact] = self._guarded("Recalling facts", lambda: self._facts(question), [])
-        share = min(self.palace.config.context.wake_up_tokens, budget // 2 if hits or facts else budget)
-        story = self._guarded("Wake-up", lambda: self._wake_up(share, held), "")
-        told = [hit for hit in hits if f": {hit.excerpt}\n" in story]
-        left = budget - count(story + _SEPARATOR) if story else budget
-        known = format_facts(facts, (story, *held), left // 2 if hits else left, self._counter)
-        left -= count(known + _SEPARATOR) if known else 0
-        recalled, shown = format_hits([hit for hit in hits if hit not in told], left, self._counter)
-        self.last_recall = [hit for hit in hits if hit in told or hit in shown]
-        return _SEPARATOR.join(part for part in (story, known, recalled) if part)
+        self._recalled = _Recalled(recorded=False)
+        given = self._runner.guarded("Recall", lambda: self._block(question, _texts(prompt), (), budget), None)
+        if given is None:
+            return ""
+        self._recalled = _Recalled(given.question, given.hits, recorded=self._is_named)
+        if self._is_named:
+            self._runner.guarded("Recording the block", lambda: self.palace.given.add(self.conversation, given), None)
+        return given.text
 
     def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
         """Return the hits for a question, best first, and keep them as `last_recall`.
 
-        The list is empty if the question is blank or nothing is relevant. `prompt` has the texts that the model sees
-        anyway, which are left out.
+        The list is empty if the question is blank or needs no memory, or nothing is relevant. `prompt` is as in
+        `context`.
         """
-        self.last_recall = self._guarded("Recall", lambda: self._recall(question, self._held(_texts(prompt))), [])
-        return self.last_recall
+
+        def recalled() -> _Recalled:
+            request = self._recaller.request(question, texts := _texts(prompt), texts)
+            return _Recalled(None if self._pauses else request.question, self._recaller.hits(request), recorded=False)
+
+        self._recalled = self._runner.guarded("Recall", recalled, _Recalled(recorded=False))
+        return self._recalled.hits
+
+    @property
+    def last_recall(self) -> list[Hit]:
+        """The hits that the conversation was last given, by any process, best first, without those since deleted."""
+        return self._runner.guarded("Reading the last recall", self._last, _Recalled()).hits
+
+    @last_recall.setter
+    def last_recall(self, hits: list[Hit]) -> None:
+        self._recalled = replace(self._recalled, hits=hits, recorded=False)
 
     def record(
         self, user: str | None = None, assistant: str | None = None, *, turn_id: str | None = None
@@ -117,30 +140,30 @@ class Session:
             if text is not None
         )
 
-    def record_messages(self, messages: Iterable[Message]) -> list[Drawer]:
+    def record_messages(self, messages: Iterable[Any]) -> list[Drawer]:
         """Redact and keep new messages, and return their drawers. They are durable at once, and embedded afterwards.
 
-        Only the roles "user" and "assistant" are kept, and a message with an id is kept once. In a pause the list is
-        empty.
+        Each is a `Message`, or has a form that `prepare` takes. What the user and the assistant said is kept, without
+        reasoning, and a message with an id is kept once. In a pause the list is empty.
 
-        With `strict`, raises `InputError` if a message's text is not a string.
+        A message of an unknown role or shape is logged and left out. With `strict`, it raises `InputError`.
         """
-        return self._guarded("Capture", lambda: self._capture(messages, transcript=False), [])
+        return self._capture(messages, transcript=False)
 
-    def record_history(self, messages: Iterable[Message]) -> list[Drawer]:
+    def record_history(self, messages: Iterable[Any]) -> list[Drawer]:
         """Keep whatever is new in a history that is sent again, and return the new drawers.
 
         A session that was given no `conversation` looks for the history's messages in all the tenant's conversations.
         Otherwise it is as `record_messages`.
         """
-        return self._guarded("Capture", lambda: self._capture(messages, transcript=self._history), [])
+        return self._capture(messages, transcript=self._is_named or "any")
 
     def redact(self, text: str) -> str:
         """Return the text as capture would store it: without credentials or memory blocks.
 
         Raises `InputError` if `text` is not a string, and passes on a plugin's error, whatever `strict` is.
         """
-        return self._redacted(text).text
+        return self._runner.redact(text)
 
     def reward(self, useful: Iterable[str] | None = None, *, misleading: Iterable[str] = ()) -> None:
         """Give feedback on the last recall, by drawer ids.
@@ -150,12 +173,14 @@ class Session:
 
         With `strict`, raises `NotFoundError` if an id names no drawer, and `InputError` if it is in both lists.
         """
-        if useful is None:
-            useful = [] if misleading else [hit.drawer.id for hit in self.last_recall[:1]]
-        if question := self._last_question:
-            self._guarded(
-                "Feedback", lambda: self.palace.feedback(question, useful=useful, misleading=misleading), None
-            )
+
+        def give() -> None:
+            last = self._last()
+            best = [] if misleading else [hit.drawer.id for hit in last.hits[:1]]
+            if last.question:
+                self.palace.feedback(last.question, useful=best if useful is None else useful, misleading=misleading)
+
+        self._runner.guarded("Feedback", give, None)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -168,6 +193,10 @@ class Session:
             yield
         finally:
             self._pauses -= 1
+
+    async def aprepare(self, messages: Iterable[Any]) -> list[Any]:
+        """`prepare`, in a thread."""
+        return await asyncio.to_thread(self.prepare, messages)
 
     async def acontext(self, question: str = "", *, prompt: Iterable[str] = (), max_tokens: int | None = None) -> str:
         """`context`, in a thread."""
@@ -183,11 +212,11 @@ class Session:
         """`record`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record, user, assistant, turn_id=turn_id)
 
-    async def arecord_messages(self, messages: Iterable[Message]) -> list[Drawer]:
+    async def arecord_messages(self, messages: Iterable[Any]) -> list[Drawer]:
         """`record_messages`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record_messages, messages)
 
-    async def arecord_history(self, messages: Iterable[Message]) -> list[Drawer]:
+    async def arecord_history(self, messages: Iterable[Any]) -> list[Drawer]:
         """`record_history`, in a thread. A pause covers it to its end, even if the caller is cancelled."""
         return await asyncio.to_thread(self._snapshot().record_history, messages)
 
@@ -211,98 +240,96 @@ class Session:
         # A copy keeps the pause for the worker thread, even if the caller is cancelled and leaves `paused()`.
         return copy.copy(self)
 
-    def _guarded(self, what: str, action: Callable[[], T], fallback: T) -> T:
-        try:
-            return action()
-        except Exception as error:
-            if self._strict:
-                raise
-            logger.error(
-                "%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError)
-            )
-            return fallback
+    def _block(
+        self,
+        question: str,
+        earlier: Sequence[str],
+        prompt: Iterable[str],
+        max_tokens: int,
+        in_view: Sequence[Given] = (),
+    ) -> Given:
+        request = self._recaller.request(question, earlier, [*prompt, *earlier])
+        given = self._recaller.block(request, max_tokens, in_view)
+        return replace(given, question=None) if self._pauses else given
 
-    def _redacted(self, text: str) -> Redaction:
-        if not isinstance(text, str):
-            raise InputError(f"A message's text must be a string, not {type(text).__name__}. Pass its text.")
-        event = Redaction(text=strip_blocks(text))
-        self._hook.graphpalace_redact(event=event)
-        return event
+    def _last(self) -> _Recalled:
+        own = self._recalled
+        if not own.recorded:
+            ids = [hit.drawer.id for hit in own.hits]
+            current = {(drawer.id, drawer.content) for drawer in self.palace.get_many(ids)}
+            return replace(own, hits=[hit for hit in own.hits if (hit.drawer.id, hit.drawer.content) in current])
+        given = self.palace.given.last(self.conversation)
+        if given is None:
+            return _Recalled()
+        # Until the question has been captured, only the session that asked it knows its words.
+        is_own = [hit.drawer.id for hit in given.hits] == [hit.drawer.id for hit in own.hits]
+        return _Recalled(given.question or (own.question if is_own else None), given.hits)
 
-    def _held(self, prompt: list[str]) -> tuple[str, ...]:
-        """Each text of the prompt, as it is and redacted, to compare with what is stored."""
-        return tuple(dict.fromkeys(form for text in prompt if text for form in (text, self._redacted(text).text)))
+    def _capture(self, messages: Iterable[Any], *, transcript: bool | Literal["any"]) -> list[Drawer]:
+        guarded, private = self._runner.guarded, self._pauses > 0
+        if private:
+            self._recalled = replace(self._recalled, question=None)
 
-    def _recall(self, question: str, held: tuple[str, ...]) -> list[Hit]:
-        question = self._redacted(question).text  # the embedder may be someone else's server
-        self._last_question = "" if self._pauses else question
-        if not question.strip():
-            return []
-        k = self.palace.config.context.recall_hits
-        depth = k * _CANDIDATES_PER_HIT if self._hook.graphpalace_rerank.get_hookimpls() else k
-        recall = Recall(palace=self.palace, question=question, wing=self._wing_to_read, prompt=held, k=depth)
-        hits = list(self._hook.graphpalace_recall(event=recall) or [])
-        rerank = Rerank(palace=self.palace, question=question, hits=list(hits), k=k)
-        if hits:
-            hits = self._guarded("Reranking", lambda: self._hook.graphpalace_rerank(event=rerank) or rerank.hits, hits)
-        return hits[:k]
+        def capture() -> list[Drawer]:
+            said = [guarded("Reading a message", partial(_spoken, message), None) for message in _listed(messages)]
+            return self._capturer.capture(filter(None, said), self.conversation, transcript, private=private)
 
-    def _facts(self, question: str) -> list[Fact]:
-        if not question or "recall" in self.palace.config.plugins.disabled:
-            return []
-        return self.palace.facts.about(self._redacted(question).text, _MOST_FACTS, wing=self._wing_to_read)
+        return guarded("Capture", capture, [])
 
-    def _wake_up(self, max_tokens: int, held: tuple[str, ...]) -> str:
-        event = WakeUp(
-            palace=self.palace, wing=self._wing_to_read, prompt=held, max_tokens=max_tokens, count_tokens=self._counter
-        )
-        story: str = self._hook.graphpalace_wake_up(event=event) or ""
-        if story and (tokens := (self._counter or count_tokens)(story)) > max_tokens:
-            raise PalaceError(
-                f"A plugin's wake-up has {tokens} tokens. It must keep to event.max_tokens, {max_tokens}."
-            )
-        return story
 
-    def _capture(self, messages: Iterable[Message], *, transcript: bool | Literal["any"]) -> list[Drawer]:
-        conversation = self.conversation
-        cleaned, found_in = [], {}
-        for message in messages:
-            if message.role in ("user", "assistant"):
-                redaction = self._redacted(message.content)
-                cleaned.append(replace(message, content=redaction.text))
-                found_in[redaction.text] = redaction.found
-        if self._pauses:  # no plugin sees it, and the palace keeps only what it needs to turn it away again
-            self._last_question = ""
-            self.palace.add_messages(cleaned, conversation=conversation, transcript=transcript, screen=lambda _: None)
-            return []
-        redacted: list[str] = []
+def prepared(
+    session: Session,
+    messages: Iterable[Any],
+    form: Form = STANDARD,
+    *,
+    prompt: Iterable[str] = (),
+    channel: str = "",
+    question: str | None = None,
+) -> list[Any]:
+    """`Session.prepare` for an adapter. Blocks that are there already stay, since they may be another's.
 
-        def screen(message: Message) -> Message | None:
-            event = Capture(palace=self.palace, conversation=conversation, message=message)
-            self._hook.graphpalace_before_capture(event=event)
-            if event.vetoed:
-                return None
-            redacted.extend(found_in.get(message.content, ()))
-            return event.message
+    `prompt` has other texts that the model sees. `channel` tells two adapters of one chat apart. `question` is what to
+    recall for, if a summary has taken the place of the user's message.
+    """
+    messages = list(messages)
+    said: dict[int, Message] = {}
+    for position, message in enumerate(messages):
+        if read := form.read(message):
+            said[position] = Message(read.role, strip_blocks(read.content), id=form.signature(message) or None)
+    history = list(said.values())
+    last = max((number for number, message in enumerate(history) if message.role == "user"), default=0)
 
-        naming = RoomNaming(palace=self.palace, messages=tuple(cleaned), conversation=conversation, wing=self._wing)
-        turn = Turn(
-            palace=self.palace,
-            messages=tuple(cleaned),
-            conversation=conversation,
-            wing=self._wing,
-            room=self._room or name_room(self._hook, naming),
-            transcript=transcript,
-            screen=screen,
-        )
-        drawers: list[Drawer] = self._hook.graphpalace_capture(event=turn) or []
-        if redacted:
-            logger.warning("Redacted from captured text: %s.", ", ".join(redacted))
-        if drawers:
-            extract(self._hook, self.palace, drawers)
-            event = Captured(palace=self.palace, drawers=tuple(drawers), redacted=tuple(redacted))
-            self._guarded("A plugin after capture", lambda: self._hook.graphpalace_after_capture(event=event), None)
-        return drawers
+    def build(in_view: Sequence[Given]) -> Given:
+        texts = [message.content for message in history]
+        earlier = [text for text in texts[:last] if text]
+        asked = texts[last] if question is None else question
+        given = session._block(asked, earlier, [*prompt, *texts[last:]], session._max_tokens, in_view)
+        session._recalled = _Recalled(given.question, given.hits)
+        return given
+
+    thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read, channel))
+    resend = partial(session.palace.given.resend, session.conversation, history, build, thread=thread)
+    blocks: Sequence[tuple[Given | None, bool]] = session._runner.guarded("Recall", resend, [])
+    turns = iter(blocks)
+    request, is_intact = [], True
+    for position, message in enumerate(messages):
+        if position in said and said[position].role == "user":
+            given, is_intact = next(turns, (None, False))
+            message = form.with_memory(message, given.text) if given and given.text else message
+        elif position in said and not is_intact:
+            message = form.without_signed_thinking(message)
+        request += [] if message is None else [message]
+    return request
+
+
+def _spoken(message: Any) -> Message | None:
+    return None if STANDARD.is_summary(message) else STANDARD.read(message)
+
+
+def _listed(messages: Iterable[Any]) -> list[Any]:
+    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+        raise InputError(f"The messages must be a list, not {type(messages).__name__}. Put a single one in [ ].")
+    return list(messages)
 
 
 def _texts(prompt: Iterable[str]) -> list[str]:

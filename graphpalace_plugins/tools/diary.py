@@ -4,8 +4,8 @@ from itertools import islice
 from typing import Annotated, Any
 
 from graphpalace import DiaryEntry, Palace
-from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -21,7 +21,7 @@ def diary_write(
     palace: Palace, *, agent_id: _Agent, entry: Annotated[str, "What happened, or what to carry on with."]
 ) -> dict[str, Any]:
     """Add an entry to an agent's diary. A diary is for the agent's own work, and memory search does not read it."""
-    redact = Session(palace).redact
+    redact = HookRunner(palace).redact
     return {"written": _shown(palace.diary.write(redact(agent_id), redact(entry)))}
 
 

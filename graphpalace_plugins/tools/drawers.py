@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from graphpalace import Drawer, Hit, InputError, NotFoundError, Palace
-from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, json_safe, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -48,7 +48,7 @@ def search(
     """
     whole_number(k, "k", 1, _MOST_HITS)
     whole_number(max_characters, "max_characters", 1, _PAGE_CHARACTERS)
-    query = Session(palace).redact(query)  # the embedder may be someone else's server
+    query = HookRunner(palace).redact(query)  # the embedder may be someone else's server
     hits = palace.search(query, k, wing=wing, room=room, since=since, until=until, where=_from(source))
     return {"drawers": [_found(hit, max_characters) for hit in hits]}
 
@@ -104,7 +104,7 @@ def add_drawer(
     metadata: Annotated[dict[str, Any] | None, "Any other fields to keep with it."] = None,
 ) -> dict[str, Any]:
     """Store a text in long-term memory. The same text in the same room is stored once."""
-    redact = Session(palace).redact
+    redact = HookRunner(palace).redact
     content, wing, room = redact(content), redact(wing), redact(room)
     metadata = _redacted(metadata if source is None else {**(metadata or {}), "source": source}, redact)
     if source is not None and (others := _other_sources(palace, content, wing, room, redact(source))):
@@ -138,7 +138,7 @@ def update_drawer(
     at: Annotated[str | None, "When it happened, in ISO 8601."] = None,
 ) -> dict[str, Any]:
     """Edit, move or pin a memory, or mark it outdated. Its id stays, and so does whatever is left out."""
-    redact = Session(palace).redact
+    redact = HookRunner(palace).redact
     written = {"content": content, "wing": wing, "room": room, "metadata": metadata}
     fields = {name: _redacted(value, redact) for name, value in written.items()}
     fields |= {"pinned": pinned, "importance": importance, "at": at, "superseded_by": superseded_by}
@@ -169,7 +169,7 @@ def feedback(
     useful, misleading = useful or [], misleading or []
     if not _existing(palace, useful + misleading):
         raise InputError("The feedback names no memory. Pass ids in useful or misleading.")
-    palace.feedback(Session(palace).redact(query), useful=useful, misleading=misleading)
+    palace.feedback(HookRunner(palace).redact(query), useful=useful, misleading=misleading)
     return {"useful": len(useful), "misleading": len(misleading)}
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, cast
 
 from graphpalace import Drawer, Fact, InputError, Palace
-from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -35,7 +35,7 @@ def kg_add(
 ) -> dict[str, Any]:
     """Record a fact in the knowledge graph. An exclusive fact with a later start ends the earlier one."""
     fact = palace.facts.add(
-        *map(Session(palace).redact, (subject, predicate, object)),
+        *map(HookRunner(palace).redact, (subject, predicate, object)),
         confidence=confidence,
         valid_from=valid_from,
         valid_to=valid_to,

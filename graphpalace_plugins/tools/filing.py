@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from graphpalace import Palace
-from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -33,7 +33,7 @@ def check_duplicate(
     threshold: Annotated[float, "How alike a memory must be, from 0 to 1."] = 0.9,
 ) -> dict[str, Any]:
     """Find the memories that nearly repeat a text. Read them before you skip it: a correction looks alike too."""
-    hits = palace.duplicates(Session(palace).redact(content), threshold=threshold)
+    hits = palace.duplicates(HookRunner(palace).redact(content), threshold=threshold)
     return {
         "duplicates": [
             {

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel
-from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -62,7 +62,7 @@ def create_tunnel(
     label: Annotated[str, "Why the two rooms belong together."] = "",
 ) -> dict[str, Any]:
     """Link two rooms of long-term memory that belong together. Each must hold a memory."""
-    label = Session(palace).redact(label)
+    label = HookRunner(palace).redact(label)
     return {"created": _plain(palace.tunnels.add(source_wing, source_room, target_wing, target_room, label=label))}
 
 

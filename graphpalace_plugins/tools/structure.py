@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from graphpalace import Palace, Redirect, Room, Wing
-from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -43,7 +43,7 @@ def add_wing(
     description: _Description = None,
 ) -> dict[str, Any]:
     """Declare a wing with its type and description, or change them. Storing a memory does not need this."""
-    redact = Session(palace).redact
+    redact = HookRunner(palace).redact
     wing = palace.structure.add_wing(redact(name), kind=wing_type, description=description and redact(description))
     return {"wing": _wing(wing)}
 
@@ -57,7 +57,7 @@ def add_room(
     description: _Description = None,
 ) -> dict[str, Any]:
     """Declare a room with its type and description, or change them. Storing a memory does not need this."""
-    redact = Session(palace).redact
+    redact = HookRunner(palace).redact
     description = description and redact(description)
     room = palace.structure.add_room(redact(wing_id), redact(name), kind=hall_type, description=description)
     return {"room": _room(room)}
@@ -67,7 +67,7 @@ def rename_room(
     palace: Palace, *, wing: _Wing, room: _Room, name: Annotated[str, "Its new name, which must be free."]
 ) -> dict[str, Any]:
     """Rename a room. Its old name goes on working."""
-    return {"redirect": _redirect(palace.structure.rename_room(wing, room, Session(palace).redact(name)))}
+    return {"redirect": _redirect(palace.structure.rename_room(wing, room, HookRunner(palace).redact(name)))}
 
 
 def merge_rooms(

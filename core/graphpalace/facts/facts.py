@@ -14,6 +14,7 @@ from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Drawer, When
 from graphpalace.store import facts as table
 from graphpalace.store.facts import Claim
+from graphpalace.store.given import forget_sources
 from graphpalace.times import optional_micros, to_micros
 
 Direction = Literal["both", "out", "in"]
@@ -207,7 +208,8 @@ class Facts(Namespace):
         with current(self._engine, self._tenant) as (_, facts):
             spans = facts.equal_to(*_triple(subject, predicate, object))
         with self._engine.write(self._tenant) as writer:
-            writer.delete("claims", "id", [claim.id for span in spans for claim in span.claims])
+            writer.delete("claims", "id", ids := [claim.id for span in spans for claim in span.claims])
+            forget_sources(writer, None, ids)
         return len(spans)
 
     def stats(self) -> dict[str, int]:

@@ -17,8 +17,6 @@ from graphpalace.text import passages
 
 P = TypeVar("P", Wing, Room)
 
-IDENTITY_COLLECTION = "graphpalace.identity"
-
 _RESERVED = "graphpalace."
 _MOST_DUPLICATES = 5
 _CANDIDATES = 50

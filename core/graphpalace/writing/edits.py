@@ -8,6 +8,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import MEMORIES
+from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
@@ -54,6 +55,8 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
         if changes.keys() != {"expires_at"}:
             record = record._replace(updated_at=now)
         writer.put(collection, [Row(record, new_entry or entry)])
+        if record.content != old.content:
+            forget_sources(writer, collection, [record.id])
         if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
             engine.filing.forget(tenant)
         return record

@@ -2,7 +2,7 @@
 
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES
-from graphpalace.store import node_ids, proposals
+from graphpalace.store import given, node_ids, proposals
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
@@ -17,6 +17,8 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
         remove(writer, collection, records, any_text=column == "id")
+        if collection == MEMORIES and column != "id":
+            given.forget_conversations(writer, values if column == "conversation" else None)
     now = engine.now()
     return sum(not record.expired(now) for record in records)
 
@@ -33,6 +35,7 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
         writer.delete(table, column, ids)
     if ids:
         proposals.forget_drawers(writer, ids)
+    given.forget_sources(writer, collection, [record.id for record in records])
     TrailTables(writer).forget(collection, records, list(map(node_ids.drawer, ids)))
 
 

@@ -13,6 +13,7 @@ from graphpalace.filing.filing import FilingError
 from graphpalace.hashes import digest
 from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import GENERAL, MEMORIES, Message
+from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Row
@@ -188,6 +189,7 @@ class MessageBatch:
         writer.move_tombstones(plan.moved_tombstones)
         writer.add_tombstones(tombstones)
         writer.put(self.collection, [*others.values(), *written])
+        forget_sources(writer, self.collection, [old.id for old in plan.edited.values()])
         if plan.edited and self.collection == MEMORIES:
             self.engine.filing.forget(self.tenant)
         elif filed:

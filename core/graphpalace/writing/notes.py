@@ -11,6 +11,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Address, Note
+from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Entry, Record, Row
@@ -134,6 +135,7 @@ def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], 
             by_fingerprint[record.fingerprint] = record
         results.append(record.id)
     writer.put(collection, list(changed.values()))
+    forget_sources(writer, collection, [old.id for old in stored if old.content != by_id[old.id].content])
     return [by_id[drawer_id] for drawer_id in results]
 
 

@@ -1,0 +1,127 @@
+"""`palace.context`: find what a message needs, and make the block that the model is given."""
+
+from collections.abc import Iterable, Sequence
+from datetime import tzinfo
+
+from graphpalace import checks
+from graphpalace.context.builder import Builder
+from graphpalace.context.choosing import Chooser
+from graphpalace.context.items import Given, Item, Opening
+from graphpalace.context.need import need_of
+from graphpalace.context.opening import add_opening, opening_items
+from graphpalace.context.recall import Recall, with_earlier
+from graphpalace.engine import Engine, Namespace
+from graphpalace.facts.history import Fact
+from graphpalace.model import DEFAULT_IMPORTANCE, Drawer, Hit
+from graphpalace.prompt import TokenCounter, already_in
+from graphpalace.times import to_datetime
+
+_SHARE_FOR_FACTS = 1 / 4
+
+
+class Context(Namespace):
+    """The steps from which a `Session` makes its blocks. They run no hook, redact nothing and store nothing.
+
+    `prompt` has the texts that the model sees anyway, which are left out. `earlier` has the chat's last messages, in
+    order, with which a follow-up is read. `timezone` is a name or a tzinfo, and None is the setting's, or else UTC.
+    """
+
+    def recall(
+        self,
+        question: str,
+        k: int | None = None,
+        *,
+        earlier: Iterable[str] = (),
+        prompt: Iterable[str] = (),
+        wing: str | None = None,
+        timezone: str | tzinfo | None = None,
+    ) -> list[Hit]:
+        """Return up to `k` hits for a message, best first, or none if it needs nothing or nothing is relevant.
+
+        `k=None` is the setting `context.recall_hits`. Last come the other messages of the hits' exchanges, whose `why`
+        has the key "exchange". `wing` is the only one to read. It raises as `Palace.search` does.
+        """
+        checks.text(question, "The question")
+        k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
+        wing, zone = checks.optional_name(wing, "wing"), self._engine.zone(timezone)
+        recall = Recall(self._engine, self._tenant, wing, zone, [*checks.many(prompt, "prompt"), question])
+        return recall.hits(question, checks.many(earlier, "earlier"), k)
+
+    def build(
+        self,
+        question: str,
+        hits: Sequence[Hit],
+        *,
+        facts: Iterable[Fact] = (),
+        opening: str | None = "",
+        in_view: Iterable[Given] = (),
+        earlier: Iterable[str] = (),
+        prompt: Iterable[str] = (),
+        wing: str | None = None,
+        timezone: str | tzinfo | None = None,
+        max_tokens: int | None = None,
+        count_tokens: TokenCounter | None = None,
+    ) -> Given:
+        """Return the block for a message, with as much of the hits and facts as it needs, within `max_tokens`.
+
+        `opening` is what `Palace.wake_up` returned, or any other text, which is given as it is. It is None in mid-chat,
+        where a message gets little unless it asks about the past. `in_view` has the blocks that the model still sees,
+        and is not repeated. `wing` is the chat's own: a memory from another names its wing.
+        """
+        config, need = self._engine.config.context, need_of(question)
+        budget = config.max_tokens if max_tokens is None else checks.whole_number(max_tokens, "max_tokens", least=0)
+        builder = _builder(self._engine, timezone, budget, count_tokens, wing=wing, in_view=in_view)
+        items = opening.items if isinstance(opening, Opening) else [Item("plugin", opening)] if opening else []
+        share = min(config.wake_up_tokens, budget // 2) if hits else budget
+        add_opening(builder, filter(_is_essential, items), share)
+        is_held, within = (
+            already_in(prompt),
+            builder.spent + builder.frame + int(budget * _SHARE_FOR_FACTS if hits else budget),
+        )
+        for fact in facts:
+            if not (is_held(str(fact)) or builder.has(fact.id)):
+                builder.add(Item("fact", str(fact), fact_id=fact.id), within=within)
+        Chooser(builder, hits, with_earlier(question, list(earlier)) if need.follows else question, need).spend(
+            opens=opening is not None
+        )
+        # What was merely said lately has only the room that the question has left.
+        add_opening(builder, (item for item in items if item.section == "recent"), config.wake_up_tokens)
+        return builder.render(question, opens=opening is not None)
+
+
+def wake_up(
+    engine: Engine,
+    tenant: str,
+    identity: Drawer | None,
+    max_tokens: int | None,
+    wing: str | None,
+    prompt: Iterable[str],
+    counter: TokenCounter | None,
+    timezone: str | tzinfo | None,
+) -> Opening:
+    budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
+    budget = checks.whole_number(budget, "max_tokens", least=0)
+    builder = _builder(engine, timezone, budget, counter, wing=wing)
+    items = add_opening(builder, opening_items(engine, tenant, identity, wing, checks.many(prompt, "prompt")), budget)
+    opening = Opening(builder.render(None, opens=True).text)
+    opening.items = items
+    return opening
+
+
+def _builder(
+    engine: Engine,
+    timezone: object,
+    budget: int,
+    counter: TokenCounter | None,
+    *,
+    wing: str | None,
+    in_view: Iterable[Given] = (),
+) -> Builder:
+    counter = checks.optional_function(counter, "count_tokens")
+    return Builder(to_datetime(engine.now()), engine.zone(timezone), budget, counter, wing=wing, in_view=in_view)
+
+
+def _is_essential(item: Item) -> bool:
+    if item.section == "recent":
+        return item.drawer is not None and item.drawer.importance > DEFAULT_IMPORTANCE
+    return item.section != "rooms"

@@ -1,0 +1,80 @@
+"""What goes into a block of memory, and what a block was made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from graphpalace.model import Drawer, Hit
+from graphpalace.prompt import marked
+
+Section = Literal["plugin", "identity", "pinned", "fact", "recent", "recall", "rooms"]
+
+
+class Item(NamedTuple):
+    """Something that the model may be given."""
+
+    section: Section
+    text: str
+    drawer: Drawer | None = None
+    fact_id: str | None = None
+    hit: Hit | None = None
+    rank: int = 0
+    remark: str = ""
+
+    @property
+    def source(self) -> str | None:
+        return self.drawer.id if self.drawer else self.fact_id
+
+
+class Opening(str):
+    """A wake-up's text. It keeps its items, so that one which comes back through the hooks need not be parsed."""
+
+    items: Sequence[Item] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GivenItem:
+    """One memory in a block, and why it is there."""
+
+    section: Section
+    """"recall" is for the question, and "fact" may be. The others open a chat."""
+    heading: str
+    line: str
+    source: str | None
+    """The id of its drawer or fact, or None for a plugin's own text."""
+    drawer: Drawer | None
+    hit: Hit | None
+    """How search found it, if it did."""
+    rank: int
+    """The position of that hit among those that were recalled."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Given:
+    """The memory that goes with one user message."""
+
+    question: str | None
+    """In a record, None unless the message was captured."""
+    at: datetime
+    opens: bool
+    """Whether it has the chat's opening."""
+    title: str
+    items: tuple[GivenItem, ...]
+
+    @property
+    def text(self) -> str:
+        """The text for the model, or "" if there are no items."""
+        own = [item.line for item in self.items if item.section == "plugin"]
+        lines, heading = [], ""
+        for item in self.items:
+            if item.section != "plugin":
+                if item.heading != heading and (heading := item.heading):
+                    lines.append(heading)
+                lines.append(item.line)
+        return "\n\n".join([*own, marked(self.title, lines)] if lines else own)
+
+    @property
+    def hits(self) -> list[Hit]:
+        """The hits among its items, best first."""
+        return [item.hit for item in sorted(self.items, key=lambda item: item.rank) if item.hit]

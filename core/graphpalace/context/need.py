@@ -1,0 +1,75 @@
+"""What a message needs of memory, as far as its wording tells. The cues are English; without one, relevance decides."""
+
+import re
+from typing import NamedTuple
+
+from graphpalace.text.english import TIME_AND_TALK
+from graphpalace.text.query import shortened
+from graphpalace.text.smalltalk import PLEASANTRIES, is_acknowledgement
+from graphpalace.text.terms import words
+
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_ASKS = re.compile(
+    r"\?|^\W*(?:(?:and|so|ok|please|also|hey)\W+)*(?:what|when|where|which|who|how|why|did|have|was|were|remind|tell|"
+    r"list|show|give|summari[sz]e|recap|repeat|send|name)\b",
+    re.I,
+)
+_PAST = re.compile(
+    r"\b(?:did|didn't|remind me|remember|recall|again|last time|earlier|previously|ago|so far|was|were|had|about me|"
+    r"(?:have|has) (?:i|we)|(?:i|we)(?:'ve| have)? (?:ever|told|said|mentioned)|"
+    r"(?:we|you) (?:discussed|talked|said|told|suggested|recommended|gave|wrote|made|decided|agreed)|"
+    r"(?:what|when|where|which|who)(?:'s| is| are)? my|(?:what|when|where|which|who)\b[^,]{0,30}\b(?:do|am) i)\b",
+    re.I,
+)
+_OWN = re.compile(r"\b(?:i|my|me|we|our|you)\b|(?-i:[a-z] [A-Z])", re.I)
+_BROAD = re.compile(
+    r"\b(?:how (?:many|much|often)|list|all|every\w*|each|total|summari[sz]e|recap|overview|so far|"
+    r"(?:what|which) (?:\w+ )?(?!has|was|does)\w{2,}[^\Wsiu]s)\b",
+    re.I,
+)
+_OF_A_REPLY = re.compile(
+    r"\b(?:again|repeat|resend|in full|(?:did|didn't) you|your (?:\w+ )?(?:answer|reply|suggestions?|advice|list)|"
+    r"you (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made|sent|came up))\b",
+    re.I,
+)
+_LATEST = re.compile(
+    r"\b(?:last time|(?:last|previous|latest) (?:chat|conversation|session|talk)|le(?:ft|ave) off|where were we|"
+    r"where (?:did )?we (?:stop|stopped|got to|get to))\b",
+    re.I,
+)
+_REFERS_BACK = re.compile(
+    r"^\W*(?:and|also|but|what about|how about)\b|\b(?:it|its|that|this|they|them|their|those|these|he|him|his|she|her|"
+    r"there|the (?:\w+ )?ones?|the other|the same)\b",
+    re.I,
+)
+_NO_TOPIC = PLEASANTRIES | frozenset(words(f"{TIME_AND_TALK} continue pick resume back left leave session stop thing"))
+_MOST_WORDS_OF_A_FOLLOW_UP = 3
+
+
+class Need(NamedTuple):
+    nothing: bool = False
+    """It is an acknowledgement or a greeting."""
+    past: bool = False
+    """It asks about what was said or done."""
+    broad: bool = False
+    """It counts or lists, so it needs a little of many chats."""
+    reply: bool = False
+    """It asks for something that the model wrote."""
+    latest: bool = False
+    """It asks for the latest chat, with no topic of its own."""
+    follows: bool = False
+    """It cannot be understood without the turns before it."""
+
+
+def need_of(message: str) -> Need:
+    text = shortened(message).replace("’", "'")
+    topic = {word for word in words(_LATEST.sub("", text)) if word not in _NO_TOPIC}
+    if _LATEST.search(text) and not topic:
+        return Need(past=True, latest=True)
+    asked = " ".join(filter(_ASKS.search, _SENTENCE.findall(text)))
+    past = bool(_PAST.search(asked))
+    if not past and is_acknowledgement(text) and not (asked and _REFERS_BACK.search(asked)):
+        return Need(nothing=True)
+    broad = bool(_BROAD.search(asked) and _OWN.search(asked))
+    follows = len(topic) <= _MOST_WORDS_OF_A_FOLLOW_UP and bool(_REFERS_BACK.search(text) or not topic)
+    return Need(past=past, broad=broad, reply=bool(_OF_A_REPLY.search(asked)), follows=follows)

@@ -1,0 +1,121 @@
+"""What a chat opens with: who the user is, what is pinned, the current facts, and what was said lately."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from graphpalace.checks import decode
+from graphpalace.context.builder import Builder
+from graphpalace.context.excerpts import CUT, opening_words
+from graphpalace.context.items import Item
+from graphpalace.engine import Engine
+from graphpalace.facts.fact_index import facts_of, in_wing
+from graphpalace.model import DEFAULT_IMPORTANCE, MEMORIES, Drawer
+from graphpalace.prompt import already_in
+from graphpalace.selection import Priority, select
+from graphpalace.store.rows import Record
+from graphpalace.text.english import FIRST_PERSON
+from graphpalace.text.markup import readable
+from graphpalace.text.smalltalk import PLEASANTRIES
+from graphpalace.text.terms import words
+from graphpalace.times import DAY
+
+Held = Callable[[str], bool]
+
+_STORY_LENGTH = 15
+_LINE_CHARACTERS = 240
+_MOST_ROOMS = 8
+_MOST_FACTS = 12
+_SHARE_FOR_FACTS = 1 / 3
+_SAME_STORY = 0.8
+_PRIORITY = Priority(pinned=2, note=0.1, outdated=-0.25, recency=0.25, half_life=14 * DAY, limit=2000)
+_SENTENCE = re.compile(r"([^.!?。！？\n]+)([.!?。！？]*)")
+
+
+def opening_items(
+    engine: Engine, tenant: str, identity: Drawer | None, wing: str | None, prompt: Sequence[str]
+) -> list[Item]:
+    """In order of priority."""
+    selection, held = select(engine.now(), wing), already_in(prompt)
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        known = facts_of(index, selection.clock)
+        outdated = known.outdated_sources(selection.clock)
+        story = [_item(record, outdated) for record in _story(index.by_priority(selection, _PRIORITY, outdated), held)]
+        rooms = index.fullest_rooms(selection, _MOST_ROOMS)
+        facts = (span.fact for span in known.foremost(selection.clock) if in_wing(index, span, wing))
+        stated = [
+            Item("fact", str(fact), fact_id=fact.id)
+            for fact in islice((f for f in facts if not held(str(f))), _MOST_FACTS)
+        ]
+    listed = ", ".join(f"{its_wing}/{room} ({count})" for its_wing, room, count in rooms)
+    return [
+        *([Item("identity", identity.content, identity)] if identity else []),
+        *(item for item in story if item.section == "pinned"),
+        *stated,
+        *(item for item in story if item.section == "recent"),
+        *([Item("rooms", listed)] if len(rooms) > 1 else []),
+    ]
+
+
+def add_opening(builder: Builder, items: Iterable[Item], within: int) -> list[Item]:
+    """Add the items that fit, and return them. Facts keep to a share, so that the story has its room."""
+    added, facts_until = [], None
+    for item in items:
+        if item.section == "fact":
+            facts_until = facts_until or builder.spent + builder.frame + int(_SHARE_FOR_FACTS * within)
+            fits = builder.add(item, within=min(facts_until, within))
+        elif item.section in ("identity", "pinned"):
+            fits = builder.add_start(item, within=within)
+        else:
+            fits = builder.add(item, within=within)
+        added += [item] if fits else []
+    return added
+
+
+def _item(record: Record, outdated: set[str]) -> Item:
+    drawer = record.drawer(MEMORIES)
+    text = readable(drawer.content).strip()
+    if not record.pinned and len(text) > _LINE_CHARACTERS:
+        text = opening_words(text, _LINE_CHARACTERS) + CUT
+    remark = "outdated, at least in part" if record.id in outdated else ""  # the rest of it may still be true
+    return Item("pinned" if record.pinned else "recent", text, drawer, remark=remark)
+
+
+def _story(records: Iterable[Record], held: Held) -> Iterator[Record]:
+    """Every pinned memory, then the most important and recent ones, without small talk or repeats."""
+    told: list[set[str]] = []
+    unpinned = 0
+    for record in records:
+        text = readable(record.content[:2000].decode(errors="ignore"))
+        said = set(words(text))
+        chosen = record.pinned or record.importance > DEFAULT_IMPORTANCE
+        if not chosen and _is_small_talk(text, record):
+            continue
+        said = said - PLEASANTRIES or said
+        repeat = any(said == other if record.pinned else _alike(said, other) for other in told)
+        if (repeat and said) or held(decode(record.content)):
+            continue
+        told.append(said)
+        yield record
+        unpinned += not record.pinned
+        if unpinned == _STORY_LENGTH:
+            return
+
+
+def _alike(said: set[str], other: set[str]) -> bool:
+    return len(said & other) >= _SAME_STORY * len(said | other)
+
+
+def _is_small_talk(text: str, record: Record) -> bool:
+    """Pleasantries say nothing about anyone, and nor does a message that only asks."""
+    if record.kind == "note":
+        return PLEASANTRIES.issuperset(words(text))
+    stated = " ".join(_stated(*sentence) for sentence in _SENTENCE.findall(text))
+    return all(word in PLEASANTRIES or word.isdigit() for word in words(stated))
+
+
+def _stated(sentence: str, end: str) -> str:
+    """A question tells only what it leads in with, as in "I am vegan, so what can I eat?"."""
+    if not {"?", "？"} & set(end):
+        return sentence
+    return " ".join(filter(FIRST_PERSON.search, re.split(r"[,;:]| - ", sentence)[:-1]))

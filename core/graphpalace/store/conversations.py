@@ -1,0 +1,45 @@
+"""Read a tenant's memories as conversations."""
+
+from collections.abc import Collection, Iterator
+
+from graphpalace.model import MEMORIES
+from graphpalace.selection import Selection
+from graphpalace.store.database import among
+from graphpalace.store.reader import Reader, condition_of
+from graphpalace.store.rows import Record
+
+_MOST_TRIED = 3
+
+
+def at(reader: Reader, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
+    """The messages at some positions of some conversations."""
+    if not positions:
+        return []
+    passing, values = condition_of(selection)
+    in_chats, chats = among("conversation", list({chat for chat, _ in positions}))
+    in_places, ordinals = among("ordinal", list({ordinal for _, ordinal in positions}))
+    rows = reader.connection.execute(
+        "SELECT seq, conversation, ordinal FROM drawers "
+        f"WHERE tenant = ? AND collection = ? AND {passing} AND {in_chats} AND {in_places}",
+        [reader.tenant, MEMORIES, *values, *chats, *ordinals],
+    )
+    return reader.records(MEMORIES, "seq", [seq for seq, chat, ordinal in rows if (chat, ordinal) in positions])
+
+
+def latest(reader: Reader, selection: Selection, count: int) -> Iterator[list[Record]]:
+    """For each of the few latest conversations, its last messages, the last first, and then its first two."""
+    passing, values = condition_of(selection)
+    messages = f"FROM drawers WHERE tenant = ? AND collection = ? AND {passing} AND conversation"
+    parameters = [reader.tenant, MEMORIES, *values]
+    for (chat,) in reader.connection.execute(
+        f"SELECT conversation {messages} IS NOT NULL GROUP BY conversation "
+        f"ORDER BY max(happened_at) DESC, max(first_seq) DESC LIMIT {_MOST_TRIED}",
+        parameters,
+    ):
+        seqs = [
+            seq
+            for (seq,) in reader.connection.execute(f"SELECT seq {messages} = ? ORDER BY ordinal", [*parameters, chat])
+        ]
+        wanted = list(dict.fromkeys([*reversed(seqs[-2:]), *seqs[:2], *reversed(seqs[-count:])]))
+        by_seq = {record.seq: record for record in reader.records(MEMORIES, "seq", wanted)}
+        yield [by_seq[seq] for seq in wanted]

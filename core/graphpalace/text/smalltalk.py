@@ -1,0 +1,44 @@
+"""Tell what says nothing from what does. It goes by English words, and a few of other languages."""
+
+import re
+
+from graphpalace.text.terms import words
+
+PLEASANTRIES = frozenset(
+    words("""
+    absolutely actually afternoon agree agreed ah aha alright amazing anything anyway appreciate awesome aw bad bit
+    brilliant btw bye care catch certainly chat cheers congrats congratulations cool course day definitely dear doing
+    enjoy evening everything exactly excellent fair fantastic fine fun funny get glad go going gonna good goodbye
+    goodnight got gotcha great ha haha hahaha happy hear hehe hello help helpful hey hi hiya hm hmm hope huh idea
+    indeed interesting k kind kk know later let lmao lol look lot lovely make maybe mind morning much neat never new
+    nice night nope noted nothing now np oh ok okay omg one ooh perfect please pleasure pretty problem quite really
+    right say see sense small something soon sorry sound still sup sure sweet take talk test thank thanks thing think
+    tho thx time today tomorrow totally true ty uh um understood way weather weekend welcome well whoa wonderful
+    worries wow ya yay yea yeah yep yes yo yup
+    """)
+)
+_GO_AHEAD = frozenset(
+    words("""
+    ahead carry continue done keep lgtm many next proceed ready retry start stop try wait works worked
+    alles bitte danke dank dir gerne genau gut hallo ja klar nein perfekt prima super tschüss vielen weiter
+    adiós bien claro gracias hola muchas si sigue vale accord beaucoup bonjour merci non oui salut ciao grazie obrigado
+    да ладно нет пожалуйста привет продолжай спасибо хорошо 你好 好的 谢谢 继续 はい ありがとう
+    """)
+)
+_LONGEST = 200
+_NARRATION = re.compile(r"(?:(?:ok|okay|now|first|next|great|sure)\W+)*(?:let me|let's|i'll|i will)\b[^\n]{0,60}", re.I)
+_SPECIFIC = re.compile(r"[\d`/]|[.!?] \w| (?!I\b)[A-Z]")
+
+
+def is_pleasantry(text: str) -> bool:
+    return len(text) <= _LONGEST and PLEASANTRIES.issuperset(words(text))
+
+
+def is_acknowledgement(text: str) -> bool:
+    """Whether it only thanks, greets, agrees or says to go on."""
+    return len(text) <= _LONGEST and all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
+
+
+def is_narration(text: str) -> bool:
+    """Whether a model only says what it is about to do, as in "Let me look at the task."."""
+    return bool(_NARRATION.fullmatch(text.strip())) and not _SPECIFIC.search(text)

@@ -1,0 +1,165 @@
+"""Read and change chat messages in the forms that SDKs and frameworks give them. It imports none of those."""
+
+import re
+import reprlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Protocol
+
+from graphpalace import InputError, Message
+from graphpalace.prompt import strip_blocks
+
+_ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer", "tool", "function")),
+}
+_TEXT_TYPES = ("text", "input_text", "output_text")
+_SIGNED_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
+_REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL | re.IGNORECASE)
+# Some chat templates open the tag themselves, so the reply has only its end.
+_UNOPENED_REASONING = re.compile(r"\A(?:(?!<think>|```).)*?\n</think>\s*\n", re.DOTALL)
+
+
+class Form(Protocol):
+    """One kind of message. No method changes the message that it is given."""
+
+    def read(self, message: Any) -> Message | None:
+        """What the user or the assistant said, or None for a system prompt or tool traffic."""
+
+    def signature(self, message: Any) -> str:
+        """Of its signed thinking, or ""."""
+
+    def is_summary(self, message: Any) -> bool:
+        """A summary carries memory as a user's message does, but is not captured."""
+
+    def with_memory(self, message: Any, block: str) -> Any: ...
+
+    def without_memory(self, message: Any) -> Any: ...
+
+    def without_signed_thinking(self, message: Any) -> Any | None:
+        """A reply that was made over memory which has changed since, or None if nothing is left of it."""
+
+
+class _Standard:
+    """OpenAI- and Anthropic-style dicts and SDK objects, LangChain messages, (role, content) pairs and `Message`."""
+
+    def read(self, message: Any) -> Message | None:
+        role, content = _role(message), _content(message)
+        if role is None:
+            return None
+        if isinstance(message, Message):
+            return replace(message, role=role)
+        if isinstance(content, list) and content and all(_field(part, "type") == "tool_result" for part in content):
+            return None
+        # The speaker is part of a message's identity, and a client that resends a chat leaves the agent's name out.
+        speaker = (_field(message, "name") or None) if role == "user" else None
+        return Message(role, _text(content), id=_field(message, "id") or None, speaker=speaker)
+
+    def signature(self, message: Any) -> str:
+        content = _content(message)
+        return "".join(map(_signature, content)) if isinstance(content, list) else ""
+
+    def is_summary(self, message: Any) -> bool:
+        return bool(_field(_field(message, "additional_kwargs"), "lc_source") == "summarization")
+
+    def with_memory(self, message: Any, block: str) -> Any:
+        content = _content(message)
+        if isinstance(content, str):
+            return _with_content(message, f"{block}\n\n{content}")
+        types = [_field(part, "type") for part in content]
+        is_responses = any(str(kind).startswith("input_") and kind != "input_audio" for kind in types)
+        first = types.count("tool_result")  # those must come first
+        memory = {"type": "input_text" if is_responses else "text", "text": f"{block}\n\n"}
+        return _with_content(message, [*content[:first], memory, *content[first:]])
+
+    def without_memory(self, message: Any) -> Any:
+        if _role(message) != "user":
+            return message
+        content = _content(message)
+        if isinstance(content, str):
+            return _with_content(message, strip_blocks(content))
+        return _with_content(message, [part for part in content if not (text := _text([part])) or strip_blocks(text)])
+
+    def without_signed_thinking(self, message: Any) -> Any | None:
+        metadata = _field(message, "response_metadata")
+        if str(_field(metadata, "id")).startswith("resp_"):  # or the server would go on from its own history
+            kept = {key: value for key, value in metadata.items() if key != "id"}
+            message = message.model_copy(update={"response_metadata": kept})
+        if not self.signature(message):
+            return message
+        content = [part for part in _content(message) if not _signature(part)]
+        return _with_content(message, content) if content or _field(message, "tool_calls") else None
+
+
+STANDARD: Form = _Standard()
+
+
+def without_reasoning(text: str) -> str:
+    """A reply without the reasoning that some models write before it."""
+    return _UNOPENED_REASONING.sub("", _REASONING.sub("", text)) if "think" in text.lower() else text
+
+
+def _field(thing: Any, name: str) -> Any:
+    return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
+
+
+def _is_pair(message: Any) -> bool:
+    return isinstance(message, tuple | list) and len(message) == 2
+
+
+def _role(message: Any) -> str | None:
+    role = message[0] if _is_pair(message) else _field(message, "role")
+    kind = _field(message, "type")
+    if role is None and isinstance(kind, str):
+        role = kind.removesuffix("MessageChunk")
+        if role.lower() not in _ROLES and kind != "message":
+            return None  # a tool call, its output or reasoning, among the Responses API's items
+    if not isinstance(role, str) or role.lower() not in _ROLES:
+        what = reprlib.repr(role) if role else f"missing from this {type(message).__name__}"
+        raise InputError(f"A message's role is {what}. Use one of: {', '.join(_ROLES)}.")
+    return _ROLES[role.lower()]
+
+
+def _content(message: Any) -> str | list[Any]:
+    content = message[1] if _is_pair(message) else _field(message, "content")
+    if content is None and not _field(message, "parts"):
+        return ""
+    if not isinstance(content, str | list):
+        raise InputError(f"A message's content must be a string or a list of parts, not {type(content).__name__}.")
+    return content
+
+
+def _text(content: str | list[Any]) -> str:
+    """A text that citations have cut into parts is joined again. Separate messages or parts stay apart."""
+    if isinstance(content, str):
+        return content
+    text, last = "", None
+    for part in content:
+        if isinstance(part, str) or _field(part, "type") in _TEXT_TYPES:
+            is_fragment = isinstance(part, str) or _field(part, "citations") or _field(last, "citations")
+            is_same_item = _field(part, "id") and _field(part, "id") == _field(last, "id")
+            piece = part if isinstance(part, str) else _field(part, "text") or ""
+            is_apart = text and piece and not (is_fragment or is_same_item or text[-1].isspace() or piece[0].isspace())
+            text += "\n\n" * bool(is_apart) + piece
+            last = part
+    return text
+
+
+def _signature(part: Any) -> str:
+    kind = _field(part, "type")
+    if kind == "non_standard":
+        return _signature(_field(part, "value"))
+    if kind == "reasoning":
+        return str(_field(_field(part, "extras"), "signature") or "")
+    return str(_field(part, "signature") or _field(part, "data") or _field(part, kind)) if kind in _SIGNED_TYPES else ""
+
+
+def _with_content(message: Any, content: str | list[Any]) -> Any:
+    if isinstance(message, Mapping):
+        return {**message, "content": content}
+    if _is_pair(message):
+        return message[0], content
+    if isinstance(message, Message):
+        return replace(message, content=str(content))
+    return message.model_copy(update={"content": content})

@@ -1,0 +1,42 @@
+"""Call one session's plugins: redact, and keep a failure from ending the chat."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from graphpalace import InputError, Palace, PalaceError
+from graphpalace.prompt import strip_blocks
+from graphpalace_plugins.hooks.events import Redaction
+from graphpalace_plugins.hooks.manager import plugin_manager
+
+logger = logging.getLogger("graphpalace.session")
+
+T = TypeVar("T")
+
+
+class HookRunner:
+    def __init__(self, palace: Palace, plugins: Iterable[object] = (), *, strict: bool = False) -> None:
+        self.hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
+        self._strict = strict
+
+    def redaction(self, text: str) -> Redaction:
+        if not isinstance(text, str):
+            raise InputError(f"A message's text must be a string, not {type(text).__name__}. Pass its text.")
+        event = Redaction(text=strip_blocks(text))
+        self.hook.graphpalace_redact(event=event)
+        return event
+
+    def redact(self, text: str) -> str:
+        return self.redaction(text).text
+
+    def guarded(self, what: str, action: Callable[[], T], fallback: T) -> T:
+        """What the action returns. Unless strict, a failure is logged and gives the fallback."""
+        try:
+            return action()
+        except Exception as error:
+            if self._strict:
+                raise
+            logger.error(
+                "%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError)
+            )
+            return fallback
