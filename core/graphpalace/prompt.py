@@ -1,10 +1,10 @@
 """Put memories into a prompt as data: in a marked block that no memory can close, and within a token budget."""
 
-import math
 import re
 from collections.abc import Callable, Iterable
 
 from graphpalace.model import Drawer, Hit
+from graphpalace.tokens import count_tokens
 
 __all__ = ["Block", "TokenCounter", "already_in", "count_tokens", "format_hits", "strip_blocks"]
 
@@ -14,25 +14,8 @@ _OPEN, _CLOSE = "<graphpalace_memory>", "</graphpalace_memory>"
 _BLOCK = re.compile(rf"\s{{0,4}}{_OPEN}(?:(?!{_OPEN}).)*?{_CLOSE}\s{{0,4}}", re.DOTALL)
 _TAG_START = re.compile(r"<(?=[^\w<]{0,20}graphpalace)|<(?=\s*/?\s*graphpalace)", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
-_PIECE = re.compile(r"([A-Z]?[a-z]+)(?![A-Za-z]*\d)|([A-Za-z]+|\d+)|([^\x00-\x7f]+)| (?=[A-Za-z])|.", re.DOTALL | re.A)
 _SHORTEST_USEFUL = 24
 _SURELY_QUOTED = 40
-
-
-def count_tokens(text: str) -> int:
-    """An estimate on the high side of what common tokenizers count, made without loading one."""
-    total = 0
-    for piece in _PIECE.finditer(text):
-        word, code, other = piece.groups()
-        if word:
-            total += math.ceil(len(word) / 4) if len(word) <= 16 else math.ceil(len(word) * 2 / 3)
-        elif code:
-            total += math.ceil(len(code) * 2 / 3)
-        elif other:
-            total += len(other.encode("utf-8", "surrogatepass"))
-        else:
-            total += piece[0] != " " or not text[piece.end() : piece.end() + 1].isalpha()
-    return max(total, math.ceil(len(text) / 4))
 
 
 def strip_blocks(text: str) -> str:

@@ -17,10 +17,7 @@ _PARTNER_SIZE = 220
 _LATEST_SIZE = 600
 _MID_CHAT_HITS = 3
 _MID_CHAT_TOKENS = 300
-_FAIR_MATCH, _CLEAR_MATCH = 0.275, 0.35
-_HITS_OF_A_WEAK_MATCH = 8
-_FLOOR = 0.2
-"""The share of the best similarity below which a hit is given only to a question about the past."""
+_CLEAR_MATCH = 0.35
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
 
@@ -41,29 +38,33 @@ class Chooser:
             builder.add_start(self._item(reply, _text_of(reply)), within=int(_SHARE_FOR_A_WHOLE_REPLY * within))
         misses = 0
         for rank, hit in enumerate(hits):
+            was_seen = builder.has(hit.drawer.id)
             item = self._trimmed(hit, _LATEST_SIZE if need.latest else _size_at(rank))
             # More of a memory that the model has seen comes only when it is asked for.
-            if builder.has(hit.drawer.id) and not (need.past and rank < WHOLE_EXCHANGES):
+            if was_seen and not (need.past and rank < WHOLE_EXCHANGES):
                 builder.note(item)
-                continue
-            if not builder.add(*self._question_before(hit), item, within=within):
-                if not (rank == 0 and builder.add_start(item, within=within)) and (misses := misses + 1) > _MOST_MISSES:
+            elif not self._add(hit, item, within):
+                misses += 1
+                if misses > _MOST_MISSES:
                     break
-            elif rank < WHOLE_EXCHANGES and not need.latest:
+                continue
+            if rank < WHOLE_EXCHANGES and (opens or need.past or not was_seen) and not need.latest:
                 for partner in self._rest_of_exchange(hit):
-                    builder.add(*partner, within=within)
+                    builder.add(partner, within=within)
+
+    def _add(self, hit: Hit, item: Item, within: int) -> bool:
+        """The best hit is shortened if it must be, and any other is left out."""
+        if self._builder.add(*self._question_before(hit), item, within=within):
+            return True
+        return item.rank == 0 and self._builder.add_start(item, within=within)
 
     def _worth_giving(self, *, opens: bool) -> tuple[list[Hit], int]:
         """The hits to try, and how many tokens the block may have with them."""
-        hits, need, builder = self._hits, self._need, self._builder
-        if not (opens or need.past):
-            # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
-            clear = [hit for hit in hits[:_MID_CHAT_HITS] if hit.similarity >= _CLEAR_MATCH]
-            return clear, builder.spent + _MID_CHAT_TOKENS
-        best = max((hit.similarity for hit in hits), default=0.0)
-        if not (need.past or need.broad):
-            hits = [hit for rank, hit in enumerate(hits) if rank < WHOLE_EXCHANGES or hit.similarity >= _FLOOR * best]
-        return hits if best >= _FAIR_MATCH or need.broad else hits[:_HITS_OF_A_WEAK_MATCH], builder.max_tokens
+        if opens or self._need.past:
+            return self._hits, self._builder.max_tokens
+        # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
+        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= _CLEAR_MATCH]
+        return clear, self._builder.spent + _MID_CHAT_TOKENS
 
     def _reply_asked_for(self) -> Hit | None:
         """The model's long text that the question is after: the best hit, or the reply to it."""
@@ -85,14 +86,15 @@ class Chooser:
             return []
         return [self._item(before, last_question(_text_of(before), _QUESTION_SIZE))]
 
-    def _rest_of_exchange(self, hit: Hit) -> Iterator[list[Item]]:
-        """What a reply was to, the reply to a message, and a short answer to whichever asks something back."""
-        first = self._neighbour(hit, -1 if by_model(hit.drawer) else 1)
-        if first and not is_filler(first.drawer) and not self._builder.has(first.drawer.id):
-            reply, answer = (hit, self._neighbour(hit, 1)) if by_model(hit.drawer) else (first, self._neighbour(hit, 2))
-            yield [self._trimmed(first, _PARTNER_SIZE)]
-            if answer and is_short_answer(answer.drawer) and _asks(reply) and not self._builder.has(answer.drawer.id):
-                yield [self._item(answer, _text_of(answer))]
+    def _rest_of_exchange(self, hit: Hit) -> Iterator[Item]:
+        """What a reply was to, or the reply to a message, and a short answer to what that reply asks back."""
+        other = self._neighbour(hit, -1 if by_model(hit.drawer) else 1)
+        reply = hit if by_model(hit.drawer) else other
+        answer = reply and _asks(reply) and self._neighbour(reply, 1)
+        if other and not is_filler(other.drawer) and not self._builder.has(other.drawer.id):
+            yield self._trimmed(other, _PARTNER_SIZE)
+        if reply and answer and is_short_answer(answer.drawer) and self._builder.has(reply.drawer.id):
+            yield self._item(answer, _text_of(answer))
 
     def _item(self, hit: Hit, text: str) -> Item:
         return Item("recall", text, hit.drawer, hit=hit, rank=self._ranks[hit.drawer.id])

@@ -14,6 +14,7 @@ from graphpalace.engine import Engine, Namespace
 from graphpalace.facts.history import Fact
 from graphpalace.model import DEFAULT_IMPORTANCE, Drawer, Hit
 from graphpalace.prompt import TokenCounter, already_in
+from graphpalace.text.smalltalk import is_about_oneself
 from graphpalace.times import to_datetime
 
 _SHARE_FOR_FACTS = 1 / 4
@@ -85,7 +86,8 @@ class Context(Namespace):
             opens=opening is not None
         )
         # What was merely said lately has only the room that the question has left.
-        add_opening(builder, (item for item in items if item.section == "recent"), config.wake_up_tokens)
+        recent = [item for item in items if item.section == "recent" and not need.latest]
+        add_opening(builder, filter(_is_about_the_user, recent) if hits else recent, config.wake_up_tokens)
         return builder.render(question, opens=opening is not None)
 
 
@@ -119,6 +121,10 @@ def _builder(
 ) -> Builder:
     counter = checks.optional_function(counter, "count_tokens")
     return Builder(to_datetime(engine.now()), engine.zone(timezone), budget, counter, wing=wing, in_view=in_view)
+
+
+def _is_about_the_user(item: Item) -> bool:
+    return item.drawer is None or item.drawer.kind == "note" or is_about_oneself(item.text)
 
 
 def _is_essential(item: Item) -> bool:

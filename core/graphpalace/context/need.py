@@ -18,7 +18,8 @@ _PAST = re.compile(
     r"\b(?:did|didn't|remind me|remember|recall|again|last time|earlier|previously|ago|so far|was|were|had|about me|"
     r"(?:have|has) (?:i|we)|(?:i|we)(?:'ve| have)? (?:ever|told|said|mentioned)|"
     r"(?:we|you) (?:discussed|talked|said|told|suggested|recommended|gave|wrote|made|decided|agreed)|"
-    r"(?:what|when|where|which|who)(?:'s| is| are)? my|(?:what|when|where|which|who)\b[^,]{0,30}\b(?:do|am) i)\b",
+    r"(?:what|when|where|which|who)(?:'s| is| are)? (?:my|our|\w+'s)|"
+    r"(?:what|when|where|which|who)\b[^,]{0,30}\b(?:do|am) i)\b",
     re.I,
 )
 _OWN = re.compile(r"\b(?:i|my|me|we|our|you)\b|(?-i:[a-z] [A-Z])", re.I)

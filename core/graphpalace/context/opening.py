@@ -28,6 +28,8 @@ _MOST_ROOMS = 8
 _MOST_FACTS = 12
 _SHARE_FOR_FACTS = 1 / 3
 _SAME_STORY = 0.8
+_FEWEST_WORDS_ALONE = 3
+"""With fewer, and no "I", a message such as "a bit shorter" means nothing outside its chat."""
 _PRIORITY = Priority(pinned=2, note=0.1, outdated=-0.25, recency=0.25, half_life=14 * DAY, limit=2000)
 _SENTENCE = re.compile(r"([^.!?。！？\n]+)([.!?。！？]*)")
 
@@ -111,7 +113,8 @@ def _is_small_talk(text: str, record: Record) -> bool:
     if record.kind == "note":
         return PLEASANTRIES.issuperset(words(text))
     stated = " ".join(_stated(*sentence) for sentence in _SENTENCE.findall(text))
-    return all(word in PLEASANTRIES or word.isdigit() for word in words(stated))
+    said = [word for word in words(stated) if word not in PLEASANTRIES and not word.isdigit()]
+    return len(said) < (1 if FIRST_PERSON.search(stated) else _FEWEST_WORDS_ALONE)
 
 
 def _stated(sentence: str, end: str) -> str:

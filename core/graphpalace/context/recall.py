@@ -27,6 +27,9 @@ _EARLIER_CHARACTERS = 300
 _MODELS_WORDS = 2.0
 _SAME_CHAT, _SAME_CHAT_IF_BROAD = 0.1, 0.2
 _LATEST_MESSAGES = 12
+_FAIR_MATCH, _HITS_OF_A_WEAK_MATCH = 0.275, 8
+_FLOOR, _FLOOR_FOR_THE_PAST = 0.35, 0.3
+"""The share of the best score below which a hit is left out."""
 
 
 class Recall:
@@ -62,14 +65,16 @@ class Recall:
                 break
             depth *= 4
         similarity = max((hit.similarity for hit in hits[:10]), default=0.0)
-        return _by_worth(hits, need) if hits and self._is_relevant(similarity, question) else []
+        if not hits or not self._reaches(similarity, self._engine.config.context.min_similarity, question):
+            return []
+        is_weak = not need.broad and similarity < _FAIR_MATCH
+        return _by_worth(_near_the_best(hits, need), need)[: _HITS_OF_A_WEAK_MATCH if is_weak else k]
 
     def _search(self, question: str, depth: int) -> list[Hit]:
         now = self._selection.clock
         return search(self._engine, self._tenant, MEMORIES, question, self._selection, depth, now, "hybrid", self._zone)
 
-    def _is_relevant(self, similarity: float, question: str) -> bool:
-        setting = self._engine.config.context.min_similarity
+    def _reaches(self, similarity: float, setting: float, question: str) -> bool:
         if similarity >= setting * _ramp(len(_WORD.findall(question)), *_FEW_WORDS):
             return True
         with self._engine.store.read(self._tenant) as reader:
@@ -123,6 +128,13 @@ def _distinct(hits: Iterable[Hit]) -> list[Hit]:
     for hit in hits:
         firsts.setdefault(hit.excerpt, hit)
     return list(firsts.values())
+
+
+def _near_the_best(hits: list[Hit], need: Need) -> list[Hit]:
+    # An exact match or a trail lifts one hit far above the rest, which are no worse for that.
+    best = max(hit.score - hit.why.get("exact", 0) - hit.why.get("trail", 0) for hit in hits)
+    floor = best * (_FLOOR_FOR_THE_PAST if need.past or need.broad else _FLOOR)
+    return [hit for hit in hits if hit.score >= floor] or hits[:1]
 
 
 def _by_worth(hits: list[Hit], need: Need) -> list[Hit]:

@@ -27,6 +27,7 @@ _GO_AHEAD = frozenset(
 )
 _LONGEST = 200
 _NARRATION = re.compile(r"(?:(?:ok|okay|now|first|next|great|sure)\W+)*(?:let me|let's|i'll|i will)\b[^\n]{0,60}", re.I)
+_ONESELF = re.compile(r"(?<!can )(?<!do )\b(?:i|im|my|we|our)\b", re.IGNORECASE)
 _SPECIFIC = re.compile(r"[\d`/]|[.!?] \w| (?!I\b)[A-Z]")
 
 
@@ -37,6 +38,10 @@ def is_pleasantry(text: str) -> bool:
 def is_acknowledgement(text: str) -> bool:
     """Whether it only thanks, greets, agrees or says to go on."""
     return len(text) <= _LONGEST and all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
+
+
+def is_about_oneself(text: str) -> bool:
+    return bool(_ONESELF.search(text))
 
 
 def is_narration(text: str) -> bool:
