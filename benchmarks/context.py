@@ -27,7 +27,7 @@ Figures = defaultdict[str, list[float]]
 
 
 def tokens(text: str) -> int:
-    return len(get_tokenizer("gpt-3.5-turbo")(text))
+    return len(get_tokenizer()(text))
 
 
 @cache
