@@ -10,6 +10,7 @@ import numpy as np
 import psycopg
 
 REPOSITORY = Path(__file__).parent.parent
+BLOCK = re.compile("<graphpalace_memory>.*?</graphpalace_memory>", re.DOTALL)
 
 
 class WordEmbedder:

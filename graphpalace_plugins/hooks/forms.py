@@ -30,18 +30,13 @@ class Form(Protocol):
     def signature(self, message: Any) -> str:
         """Of its signed thinking, or ""."""
 
-    def is_summary(self, message: Any) -> bool:
-        """A summary carries memory as a user's message does, but is not captured."""
-
     def with_memory(self, message: Any, block: str) -> Any: ...
-
-    def without_memory(self, message: Any) -> Any: ...
 
     def without_signed_thinking(self, message: Any) -> Any | None:
         """A reply that was made over memory which has changed since, or None if nothing is left of it."""
 
 
-class _Standard:
+class StandardForm:
     """OpenAI- and Anthropic-style dicts and SDK objects, LangChain messages, (role, content) pairs and `Message`."""
 
     def read(self, message: Any) -> Message | None:
@@ -61,6 +56,7 @@ class _Standard:
         return "".join(map(_signature, content)) if isinstance(content, list) else ""
 
     def is_summary(self, message: Any) -> bool:
+        """A summary carries memory as a user's message does, but is not captured."""
         return bool(_field(_field(message, "additional_kwargs"), "lc_source") == "summarization")
 
     def with_memory(self, message: Any, block: str) -> Any:
@@ -92,7 +88,7 @@ class _Standard:
         return _with_content(message, content) if content or _field(message, "tool_calls") else None
 
 
-STANDARD: Form = _Standard()
+STANDARD = StandardForm()
 
 
 def without_reasoning(text: str) -> str:

@@ -3,20 +3,21 @@
 import asyncio
 import copy
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
 from functools import partial
 from typing import Any, Literal, Self
 
 from graphpalace import Drawer, Given, Hit, InputError, Message, Palace
 from graphpalace.prompt import TokenCounter, strip_blocks
-from graphpalace_plugins.hooks.adapting import require_palace, whole_number
+from graphpalace_plugins.hooks.adapting import TimeZone, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
 from graphpalace_plugins.hooks.forms import STANDARD, Form
 from graphpalace_plugins.hooks.recalling import Recaller
 from graphpalace_plugins.hooks.runner import HookRunner
+
+Blocks = Sequence[tuple[Given | None, bool]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Session:
         strict: bool = False,
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
-        timezone: str | tzinfo | Callable[[str], str | tzinfo | None] | None = None,
+        timezone: TimeZone | None = None,
     ) -> None:
         require_palace(palace)
         if only_wing and wing is None:
@@ -69,7 +70,9 @@ class Session:
         self.conversation = conversation or uuid.uuid4().hex
         self._is_named = conversation is not None
         self._max_tokens = _budget(max_tokens, palace.config.context.max_tokens)
+        self._channel = ""
         self._pauses = 0
+        self._resent: tuple[list[str], Blocks] = ([], [])
         self._recalled = _Recalled()
         self._runner = HookRunner(palace, plugins, strict=strict)
         self._capturer = Capturer(palace, self._runner, wing, room)
@@ -101,7 +104,8 @@ class Session:
             return ""
         self._recalled = _Recalled(given.question, given.hits, recorded=self._is_named)
         if self._is_named:
-            self._runner.guarded("Recording the block", lambda: self.palace.given.add(self.conversation, given), None)
+            record = partial(self.palace.given.add, self.conversation, given, channel=self._channel)
+            self._runner.guarded("Recording the block", record, None)
         return given.text
 
     def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
@@ -258,7 +262,7 @@ class Session:
             ids = [hit.drawer.id for hit in own.hits]
             current = {(drawer.id, drawer.content) for drawer in self.palace.get_many(ids)}
             return replace(own, hits=[hit for hit in own.hits if (hit.drawer.id, hit.drawer.content) in current])
-        given = self.palace.given.last(self.conversation)
+        given = self.palace.given.last(self.conversation, channel=self._channel)
         if given is None:
             return _Recalled()
         # Until the question has been captured, only the session that asked it knows its words.
@@ -277,19 +281,25 @@ class Session:
         return guarded("Capture", capture, [])
 
 
+def on_channel(session: Session, channel: str) -> Session:
+    """Keep what a session gives apart from what the conversation's other readers give."""
+    session._channel = channel
+    return session
+
+
 def prepared(
     session: Session,
     messages: Iterable[Any],
     form: Form = STANDARD,
     *,
     prompt: Iterable[str] = (),
-    channel: str = "",
     question: str | None = None,
+    recall: bool = True,
 ) -> list[Any]:
     """`Session.prepare` for an adapter. Blocks that are there already stay, since they may be another's.
 
-    `prompt` has other texts that the model sees. `channel` tells two adapters of one chat apart. `question` is what to
-    recall for, if a summary has taken the place of the user's message.
+    `prompt` has other texts that the model sees. `question` is what to recall for, if a summary has taken the place of
+    the user's message. Without `recall`, only the recorded blocks are resent.
     """
     messages = list(messages)
     said: dict[int, Message] = {}
@@ -307,9 +317,15 @@ def prepared(
         session._recalled = _Recalled(given.question, given.hits)
         return given
 
-    thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read, channel))
-    resend = partial(session.palace.given.resend, session.conversation, history, build, thread=thread)
-    blocks: Sequence[tuple[Given | None, bool]] = session._runner.guarded("Recall", resend, [])
+    def resend() -> Blocks:
+        thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read))
+        log, channel = session.palace.given, session._channel
+        return log.resend(session.conversation, history, build if recall else None, channel=channel, thread=thread)
+
+    # If the palace fails within a tool loop, the model must still get what its thinking was signed over.
+    questions = [session.conversation, *(message.content for message in history if message.role == "user")]
+    blocks = session._runner.guarded("Recall", resend, session._resent[1] if session._resent[0] == questions else [])
+    session._resent = questions, blocks
     turns = iter(blocks)
     request, is_intact = [], True
     for position, message in enumerate(messages):

@@ -6,6 +6,7 @@ from typing import TypeVar
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage
 
 from graphpalace import Message
+from graphpalace_plugins.hooks.forms import StandardForm
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -15,8 +16,14 @@ PAUSED = "graphpalace_paused"
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 
 
-def is_summary(message: BaseMessage) -> bool:
-    return message.additional_kwargs.get("lc_source") == "summarization"
+class _Form(StandardForm):
+    def read(self, message: BaseMessage) -> Message | None:
+        """An agent's state may hold roles of the application's own, which are no error here."""
+        return super().read(message) if role(message) or is_summary(message) else None
+
+
+FORM = _Form()
+is_summary = FORM.is_summary
 
 
 def role(message: BaseMessage) -> str | None:
@@ -33,14 +40,7 @@ def spoken(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
 
 
 def for_palace(messages: Iterable[BaseMessage]) -> list[Message]:
-    # The speaker is part of a message's identity, and a client that resends a chat leaves the agent's name out.
-    return [
-        Message(
-            who, str(message.text), id=message.id or None, speaker=(message.name or None) if who == "user" else None
-        )
-        for message in messages
-        if (who := role(message))
-    ]
+    return [said for message in spoken(messages) if (said := FORM.read(message))]
 
 
 def turn_start(messages: Sequence[BaseMessage]) -> int:

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import takewhile
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired, TypeVar, cast
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_json
@@ -19,7 +19,15 @@ from pydantic_core import to_json
 from graphpalace import Hit, InputError, Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import private_turn, session_options, setting
+from graphpalace_plugins.hooks.adapting import (
+    Placement,
+    TimeZone,
+    in_system_prompt,
+    private_turn,
+    session_options,
+    setting,
+)
+from graphpalace_plugins.hooks.session import on_channel
 from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, thread_id
 from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
 from graphpalace_plugins.langchain.recent import RecentValues
@@ -41,11 +49,12 @@ class _State(AgentState[Any]):
 
 
 class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
-    """Keeps each turn, and adds wake-up and recall to the system prompt of each model call.
+    """Keeps each turn, and sends each of the user's messages to the model with a block of memory.
 
     The conversation is the run's `thread_id`. `tenant_key` names the value in a run's context or config that says whose
-    memory it uses, and with None every run uses the palace's tenant. `name` tells two of these apart in one agent. The
-    other options are those of `Session`.
+    memory it uses, and with None every run uses the palace's tenant. `name` tells two of these apart in one agent.
+    `placement="system"` puts one block at the end of the system prompt instead, and rewrites it for each question,
+    which defeats prompt caches and signed thinking. The other options are those of `Session`.
 
     Raises `InputError` for a bad option, or for a `tenant_key` on a palace that is not the default tenant's. A run that
     lacks the key's value raises it too, whatever `strict` is.
@@ -65,11 +74,15 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         strict: bool = False,
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
+        timezone: TimeZone | None = None,
+        placement: Placement = "user",
         name: str | None = None,
     ) -> None:
         plugins = tuple(plugins)  # each run reads them again
         self._options = session_options(locals())
-        Session(palace, **self._options)  # a bad option fails now, not in the first chat
+        # A bad option fails now, not in the first chat. A function of the tenant's name knows only real users.
+        Session(palace, **self._options | ({"timezone": None} if callable(timezone) else {}))
+        self._in_system_prompt = in_system_prompt(placement)
         check_tenant_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name
         self._running: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
@@ -95,7 +108,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> None:
         """Give feedback on a thread's last recall, as `Session.reward` does.
 
-        `thread_id` and `tenant` are as in `last_recall`. It does nothing if this process has not run the thread lately.
+        `thread_id` and `tenant` are as in `last_recall`.
 
         Raises `InputError` if there is a `tenant_key` and no `tenant`.
         """
@@ -103,9 +116,9 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
             session.reward(useful, misleading=misleading)
 
     def last_recall(self, *, thread_id: object = None, tenant: object = None) -> list[Hit]:
-        """Return the hits that a thread's model was last given, or none if this process has not run the thread lately.
+        """Return the hits that a thread's model was last given, by any process, without those since deleted.
 
-        With no `thread_id` it is the last run that had none. With no `tenant` it is the palace's.
+        With no `thread_id` it is this process's last run that had none. With no `tenant` it is the palace's.
 
         Raises `InputError` if there is a `tenant_key` and no `tenant`.
         """
@@ -116,8 +129,14 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         if tenant is None and self._tenant_key is not None:
             raise InputError(f"Say whose recall you mean: pass tenant= the user's {self._tenant_key}.")
         name = self._palace.tenant if tenant is None else str(tenant)
-        run = self._latest.get((name, None if thread is None else str(thread)))
-        return run.session if run else None
+        if run := self._latest.get((name, None if thread is None else str(thread))):
+            return run.session  # it knows the question, even if that was not stored
+        is_named = thread is not None and str(thread).strip()
+        return self._session(self._palace.for_tenant(name), str(thread)) if is_named else None
+
+    def _session(self, palace: Palace, thread: str | None, *, delegated: bool = False) -> Session:
+        channel = (self._name or "") + "/delegated" * delegated
+        return on_channel(Session(palace, conversation=thread, **self._options), channel)
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         """Give the run an id, and in a pause mark its question as private."""
@@ -127,13 +146,13 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         if is_paused(runtime.context):
             # The mark stays with the thread, so the turn is still private after a failure, a resume or a restart.
             unanswered = takewhile(lambda message: role(message) == "user", reversed(spoken(state["messages"])))
-            update["messages"] = [marked_private(message) for message in unanswered]
+            update["messages"] = [marked_private(message) for message in unanswered if message.id]  # or it is added
         return update
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        """Keep what has been said so far, and call the model with memory at the end of its system prompt."""
+        """Keep what has been said so far, and call the model with memory, which the state never holds."""
         run, request = self._before_call(request)
         with _noting_failure(run):
             response = handler(request)
@@ -148,7 +167,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         """Keep the rest of the turn, unless the run never called the model or is another agent's tool in its thread."""
         key, run = self._run(state, runtime)
         self._running.drop(key)
-        if not run.unscreened and not _is_delegated():
+        if not run.unscreened and not _is_delegated(runtime):
             run.capture(_with_structured_answer(state), private=_is_private(state, runtime.context))
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -180,11 +199,10 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> tuple[Hashable, AgentRun]:
         palace, thread = palace_of_caller(self._palace, self._tenant_key, runtime.context), thread_id()
         # A resumed run skips before_agent, and so has no id. Its control tells it from an earlier resume.
-        namespace = runtime.execution_info.checkpoint_ns.rpartition("|")[0] if runtime.execution_info else ""
-        key = (palace.tenant, thread, namespace, state.get(_RUN) or runtime.control)
+        key = (palace.tenant, thread, _callers(runtime), state.get(_RUN) or runtime.control)
         run = self._running.get(key)
         if run is None:
-            run = AgentRun(Session(palace, conversation=thread, **self._options), opening)
+            run = AgentRun(self._session(palace, thread, delegated=_is_delegated(runtime)), opening)
             run.session.conversation = thread or state.get(_RUN) or run.session.conversation
         self._running.put(key, run)
         return key, run
@@ -194,14 +212,17 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         state, system = request.state, request.system_message
         _, run = self._run(state, request.runtime)
         private = _is_private(state, request.runtime.context)
-        if not _is_delegated():
+        if not _is_delegated(request.runtime):
             chat = (run.session.palace.tenant, thread_id())
             if earlier := self._latest.get(chat):
                 run.take_over_from(earlier, state["messages"])
             self._latest.put(chat, run)
             run.capture(state["messages"], private=private, redacting=_PII_STATE in state)
         with run.session.paused() if private else nullcontext():  # so that feedback cannot store a private question
-            block = run.recall(state["messages"], [system, *request.messages] if system else request.messages)
+            seen = (state["messages"], request.messages, str(system.text) if system else "")
+            if not self._in_system_prompt:
+                return run, request.override(messages=cast(list[AnyMessage], run.with_memory(*seen)))
+            block = run.system_block(*seen)
         return run, request.override(system_message=with_block(system, block)) if block else request
 
 
@@ -209,9 +230,14 @@ def _is_private(state: Mapping[str, Any], context: object) -> bool:
     return is_paused(context) or in_private_turn(state["messages"])
 
 
-def _is_delegated() -> bool:
-    """Whether a remembering agent's tool runs this one in the same thread. Then its "user" is only the other model."""
-    return thread_id() in _calling_threads.get()
+def _callers(runtime: Runtime[Any]) -> tuple[str, ...]:
+    """The steps of other graphs within which this agent runs, each as "node:id"."""
+    return tuple(runtime.execution_info.checkpoint_ns.split("|")[:-1]) if runtime.execution_info else ()
+
+
+def _is_delegated(runtime: Runtime[Any]) -> bool:
+    """Whether another agent's tool runs this one in the same thread. Then its "user" is only the other model."""
+    return thread_id() in _calling_threads.get() or any(step.startswith("tools:") for step in _callers(runtime))
 
 
 @contextmanager

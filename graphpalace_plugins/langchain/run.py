@@ -1,13 +1,17 @@
 """One run of an agent: what it has to keep, and what it has recalled."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import count
 
 from langchain_core.messages import BaseMessage
 
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.session import prepared
 from graphpalace_plugins.langchain.messages import (
+    FORM,
     for_palace,
     is_summary,
     role,
@@ -24,7 +28,8 @@ class AgentRun:
         self.session = session
         self.failed = False
         """Whether the latest call of the model raised."""
-        self._opening = opening
+        self._own_id = uuid.uuid4().hex
+        self._opening = None if opening is None else self._with_ids(opening)
         self._history_ids: set[str | None] | None = None
         self._question: BaseMessage | None = None
         self._first_ids: dict[str | None, str | None] = {}
@@ -40,18 +45,22 @@ class AgentRun:
         """If this run asks again what the model failed to answer, it is a retry, and the question is kept once."""
         if not (earlier.failed and earlier._question and messages and self.unscreened):
             return
-        before, now = earlier._question, messages[turn_start(messages)]
+        before, now = earlier._question, self._with_ids(messages)[turn_start(messages)]
         if before.text == now.text and all(message.id != before.id for message in messages):
             self._first_ids[now.id] = earlier._first_ids.get(before.id, before.id)
             self.session.conversation = earlier.session.conversation
 
     def capture(self, messages: Sequence[BaseMessage], *, private: bool, redacting: bool = False) -> None:
         """Keep the history the first time, and the current turn each time."""
+        messages = self._with_ids(messages)
         with self.session.paused() if private else nullcontext():
             if self._history_ids is None:
                 messages = messages if redacting else [*self._summarized_away(messages), *messages]
                 history = self._history(messages)
-                self.session.record_history(for_palace(without_private_turns(history)))
+                earlier = for_palace(without_private_turns(history))
+                self.session.record_history(
+                    replace(said, id=None) if self._is_own(said.id) else said for said in earlier
+                )
                 self._history_ids, self._opening = {message.id for message in history}, None
             fresh = [message for message in messages if message.id not in self._history_ids]
             turn = for_palace(fresh if private else without_private_turns(fresh))
@@ -61,21 +70,39 @@ class AgentRun:
         with self.session.paused():
             self.session.record_messages(for_palace(messages))
 
-    def recall(self, messages: Sequence[BaseMessage], prompt: Sequence[BaseMessage]) -> str:
-        """The memory block. It is made again only for a new question, or when a summary has shortened the prompt."""
-        asked = [message for message in messages if role(message) == "user"]
-        summaries = [message for message in messages if is_summary(message)]
-        self._question = asked[-1] if asked else self._question or next(iter(summaries), None)
-        question = str(self._question.text) if self._question else ""
-        occasion = (question, [summary.id for summary in summaries])
+    def with_memory(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> list[BaseMessage]:
+        """The messages to be sent, each question with its block."""
+        question = self._find_question(state)
+        last = next((message for message in reversed(sent) if role(message) == "user" or is_summary(message)), None)
+        return prepared(self.session, sent, FORM, prompt=[system], question=question if is_summary(last) else None)
+
+    def system_block(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> str:
+        """It is made again only for a new question, or when a summary has shortened the prompt."""
+        question = self._find_question(state)
+        occasion = (question, [message.id for message in state if is_summary(message)])
         if occasion != self._recalled_for:
-            self._block = self.session.context(question, prompt=[str(message.text) for message in prompt])
+            texts = [str(message.text) for message in sent]
+            self._block = self.session.context(question, prompt=[system, *texts] if system else texts)
             self._recalled_for = occasion
         return self._block
 
+    def _find_question(self, messages: Sequence[BaseMessage]) -> str:
+        asked = [message for message in self._with_ids(messages) if role(message) == "user"]
+        self._question = asked[-1] if asked else self._question or next(filter(is_summary, messages), None)
+        return str(self._question.text) if self._question else ""
+
+    def _with_ids(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+        """Some graphs leave a message with no id. Within this run, its place among such messages stands for one."""
+        ids = (f"{self._own_id}:{place}" for place in count())
+        return [message if message.id else message.model_copy(update={"id": next(ids)}) for message in messages]
+
+    def _is_own(self, id: str | None) -> bool:
+        return str(id).startswith(self._own_id)
+
     def _history(self, messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
         if self._opening is None:
-            return messages[: turn_start(messages)]
+            start = turn_start(messages)  # a question with no id was stored under another, so only its text finds it
+            return messages[: start + any(self._is_own(message.id) for message in messages[start : start + 1])]
         said = spoken(self._opening)
         asks = bool(said) and role(said[-1]) == "user"
         earlier = {message.id for message in (said[:-1] if asks else said)}

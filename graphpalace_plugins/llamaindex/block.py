@@ -1,15 +1,19 @@
-"""The memory block that puts wake-up and recall in front of a chat history."""
+"""The memory block that gives a chat's history its memory."""
 
+import asyncio
 import copy
 from typing import Any
 
+from llama_index.core.base.llms.types import ContentBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 from llama_index.core.memory import BaseMemoryBlock
 from pydantic import Field, PrivateAttr
 
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.llamaindex.messages import is_question, is_reply
+from graphpalace_plugins.hooks.adapting import Placement
+from graphpalace_plugins.hooks.session import prepared
+from graphpalace_plugins.llamaindex.messages import ChatMessageForm, is_answer, is_question, is_reply
 
 # ReActAgent throws away a prompt's first system message, so the memories come second.
 _LEAD_IN = "Notes from long-term memory follow."
@@ -18,22 +22,41 @@ _LEAD_IN = "Notes from long-term memory follow."
 class RecallBlock(BaseMemoryBlock[list[ChatMessage]]):
     """Reads from one session, and stores nothing. It works in any `Memory`.
 
-    It gives messages, since text would go through `Memory`'s template, which reads markup in what it renders.
+    A block's result can only go before the history or into its last question. So, as `Memory` itself does, it writes
+    into the copy of the history that it is shown. What has no question to go with is returned as system messages: text
+    would go through `Memory`'s template, which reads markup in what it renders.
     """
 
     name: str = "graphpalace"
     accept_short_term_memory: bool = False
     session: Session = Field(exclude=True, repr=False)
+    placement: Placement = "user"
 
     _question: str | None = PrivateAttr(default=None)
     _context: str = PrivateAttr(default="")
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
-        context = await self._context_for(messages or [])
+        messages = messages or []
+        # Only a `Memory` passes the session id. Another caller's messages are its own.
+        if self.placement == "user" and "session_id" in block_kwargs and any(map(is_question, messages)):
+            context = await asyncio.to_thread(self._insert, messages)
+        else:
+            context = await self._context_for(messages)
         return [ChatMessage(role="system", content=text) for text in (_LEAD_IN, context)] if context else []
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         """A block is handed only what overflows the history, which is too little and too late to capture."""
+
+    def _insert(self, messages: list[ChatMessage]) -> str:
+        """Put each question's block into it. Return the last one's, if that question is not in the history yet."""
+        history = without_repeated_question(messages)
+        question = next(filter(is_question, reversed(history))).content or ""
+        is_over = is_answer(history[-1]) and question == self._question  # agents read once more after answering
+        self._question, is_pending = question, _is_input(history[-1])
+        request = prepared(self.session, history, ChatMessageForm(), recall=not is_over)
+        for message, sent in zip(history, request, strict=True):
+            message.blocks = sent.blocks
+        return (request[-1].content or "").removesuffix(question).strip() if is_pending else ""
 
     async def _context_for(self, messages: list[ChatMessage]) -> str:
         questions = [message.content or "" for message in messages if is_question(message)]
@@ -55,34 +78,40 @@ def start_turn(block: RecallBlock) -> None:
     block._question = None
 
 
+def without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """An agent puts its question in the history, and then passes it again with each read."""
+    questions = [message.content for message in messages if is_question(message)]
+    repeated = len(questions) > 1 and questions[-1] == questions[-2]
+    return messages[:-1] if repeated and is_question(messages[-1]) and not is_answer(messages[-2]) else messages
+
+
 def without_recall(messages: list[ChatMessage]) -> list[ChatMessage]:
     """The messages without what the block added to them."""
     kept = []
     for message in messages:
-        blocks = [block for block in message.blocks if not _is_recall(block, message.role)]
+        blocks = [own for block in message.blocks if (own := _own_part(block, message.role))]
         if blocks or not message.blocks:
             kept.append(message.model_copy(update={"blocks": blocks}))
     return kept
 
 
-def with_recall_in_question(messages: list[ChatMessage]) -> list[ChatMessage]:
-    """Move the block's text from its system message to the start of the latest user message."""
-    recalled = [
-        block
-        for message in messages
-        for block in message.blocks
-        if isinstance(block, TextBlock) and block.text != _LEAD_IN and _is_recall(block, message.role)
-    ]
-    history = without_recall(messages)
-    question = next(filter(is_question, reversed(history)), None)
-    if question:
-        question.blocks = [*recalled, *question.blocks]
-    elif recalled:
-        history.append(ChatMessage(role="user", blocks=recalled))
-    return history
+def with_recall_last(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """Move the block's system messages to the end, as the user's, where the question is about to follow."""
+    for position, message in enumerate(messages[:-1]):
+        if message.role == MessageRole.SYSTEM and message.blocks[-1:] == [TextBlock(text=_LEAD_IN)]:
+            others = message.blocks[:-1]  # of other memory blocks
+            rest = [*messages[:position], *([ChatMessage(role="system", blocks=others)] if others else [])]
+            return [*rest, *messages[position + 2 :], ChatMessage(role="user", blocks=messages[position + 1].blocks)]
+    return messages
 
 
-def _is_recall(block: object, role: MessageRole) -> bool:
+def _is_input(message: ChatMessage) -> bool:
+    """`Memory` makes a bare message of its `input`, whereas one that comes from the chat store has every field."""
+    return is_question(message) and "additional_kwargs" not in message.model_fields_set
+
+
+def _own_part(block: ContentBlock, role: MessageRole) -> ContentBlock | None:
     if not isinstance(block, TextBlock) or not block.text:
-        return False
-    return not strip_blocks(block.text) or (role == MessageRole.SYSTEM and block.text == _LEAD_IN)
+        return block
+    text = "" if role == MessageRole.SYSTEM and block.text == _LEAD_IN else strip_blocks(block.text)
+    return block.model_copy(update={"text": text}) if text else None

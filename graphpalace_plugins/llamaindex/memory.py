@@ -15,8 +15,15 @@ from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import private_turn, session_options, setting
-from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_in_question, without_recall
+from graphpalace_plugins.hooks.adapting import (
+    Placement,
+    TimeZone,
+    in_system_prompt,
+    private_turn,
+    session_options,
+    setting,
+)
+from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_last, without_recall
 from graphpalace_plugins.llamaindex.messages import is_question, spoken
 
 # The tasks and threads of a run inherit this, so a run that starts in a pause stays private after the pause ends.
@@ -46,19 +53,26 @@ class PalaceMemory(Memory):
         strict: bool = False,
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
+        timezone: TimeZone | None = None,
+        placement: Placement = "user",
         **options: Any,
     ) -> Self:
         """Return a memory for the conversation `session_id`, or with None for a new one.
 
-        The named keywords are `Session`'s, and `options` are those of `Memory.from_defaults`. A `chat_history` among
-        them is stored too.
+        Each of the user's messages goes to the model with a block of memory. `placement="system"`, or
+        `insert_method="system"`, gives one block in system messages instead, and rewrites it for each question, which
+        defeats prompt caches and signed thinking. The other named keywords are `Session`'s, and `options` are those of
+        `Memory.from_defaults`. A `chat_history` among them is stored too.
 
         Raises `InputError` for an option that either refuses.
         """
         session = Session(palace, conversation=session_id, **session_options(locals()))
         history = options.pop("chat_history", None)
+        if in_system_prompt(placement) or options.get("insert_method") == InsertMethod.SYSTEM:
+            placement = "system"
         try:
-            blocks = [RecallBlock(session=session), *(options.pop("memory_blocks", None) or ())]
+            # It is read last, so that the other blocks see the history without memory.
+            blocks = [*(options.pop("memory_blocks", None) or ()), RecallBlock(session=session, placement=placement)]
             memory = cast(Self, cls.from_defaults(_history_key(session), memory_blocks=blocks, **options))
         except (TypeError, ValueError) as error:
             raise InputError(f"Pass only options that Memory.from_defaults accepts: {error}") from error
@@ -67,7 +81,7 @@ class PalaceMemory(Memory):
         return memory
 
     def model_post_init(self, context: Any, /) -> None:
-        recall = next((block for block in self.memory_blocks if isinstance(block, RecallBlock)), None)
+        recall = next((block for block in self.memory_blocks[::-1] if isinstance(block, RecallBlock)), None)
         if recall is None:
             raise PalaceError("A PalaceMemory needs a palace. Make it with PalaceMemory.from_palace(palace).")
         self._recall = recall
@@ -98,9 +112,9 @@ class PalaceMemory(Memory):
             self.session.reward(useful, misleading=misleading)
 
     async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
-        """Return the short-term history with wake-up and recall for `input`, or with None for the latest question."""
+        """Return the short-term history with memory, for `input` too, or with None for the latest question."""
         messages = await super().aget(input.content if isinstance(input, ChatMessage) else input, **block_kwargs)
-        return with_recall_in_question(messages) if self.insert_method == InsertMethod.USER else messages
+        return with_recall_last(messages) if self._recall.placement == "user" else messages
 
     async def aput(self, message: ChatMessage) -> None:
         """As `aput_messages`, for one."""

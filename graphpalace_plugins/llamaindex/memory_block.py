@@ -10,9 +10,10 @@ from pydantic import PrivateAttr
 from graphpalace import Palace
 from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import session_options
-from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn
-from graphpalace_plugins.llamaindex.messages import is_question, is_reply, spoken
+from graphpalace_plugins.hooks.adapting import Placement, TimeZone, in_system_prompt, session_options
+from graphpalace_plugins.hooks.session import on_channel
+from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, without_repeated_question
+from graphpalace_plugins.llamaindex.messages import is_question, spoken
 from graphpalace_plugins.llamaindex.progress import Progress
 
 _CHATS_KEPT = 1024
@@ -21,8 +22,9 @@ _CHATS_KEPT = 1024
 class PalaceMemoryBlock(RecallBlock):
     """Recalls, and stores what its `Memory` shows it: the history at each read, and whatever overflows.
 
-    The conversation is the memory's `session_id`. With `capture=False` it only recalls. The other keywords are
-    `Session`'s, and raise as they do there, or else `BaseMemoryBlock`'s.
+    The conversation is the memory's `session_id`. With `capture=False` it only recalls. `placement` is as in
+    `PalaceMemory.from_palace`. The other keywords are `Session`'s, and raise as they do there, or else
+    `BaseMemoryBlock`'s.
     """
 
     accept_short_term_memory: bool = True
@@ -42,10 +44,13 @@ class PalaceMemoryBlock(RecallBlock):
         strict: bool = False,
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
+        timezone: TimeZone | None = None,
+        placement: Placement = "user",
         **options: Any,
     ) -> None:
         session = Session(palace, conversation=uuid.uuid4().hex, **session_options(locals()))
-        super().__init__(session=session, **options)
+        on_channel(session, options.get("name", ""))
+        super().__init__(session=session, placement="system" if in_system_prompt(placement) else "user", **options)
         self.capture = capture
 
     async def aput(
@@ -58,7 +63,7 @@ class PalaceMemoryBlock(RecallBlock):
             await self.session.arecord_history(said)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
-        history = _without_repeated_question(messages or [])
+        history = without_repeated_question(messages or [])
         progress = self._switch_to(block_kwargs.get("session_id"))
         if self.capture and (said := spoken(history)):
             await progress.read(self.session, said)
@@ -72,10 +77,3 @@ class PalaceMemoryBlock(RecallBlock):
         if len(self._chats) > _CHATS_KEPT:
             del self._chats[next(iter(self._chats))]
         return progress
-
-
-def _without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:
-    """An agent puts its question in the history, and then passes it again with each read."""
-    questions = [message.content for message in messages if is_question(message)]
-    repeated = len(questions) > 1 and questions[-1] == questions[-2]
-    return messages[:-1] if repeated and is_question(messages[-1]) and not is_reply(messages[-2]) else messages

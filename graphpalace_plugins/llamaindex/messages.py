@@ -1,16 +1,16 @@
 """Tell what the user and the assistant said from the rest of a LlamaIndex chat history."""
 
-import re
 from collections.abc import Iterable
 
-from llama_index.core.llms import ChatMessage, MessageRole
+from llama_index.core.base.llms.types import ThinkingBlock, ToolCallBlock
+from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
 from graphpalace import Message
+from graphpalace_plugins.hooks.forms import without_reasoning
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _CODE_RESULT = "Result of executing the code given:\n"  # CodeActAgent sends its tool's output as the user
 _NOTHING_RETRIEVED = "Empty Response"  # a context engine's reply when it has not asked the model
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 
 
 def is_question(message: ChatMessage) -> bool:
@@ -21,6 +21,12 @@ def is_reply(message: ChatMessage) -> bool:
     return message.role in _ASSISTANT
 
 
+def is_answer(message: ChatMessage) -> bool:
+    """Whether a reply ends its turn, as a call of a tool does not."""
+    calls = message.additional_kwargs.get("tool_calls") or any(isinstance(b, ToolCallBlock) for b in message.blocks)
+    return is_reply(message) and not calls and bool(_react_answer(message.content or ""))
+
+
 def spoken(messages: Iterable[ChatMessage]) -> list[Message]:
     """The user's and the assistant's words, without system prompts, tool traffic or reasoning."""
     kept = []
@@ -29,8 +35,33 @@ def spoken(messages: Iterable[ChatMessage]) -> list[Message]:
         if is_question(message):
             kept.append(Message("user", text))
         elif is_reply(message) and text != _NOTHING_RETRIEVED:
-            kept.append(Message("assistant", _THINKING.sub("", _react_answer(text))))
+            kept.append(Message("assistant", without_reasoning(_react_answer(text))))
     return kept
+
+
+class ChatMessageForm:
+    def read(self, message: ChatMessage) -> Message | None:
+        role = "user" if is_question(message) else "assistant" if is_reply(message) else None
+        return Message(role, message.content or "") if role else None
+
+    def signature(self, message: ChatMessage) -> str:
+        return "".join(map(_signature, message.blocks))
+
+    def with_memory(self, message: ChatMessage, block: str) -> ChatMessage:
+        # It joins the user's text, since some clients refuse a message of several blocks.
+        first = next((own for own in message.blocks[:1] if isinstance(own, TextBlock)), None)
+        blocks = [TextBlock(text=f"{block}\n\n{first.text if first else ''}"), *message.blocks[bool(first) :]]
+        return message.model_copy(update={"blocks": blocks})
+
+    def without_signed_thinking(self, message: ChatMessage) -> ChatMessage:
+        if not self.signature(message):
+            return message
+        blocks = [block for block in message.blocks if not _signature(block)]
+        return message.model_copy(update={"blocks": blocks or [TextBlock(text="…")]})  # an empty reply is refused
+
+
+def _signature(block: object) -> str:
+    return str(block.additional_information.get("signature") or "") if isinstance(block, ThinkingBlock) else ""
 
 
 def _react_answer(text: str) -> str:

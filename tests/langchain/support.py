@@ -7,6 +7,7 @@ from langchain_core.tools import tool
 from langgraph.types import Command
 
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
+from tests.support import BLOCK
 
 APPROVE = Command(resume={"decisions": [{"type": "approve"}]})
 
@@ -50,8 +51,8 @@ def config(thread="t", **values):
 
 
 def memory_given(model, call=-1):
-    first = model.prompts[call][0]
-    return first.text if first.type == "system" else ""
+    """Every block of memory in a prompt."""
+    return "\n".join(BLOCK.findall("\n".join(message.text for message in model.prompts[call])))
 
 
 def summarizer():

@@ -5,6 +5,7 @@ import logging
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from graphpalace import checks
@@ -32,35 +33,37 @@ class GivenLog(Namespace):
     """A record holds the block's lines and their sources, and only a keyed hash of the question.
 
     An item is gone once its memory is deleted, edited or expired. A chat's records expire 30 days after its last turn.
+    `channel` tells apart two readers of one conversation, such as an agent and its subagent.
     """
 
     def list(self, conversation: str) -> builtins.list[Given]:
-        """Return what each turn of a conversation was given, oldest first."""
+        """Return what each turn of a conversation was given, on any channel, oldest first."""
         return self._latest(conversation, None)
 
-    def last(self, conversation: str) -> Given | None:
+    def last(self, conversation: str, *, channel: str = "") -> Given | None:
         """Return what a conversation's latest turn was given, or None if there is no record."""
-        return next(iter(self._latest(conversation, 1)), None)
+        return next(iter(self._latest(conversation, channel)), None)
 
-    def add(self, conversation: str, given: Given) -> None:
+    def add(self, conversation: str, given: Given, *, channel: str = "") -> None:
         """Record a block that will not be resent, such as one for a system prompt."""
-        self._save(self._turn(checks.name(conversation, "conversation"), given), given)
+        self._save(self._turn(checks.name(conversation, "conversation"), channel, given), given)
 
     def resend(
         self,
         conversation: str,
         messages: Iterable[Message],
-        build: Callable[[Sequence[Given]], Given],
+        build: Callable[[Sequence[Given]], Given] | None,
         *,
+        channel: str = "",
         thread: str = "",
     ) -> Sequence[tuple[Given | None, bool]]:
         """Return, for each user message of a history, its block and whether its replies were made over that memory.
 
-        Earlier messages get what they were given before, or None. If the last has no record, `build` is called with
-        the blocks before it, and what it returns is recorded under `conversation`. A history is known by its texts
-        and its replies' ids, among those with the same `thread`.
+        Earlier messages get what they were given before, or None. If the last has no record, `build`, if any, is
+        called with the blocks before it, and what it returns is recorded under `conversation`. A history is known by
+        its texts and its replies' ids, among those with the same `channel` and `thread`.
         """
-        history = History(list(messages), lambda *parts: self._engine.store.keyed_hash(self._tenant, thread, *parts))
+        history = History(list(messages), partial(self._engine.store.keyed_hash, self._tenant, channel, thread))
         if not history.turns:
             return []
         with self._engine.store.read(self._tenant) as reader:
@@ -69,10 +72,10 @@ class GivenLog(Namespace):
             seq = reader.version().seq
             blocks = iter(self._read(reader, [turn for turn in found if turn]))
         givens = [turn and next(blocks) for turn in found]
-        if found[-1] is None:
+        if build and found[-1] is None:
             givens[-1] = given = build([given for given in givens if given])
             prefix = "" if history.is_answered else history.prefixes(found, givens)[-1]
-            turn = self._turn(conversation, given)
+            turn = self._turn(conversation, channel, given)
             chat = next((earlier.chat for earlier in found if earlier), turn.id)
             found[-1] = turn = turn._replace(chat=chat, turn=history.turns[-1], prefix=prefix)
             self._save(turn, given, claimed, seq)
@@ -82,15 +85,18 @@ class GivenLog(Namespace):
             for turn, given, prefix in zip(found, givens, prefixes, strict=True)
         ]
 
-    def _turn(self, conversation: str, given: Given) -> TurnRow:
+    def _turn(self, conversation: str, channel: str, given: Given) -> TurnRow:
         id, question = uuid.uuid4().hex, self._hash(given.question)
-        return TurnRow(id, id, conversation, "", question, "", given.title, given.opens, self._engine.now())
+        return TurnRow(id, id, conversation, channel, "", question, "", given.title, given.opens, self._engine.now())
 
-    def _latest(self, conversation: str, count: int | None) -> builtins.list[Given]:
+    def _latest(self, conversation: str, channel: str | None) -> builtins.list[Given]:
+        """The last turn on a channel, or with None every turn."""
         selection = Selection(self._engine.now(), conversation=checks.name(conversation, "conversation"))
         with self._engine.store.read(self._tenant) as reader:
-            turns = self._turns(reader, "conversation", [conversation])[-(count or 0) :]
-            records = reader.select(MEMORIES, selection, "newest", count and _MESSAGES_SEARCHED) if turns else []
+            turns, limit = self._turns(reader, "conversation", [conversation]), None
+            if channel is not None:
+                turns, limit = [turn for turn in turns if turn.channel == channel][-1:], _MESSAGES_SEARCHED
+            records = reader.select(MEMORIES, selection, "newest", limit) if turns else []
             givens = self._read(reader, turns)
         texts = [checks.decode(record.content) for record in records if record.role == "user"]
         questions = dict(zip(map(self._hash, texts), texts, strict=True))

@@ -13,6 +13,7 @@ class TurnRow(NamedTuple):
     id: str
     chat: str
     conversation: str
+    channel: str
     turn: str
     question: str
     prefix: str

@@ -251,6 +251,7 @@ FORMAT_2 = {
         id TEXT NOT NULL,
         chat TEXT NOT NULL,                 -- the id of the chat's first row; a chat's rows expire together
         conversation TEXT NOT NULL,
+        channel TEXT NOT NULL,              -- tells two readers of one conversation apart
         turn TEXT NOT NULL,                 -- a keyed hash of the history up to the message
         question TEXT NOT NULL,             -- a keyed hash of the message; empty if it was private
         prefix TEXT NOT NULL,               -- a keyed hash of the memory that its replies saw; empty if unknown
