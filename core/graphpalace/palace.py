@@ -36,7 +36,7 @@ from graphpalace.selection import select
 from graphpalace.store.location import locate
 from graphpalace.store.reader import ORDERS
 from graphpalace.store.redirects import followed
-from graphpalace.times import Clock, system_clock, to_datetime, to_micros
+from graphpalace.times import Clock, now_in, own_zone, system_clock, to_datetime
 from graphpalace.trails import feedback
 from graphpalace.writing import edits, erasing
 from graphpalace.writing.edits import KEEP
@@ -381,6 +381,7 @@ class Palace:
         until: When | None = None,
         where: Where | None = None,
         now: When | None = None,
+        timezone: str | tzinfo | None = None,
         mode: Mode = "hybrid",
         collection: str | None = None,
     ) -> list[Hit]:
@@ -390,11 +391,15 @@ class Palace:
         when the question is asked, which gives "last week" its meaning; None is the present. `mode="terms"` loads no
         model, and "vectors" ranks by cosine alone. If the embedder fails, "hybrid" logs that and goes by words.
 
-        Raises `InputError` for a blank query or a malformed filter, `EmbedderMismatchError` if the embedder did not
-        make the palace's vectors, and `EmbedderError` if it fails in the mode "vectors".
+        The query's dates, and a `now` that is a bare date, are days in `timezone`, an IANA name or a tzinfo. None is
+        the zone or offset that `now` states, or else the setting `context.timezone`, or else the palace's default, UTC.
+
+        Raises `InputError` for a blank query, a malformed filter or an unknown zone, `EmbedderMismatchError` if the
+        embedder did not make the palace's vectors, and `EmbedderError` if it fails in the mode "vectors".
         """
         checks.text(query, "The query")
         clock = self._engine.now()
+        zone = self._engine.zone(own_zone(now) if timezone is None else timezone)
         return search(
             self._engine,
             self._tenant,
@@ -402,8 +407,9 @@ class Palace:
             query,
             select(clock, wing, room, conversation, since, until, where),
             checks.whole_number(k, "k", least=1),
-            clock if now is None else to_micros(now, "now"),
+            clock if now is None else now_in(now, zone),
             checks.choice(mode, "mode", MODES),
+            zone,
         )
 
     def feedback(

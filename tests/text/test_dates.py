@@ -1,9 +1,12 @@
 import random
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from graphpalace.text.dates import periods
+from graphpalace.text.query import read
+from graphpalace.times import to_micros
 
 NOW = datetime(2024, 6, 12, 15, 30, tzinfo=UTC)  # a Wednesday
 
@@ -82,9 +85,33 @@ def test_ignores_what_is_no_date(query):
     assert periods(query, NOW) == []
 
 
-def test_counts_days_in_utc():
-    now = datetime(2024, 6, 13, 1, tzinfo=timezone(timedelta(hours=9)))
-    assert spans("yesterday", now) == "2024-06-11/2024-06-12"
+@pytest.mark.parametrize(
+    ("zone", "now", "query", "start", "hours"),
+    [
+        ("Asia/Tokyo", "2024-06-13T01:00+09:00", "yesterday", "2024-06-12T00:00+09:00", 24),
+        ("Asia/Tokyo", "2024-05-03T01:00+09:00", "on 3 May", "2024-05-03T00:00+09:00", 24),
+        ("Asia/Tokyo", "2024-01-01T01:00+09:00", "last year", "2023-01-01T00:00+09:00", 365 * 24),
+        ("Asia/Kolkata", "2024-06-12T01:00+05:30", "on Tuesday", "2024-06-11T00:00+05:30", 24),
+        ("America/Los_Angeles", "2026-03-09T20:00-07:00", "yesterday", "2026-03-08T00:00-08:00", 23),
+        ("America/Los_Angeles", "2026-03-15T20:00-07:00", "last week", "2026-03-02T00:00-08:00", 7 * 24 - 1),
+        ("Europe/Oslo", "2025-12-01T12:00+01:00", "26 October 2025", "2025-10-26T00:00+02:00", 25),
+        ("Europe/Oslo", "2025-07-01T12:00+02:00", "in March", "2025-03-01T00:00+01:00", 31 * 24 - 1),
+        ("Europe/Oslo", "2025-03-30T00:30+01:00", "since yesterday", "2025-03-29T00:00+01:00", 24 + 23),
+        # These zones change their clocks at midnight, which is then missing or comes twice.
+        ("America/Santiago", "2024-09-08T12:00-03:00", "today", "2024-09-08T01:00-03:00", 23),
+        ("America/Santiago", "2024-04-06T12:00-03:00", "since yesterday", "2024-04-05T00:00-03:00", 24 + 25),
+        ("America/Havana", "2024-11-03T00:30-05:00", "today", "2024-11-03T00:00-04:00", 25),
+    ],
+)
+def test_days_are_those_of_the_zone(zone, now, query, start, hours):
+    ((first, last, _),) = read(query, to_micros(now), (), ZoneInfo(zone)).periods
+    assert (first, timedelta(microseconds=last - first)) == (to_micros(start), timedelta(hours=hours))
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "UTC", "Pacific/Pago_Pago"])
+@pytest.mark.parametrize("now", ["0001-01-01T00:00", "0001-01-01T12:00", "9999-12-31T12:00", "9999-12-31T00:00"])
+def test_the_ends_of_the_calendar_break_nothing(zone, now):
+    assert read("since 3 May 2024, yesterday or today", to_micros(now), (), ZoneInfo(zone)).periods
 
 
 def test_never_raises():

@@ -89,7 +89,7 @@ def _endpoint(engine: Engine, tenant: str, graph: GraphArrays, text: str) -> int
     if (node := graph.by_name.get(text, graph.by_name.get(text.strip().casefold()))) is not None:
         return node
     now = engine.now()
-    hits = search(engine, tenant, MEMORIES, text, Selection(now), 5, now, "hybrid")
+    hits = search(engine, tenant, MEMORIES, text, Selection(now), 5, now, "hybrid", engine.zone(None))
     if _LIKE_AN_ID.fullmatch(word := text.strip().casefold()):  # an id has no meaning to be near to
         hits = [hit for hit in hits if word in hit.drawer.content.casefold()]
     else:

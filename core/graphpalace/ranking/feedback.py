@@ -19,7 +19,7 @@ def trails_for(index: Index, candidates: Candidates, query: Query, clock: int, c
 
     @cache
     def as_asked(text: bytes, asked_at: int) -> Query:
-        return read(decode(text), asked_at + query.now - clock, index.summary.speakers)
+        return read(decode(text), asked_at + query.now - clock, index.summary.speakers, query.zone)
 
     def applies(feedback: Feedback) -> bool:
         row = table.row_of.get(feedback.drawer)

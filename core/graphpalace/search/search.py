@@ -1,7 +1,7 @@
 """Answer one search: bring the index up to date, embed the query, rank, and make hits."""
 
 import logging
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from typing import Literal
 
 from graphpalace.arrays import Floats
@@ -31,14 +31,14 @@ def search(
     k: int,
     now: int,
     mode: Mode,
-    zone: tzinfo = UTC,
+    zone: tzinfo,
 ) -> list[Hit]:
     text = shortened(text)
     with engine.indexes.get(tenant, collection) as index:
         if index.summary.empty:
             return []
         index.follow_redirects(selection)  # from here on, the index keeps its redirects in step with its drawers
-        query = Query(now, text) if mode == "vectors" else read(text, now, index.summary.speakers)
+        query = Query(now, text) if mode == "vectors" else read(text, now, index.summary.speakers, zone)
     generation = 0
     if mode != "terms":
         _wait_for_vectors(engine, index)

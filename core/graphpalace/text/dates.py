@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from functools import partial
 
 from dateutil.relativedelta import relativedelta
@@ -41,21 +41,24 @@ _DATE_LEAD = re.compile(rf"\b(?:on|by|the|between|and|to|{_LEAD}) $")
 
 
 def periods(query: str, now: datetime) -> list[Period]:
-    """Return the half-open UTC ranges that `query` names, earliest first.
+    """Return the half-open UTC ranges that `query` names, earliest first. Days are those of `now`'s time zone.
 
     A date with no year is its latest occurrence, since memories lie in the past.
     """
     text = " ".join(query.lower().split())
     if not _CUE.search(text):
         return []
-    now = now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    # The readers count on the wall clock, where every day has 24 hours. Only their results are placed in the zone.
+    today = datetime.combine(now, time.min, UTC)
     found: set[Period] = set()
+
+    def placed(wall: datetime) -> datetime:
+        return wall.replace(tzinfo=now.tzinfo).astimezone(UTC)
 
     def consume(read: _Reader, match: re.Match[str]) -> str:
         try:
             if not _LABELLED.search(_before(match)):
-                found.update(read(match, today))
+                found.update((placed(start), placed(end)) for start, end in read(match, today))
         except (ValueError, OverflowError):
             pass  # "31 February" names nothing
         return "|"  # so that "8 May 2023" is not read again as "May 2023"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +12,7 @@ from graphpalace.text import exact
 from graphpalace.text.dates import periods
 from graphpalace.text.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
 from graphpalace.text.terms import Terms, pack, terms_of, unpack, words
-from graphpalace.times import DAY, to_datetime, to_micros
+from graphpalace.times import end_of_day, to_local, to_micros
 
 _LONGEST = 2000
 # In a message, a speaker's name is mostly a greeting, though it may be the subject.
@@ -33,6 +34,8 @@ class Query:
     name_term: int | None = None
     periods: list[tuple[int, int, float]] = field(default_factory=list)
     """Each one's start, end and weight."""
+    zone: tzinfo = UTC
+    """Whose days the periods are."""
     as_of: int | None = None
     """The end of the past period that the query asks about."""
     only_when: bool = False
@@ -48,13 +51,14 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
 
 
-def read(text: str, now: int, speakers: tuple[str, ...]) -> Query:
+def read(text: str, now: int, speakers: tuple[str, ...], zone: tzinfo = UTC) -> Query:
     """`speakers` are the names that the text may use."""
     terms = np.array(sorted(set(terms_of(text).tolist())), np.uint32)
-    query = Query(now, text, terms, np.ones(len(terms), np.float32), phrases=exact.phrases(text))
-    for start, end in periods(text, to_datetime(now)):
+    query = Query(now, text, terms, np.ones(len(terms), np.float32), zone=zone, phrases=exact.phrases(text))
+    local = to_local(now, zone)
+    for start, end in periods(text, local):
         over = to_micros(end) <= now or PAST_TENSE.search(text)
-        last = max(to_micros(end), now - now % DAY + DAY) if SINCE.search(text) else to_micros(end)
+        last = max(to_micros(end), end_of_day(local)) if SINCE.search(text) else to_micros(end)
         query.periods.append((to_micros(start), last, 1.0 if over else _UNFINISHED_PERIOD))
     if query.periods:
         query.only_when = all(word in _TIME_AND_TALK or word[0].isdigit() for word in words(text))
