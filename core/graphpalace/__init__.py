@@ -16,6 +16,7 @@ from graphpalace.errors import (
 )
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Route, Status, Step, Wing
 from graphpalace.palace import Palace
+from graphpalace.text.markup import readable
 
 if TYPE_CHECKING:
     from graphpalace.archive.checkup import Checkup as Checkup
@@ -82,6 +83,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Wing",
+    "readable",
     *_ON_FIRST_USE,
 ]
 

@@ -16,7 +16,7 @@ from graphpalace.embedding.encoder import Encoder, LoadedEmbedder
 from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
 from graphpalace.index.cache import IndexCache
-from graphpalace.index.entries import with_vectors
+from graphpalace.index.entries import from_format_1, with_vectors
 from graphpalace.store.given import ItemRow, TurnRow
 from graphpalace.store.location import Location
 from graphpalace.store.rows import Row
@@ -35,7 +35,7 @@ class Engine:
         self.clock = clock
         self.config = load_config(config, location.parent if isinstance(location, Path) else None)
         model = None if embedder is None else model_for(embedder, self.config.embedding)
-        self.store = Store(location, self.config.storage)
+        self.store = Store(location, self.config.storage, from_format_1)
         try:
             self.encoder = Encoder(self.store, model, self.config.embedding)
         except BaseException:
@@ -49,6 +49,8 @@ class Engine:
         """What the model was given while the palace could not be written, by tenant."""
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
         _open.add(self)
+        for key in sorted(self.store.unembedded):
+            self.backfill.request(key)
 
     def now(self) -> int:
         return to_micros(self.clock(), "The clock's time")

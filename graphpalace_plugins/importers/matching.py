@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 from graphpalace import Drawer, InputError, Message, Palace
+from graphpalace_plugins.hooks.forms import without_reasoning
 from graphpalace_plugins.importers.cleaning import redacted
 
 _PAGE = 5000
@@ -16,6 +18,11 @@ def stored(palace: Palace, conversation: str) -> Iterator[Drawer]:
         yield from (page := palace.list(conversation=conversation, order="stored", limit=_PAGE, offset=offset))
         if len(page) < _PAGE:
             return
+
+
+def as_stored(message: Message) -> Message:
+    """A reply loses its leading reasoning, as it does in a live chat."""
+    return replace(message, content=without_reasoning(message.content)) if message.role == "assistant" else message
 
 
 def new_messages(
@@ -33,10 +40,16 @@ def known_positions(palace: Palace, conversation: str | None, messages: list[Mes
         Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{position}")
         for position, message in enumerate(messages)
     ]
+    known = _known(palace, conversation, bare := list(map(as_stored, probes)))
+    # The first release stored a reply with its reasoning.
+    return known if bare == probes else known | _known(palace, conversation, probes)
+
+
+def _known(palace: Palace, conversation: str | None, probes: list[Message]) -> set[int]:
     with suppress(InputError):  # the import skips and reports such a message
         drawers = palace.add_messages(probes, conversation=conversation, transcript=True, dry_run=True)
         new = {drawer.message_id for drawer in drawers}
-        return {position for position, probe in enumerate(probes) if probe.id not in new}
+        return {position for position, probe in enumerate(probes) if probe.id not in new and probe.content.strip()}
     return set()
 
 

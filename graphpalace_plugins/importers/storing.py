@@ -12,7 +12,7 @@ from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction, checked_id, checked_time
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
-from graphpalace_plugins.importers.matching import captured, new_messages, stored, without_spaces
+from graphpalace_plugins.importers.matching import as_stored, captured, new_messages, stored, without_spaces
 from graphpalace_plugins.importers.times import minute_of
 
 _BATCH_RECORDS = 512
@@ -25,6 +25,12 @@ class _Chat(NamedTuple):
     conversation: str
     wing: str
     room: str | None
+
+
+def _spoken(message: Message) -> Message:
+    if not (message := as_stored(message)).content.strip():
+        raise UnfitError("reasoning with no reply")
+    return message
 
 
 class DrawerWriter:
@@ -108,7 +114,7 @@ class DrawerWriter:
         transcript = []
         for message in start:
             with suppress(UnfitError):
-                transcript.append(self._cleaned(message))
+                transcript.append(_spoken(self._cleaned(message)))
         kept = captured(job.palace, conversation, [message for message in transcript if message.id])
         for message in chain(start, messages):
             if isinstance(message, Skip) or message.id not in kept:
@@ -140,7 +146,8 @@ class DrawerWriter:
             minute = minute_of(checked_time(message.at))
             said = digest(message.role, message.speaker, minute, without_spaces(message.content))
             message = replace(message, id=f"{said}:{seen.add('said', conversation, said)}")
-        return None if seen.add("message", conversation, message.id) else message
+        # The reasoning goes only now, so that the id is the one that every release has given this message.
+        return None if seen.add("message", conversation, message.id) else _spoken(message)
 
     def _store_messages(self, chats: dict[_Chat, list[tuple[Message, list[str]]]]) -> None:
         job = self._job

@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from graphpalace import Drawer, Hit, InputError, NotFoundError, Palace
+from graphpalace import Drawer, Hit, InputError, NotFoundError, Palace, readable
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, json_safe, more, page, sendable
@@ -73,7 +73,8 @@ def list_drawers(
     only: dict[str, Any] = {"wing": wing, "room": room, "conversation": conversation, "since": since, "until": until}
     drawers = palace.list(**only, where=_from(source), order=order, limit=limit, offset=offset)
     total = palace.count(**only, where=_from(source))
-    return {"total": total, "drawers": [_shown(drawer, 0, max_characters) for drawer in drawers], **more(end, total)}
+    shown = [_shown(drawer, 0, max_characters, readable(drawer.content)) for drawer in drawers]
+    return {"total": total, "drawers": shown, **more(end, total)}
 
 
 def get_drawer(
@@ -211,16 +212,16 @@ def _redacted(value: Any, redact: Callable[[str], str], key: str = "", depth: in
 
 def _found(hit: Hit, most: int) -> dict[str, Any]:
     drawer = hit.drawer
-    if len(drawer.content) <= most:
-        shown = _shown(drawer, 0, most)
+    if len(text := readable(drawer.content)) <= most:
+        shown = _shown(drawer, 0, most, text)
     else:
-        shown = _shown(drawer, drawer.content.find(hit.excerpt), min(most, len(hit.excerpt)))
+        shown = _shown(drawer, drawer.content.find(hit.excerpt), most, hit.excerpt)
     return shown | {"similarity": round(hit.similarity, 2)}
 
 
-def _shown(drawer: Drawer, start: int, most: int) -> dict[str, Any]:
-    """A drawer with part of its text. A field that would be empty or false is left out."""
-    content = drawer.content[start : start + most]
+def _shown(drawer: Drawer, start: int, most: int, text: str | None = None) -> dict[str, Any]:
+    """A drawer with part of its text, or of `text` in its place. A field that would be empty or false is left out."""
+    content = drawer.content[start : start + most] if text is None else text[:most]
     metadata_fits = len(json.dumps(drawer.metadata, ensure_ascii=False)) <= max(most, _USUAL_CHARACTERS)
     optional = {
         "metadata": metadata_fits and json_safe(drawer.metadata),

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, cast
 
-from graphpalace import Drawer, Fact, InputError, Palace
+from graphpalace import Drawer, Fact, InputError, Palace, readable
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
@@ -121,7 +121,8 @@ def _listed(facts: list[Fact]) -> dict[str, Any]:
 
 def _side(fact: Fact, sources: tuple[Drawer, ...]) -> dict[str, Any]:
     quoted = [
-        {"id": drawer.id, "text": sendable(drawer.content[:_MOST_CHARACTERS])} for drawer in sources[:_MOST_SOURCES]
+        {"id": drawer.id, "text": sendable(readable(drawer.content)[:_MOST_CHARACTERS])}
+        for drawer in sources[:_MOST_SOURCES]
     ]
     return _shown(fact) | {"sources": quoted}
 

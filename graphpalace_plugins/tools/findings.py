@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from graphpalace import Drawer, Fact, Palace, Theme, WeakLink
+from graphpalace import Drawer, Fact, Palace, Theme, WeakLink, readable
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
@@ -52,7 +52,7 @@ def _side(fact: Fact, sources: Sequence[Drawer]) -> dict[str, Any]:
 
 
 def _quoted(drawers: Sequence[Drawer]) -> list[dict[str, str]]:
-    return [{"id": drawer.id, "text": drawer.content[:_MOST_CHARACTERS]} for drawer in drawers[:_MOST_QUOTED]]
+    return [{"id": drawer.id, "text": readable(drawer.content)[:_MOST_CHARACTERS]} for drawer in drawers[:_MOST_QUOTED]]
 
 
 TOOLS = (Tool(graph_findings, writes=False),)

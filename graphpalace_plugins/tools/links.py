@@ -4,7 +4,7 @@ import reprlib
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from graphpalace import Drawer, NotFoundError, Palace, Tunnel
+from graphpalace import Drawer, NotFoundError, Palace, Tunnel, readable
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
@@ -82,7 +82,7 @@ def _plain(tunnel: Tunnel) -> dict[str, Any]:
 def _mention(drawer: Drawer) -> dict[str, Any]:
     return {
         "id": drawer.id,
-        "text": _clipped(drawer.content),
+        "text": _clipped(readable(drawer.content)),
         "at": drawer.at.isoformat(timespec="seconds"),
         "speaker": drawer.speaker or drawer.role,
         "outdated": drawer.superseded_by is not None,

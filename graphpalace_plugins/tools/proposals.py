@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from graphpalace import Drawer, Palace
+from graphpalace import Drawer, Palace, readable
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
@@ -99,8 +99,8 @@ def _side(side: "ProposalSide", kind: str) -> dict[str, Any]:
 
 
 def _quote(drawer: Drawer) -> dict[str, Any]:
-    text = sendable(drawer.content[:_MOST_CHARACTERS])
-    cut = {"partial": True} if len(drawer.content) > _MOST_CHARACTERS else {}
+    text = sendable(readable(drawer.content)[:_MOST_CHARACTERS])
+    cut = {"partial": True} if len(drawer.content) > len(text) else {}
     return {"id": drawer.id, "content": text, "at": drawer.at.isoformat(timespec="seconds"), **cut}
 
 

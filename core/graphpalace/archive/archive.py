@@ -23,6 +23,7 @@ from graphpalace.archive.reading import Export, RecordGroup
 from graphpalace.archive.restoring import Mode, Outcomes, Restoration, Restored
 from graphpalace.engine import Namespace
 from graphpalace.errors import EmbedderError, InputError, NotFoundError, StorageError, shown
+from graphpalace.index.entries import from_format_1
 from graphpalace.store import transfer
 from graphpalace.store.database import Connection
 from graphpalace.store.location import Location, locate
@@ -110,7 +111,7 @@ class Archive(Namespace):
 
     def _copy_to(self, location: Location) -> int:
         source, config = self._engine.store.database, self._engine.config.storage
-        with closing(Store(location, config).database) as target:
+        with closing(Store(location, config, from_format_1).database) as target:
             if target.location == source.location:
                 raise InputError(f"The palace is at {source.location} already. Name another place.")
             with target.write(None) as copy:
@@ -122,7 +123,7 @@ class Archive(Namespace):
                     tallies = transfer.copy(original, copy)
                 _verify(copy, tallies)
         if isinstance(location, Path):  # now as it is on the disk
-            with closing(Store(location, config).database) as target, target.read() as copy:
+            with closing(Store(location, config, from_format_1).database) as target, target.read() as copy:
                 _verify(copy, tallies)
         return tallies["drawers"].rows
 

@@ -28,6 +28,8 @@ class Checkup:
 
 def check(engine: Engine, *, repair: bool) -> Checkup:
     store = engine.store
+    for key in store.unembedded:  # a migration's work in the background is no fault
+        engine.backfill.wait(key)
     with store.database.read() as connection:
         drawers = transfer.tally(connection)["drawers"].rows  # the database checks each block as it is read
         collections, behind = integrity.collections(connection), integrity.counters_behind(connection)

@@ -18,6 +18,7 @@ from graphpalace.errors import EmbedderError, InputError, shown
 from graphpalace.index.entries import vector_bytes, word_entry
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.transfer import Cells
+from graphpalace.text.markup import has_hidden
 
 # A drawer of the largest size, with every character escaped.
 _LONGEST_LINE = 128_000_000
@@ -114,6 +115,8 @@ class Export:
         if marks.count(None) != (0 if drawer.kind == "message" and drawer.fingerprint else len(marks)):
             raise InputError("only a message has a conversation, an ordinal and a role, and it needs a fingerprint.")
         entry = word_entry(drawer) if checks.flag(searchable, "searchable") else Entry()
+        if has_hidden(drawer.content):
+            vectors = None  # a palace of format 1 made them of the hidden parts too
         entry = Entry(entry.passages, entry.terms, *self._vectors(vectors, entry))
         return {"collection": row["collection"], "row": Row(drawer, entry)}
 

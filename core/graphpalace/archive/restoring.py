@@ -13,6 +13,7 @@ from graphpalace.archive.shapes import SHAPES
 from graphpalace.model import MEMORIES
 from graphpalace.rooms import merging
 from graphpalace.store import facts, node_ids, proposals
+from graphpalace.store.given import forget_sources
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
@@ -88,6 +89,8 @@ class Restoration:
                 if record.superseded_by:
                     self._superseded.add((collection, id))
         self._writer.put(collection, written)
+        edited = [new.id for new, _ in written if new.id in stored and stored[new.id].content != new.content]
+        forget_sources(self._writer, collection, edited)
 
     def _id_here(self, collection: str, drawer_id: str) -> str:
         return self._placement.twins.get((collection, drawer_id), drawer_id)

@@ -11,6 +11,7 @@ from graphpalace.index.table import DrawerTable
 from graphpalace.store import links
 from graphpalace.store.links import Mention
 from graphpalace.store.reader import Reader
+from graphpalace.text.markup import readable_bytes
 from graphpalace.text.proper_names import KnownNames, key_of, names_in
 from graphpalace.text.terms import terms_of
 
@@ -101,7 +102,7 @@ class Mentions:
 
     def _read_names(self, table: DrawerTable, row: int) -> Iterable[str]:
         record = table.records[row]
-        names = list(names_in(decode(record.content)))
+        names = list(names_in(decode(readable_bytes(record.content))))
         if record.speaker and record.speaker.lower() not in _ROLES:
             names.append(record.speaker)
         names += [mention.name for mention in self._stored.get(record.id, ()) if holds(mention, record.content)]
@@ -113,7 +114,7 @@ class Mentions:
         return by_key
 
     def _read_echoes(self, table: DrawerTable, row: int) -> None:
-        text = decode(table.records[row].content)
+        text = decode(readable_bytes(table.records[row].content))
         if keys := self._known.find(text).difference(self._keys_in[row]):
             for key in keys:
                 self._echoed.setdefault(key, {})[row] = key in text

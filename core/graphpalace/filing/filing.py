@@ -11,6 +11,7 @@ from graphpalace.store import rooms
 from graphpalace.store.rows import Record, Row, Version
 from graphpalace.store.writer import Writer
 from graphpalace.text.keywords import is_drawn_from, name_for
+from graphpalace.text.markup import readable_bytes
 
 _MOST_WINGS = 64
 _MOST_THREADS = 256
@@ -108,7 +109,7 @@ def _thread(wing: _Wing, writer: Writer, message: Record) -> Thread:
 
 def _filed(row: Row, topics: Topics, thread: Thread) -> Row:
     record, entry = row
-    room = topics.file(decode(record.content), entry.terms, thread, is_reply=record.role != "user")
+    room = topics.file(decode(readable_bytes(record.content)), entry.terms, thread, is_reply=record.role != "user")
     thread.next_ordinal = (record.ordinal or 0) + 1
     return Row(record._replace(room=room, room_inferred=True), entry)
 
@@ -118,7 +119,7 @@ def rename_outlived_rooms(writer: Writer) -> None:
     renamed: dict[int, str] = {}
     for (_, room), drawers in rooms.inferred_rooms(writer).items():
         if not is_drawn_from(room, (decode(content) for _, content in drawers)):
-            name = name_for(decode(content) for _, content in drawers[:_TEXTS_TO_NAME_BY]) or GENERAL
+            name = name_for(decode(readable_bytes(content)) for _, content in drawers[:_TEXTS_TO_NAME_BY]) or GENERAL
             renamed |= {seq: name for seq, _ in drawers}
     rows = sorted(writer.rows(MEMORIES, "seq", list(renamed)), key=lambda row: row.record.seq)
     writer.put(MEMORIES, [Row(record._replace(room=renamed[record.seq]), entry) for record, entry in rows])

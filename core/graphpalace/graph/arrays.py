@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.store import node_ids
 from graphpalace.store.rows import GraphElement, Record
+from graphpalace.text.markup import readable_bytes
 
 Numbers = NDArray[np.int32]
 
@@ -116,7 +117,7 @@ class GraphArrays:
         about = self._about[node]
         if isinstance(about, str):
             return about
-        opening = about.content[: 4 * _OPENING_CHARACTERS].decode(errors="replace")
+        opening = readable_bytes(about.content)[: 4 * _OPENING_CHARACTERS].decode(errors="replace")
         return " ".join(opening[:_OPENING_CHARACTERS].split())
 
     def enclosing(self, kind: str) -> Numbers:

@@ -18,6 +18,7 @@ from graphpalace.model import GENERAL, MEMORIES, Drawer
 from graphpalace.store.rows import Record
 from graphpalace.text import terms
 from graphpalace.text.keywords import topical
+from graphpalace.text.markup import readable_bytes
 
 _MOST_READ = 4000
 _MOST_WORDS = 1500
@@ -102,7 +103,7 @@ def _vocabulary(records: Sequence[Record]) -> tuple[list[str], Mask]:
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for number, record in enumerate(records):
         room = "" if record.room_inferred or record.room == GENERAL else record.room
-        for run in f"{room} {record.content[:_OPENING_BYTES].decode(errors='ignore')}".split():
+        for run in f"{room} {readable_bytes(record.content)[:_OPENING_BYTES].decode(errors='ignore')}".split():
             for stem, word in subjects(run):
                 users[stem].add(number)
                 spellings[stem][word] += 1

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from graphpalace.arrays import Floats, Mask, Rows, distinct, top, unit
 from graphpalace.index.bm25 import LONGEST, bm25_tf, idf_of
 from graphpalace.index.candidates import MOST_CHECKED_FOR_A_PHRASE, Candidates
+from graphpalace.index.entries import title_of, titled
 from graphpalace.text import exact
 from graphpalace.text.passages import OVERLAP_BYTES
 from graphpalace.text.query import Query
@@ -78,5 +79,5 @@ class Lexical:
 
     def _text(self, passage: int, reach: int) -> str:
         start, end = self._table.spans.values[passage].tolist()
-        content = self._table.records[int(self._table.owner.values[passage])].content
-        return content[max(0, start - reach) : end + reach].decode(errors="ignore")
+        record = self._table.records[int(self._table.owner.values[passage])]
+        return titled(title_of(record), record.content[max(0, start - reach) : end + reach].decode(errors="ignore"))

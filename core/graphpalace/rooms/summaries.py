@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from graphpalace.store.rows import Record
+from graphpalace.text.markup import readable_bytes
 from graphpalace.text.terms import terms_of
 
 _SENTENCES = 3
@@ -20,7 +21,7 @@ def summarise(records: Sequence[Record]) -> str:
     """The sentences that cover most of the closet's recurring words, in the order in which they were said."""
     current = [record for record in records if not record.superseded_by] or records
     sample = current[:: len(current) // (_MOST_DRAWERS + 1) + 1]
-    texts = (record.content[: _MOST_BYTES // len(sample)].decode(errors="ignore") for record in sample)
+    texts = (readable_bytes(record.content)[: _MOST_BYTES // len(sample)].decode(errors="ignore") for record in sample)
     sentences = list(dict.fromkeys(filter(None, (part.strip() for text in texts for part in _BREAK.split(text)))))
     terms = [set(terms_of(sentence[:_SENTENCE_CHARACTERS]).tolist()) for sentence in sentences]
     weights = Counter(term for some in terms for term in some)

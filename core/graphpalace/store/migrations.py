@@ -5,12 +5,19 @@ A released step never changes: add a new one.
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 
 from graphpalace.errors import StorageError
 from graphpalace.store.database import Connection, Database
+from graphpalace.store.integrity import collections
+from graphpalace.store.rows import Entry, Row
 from graphpalace.store.schema import FORMAT_1, FORMAT_2
+from graphpalace.store.writer import Writer
 
 SETTINGS_TABLE = "graphpalace"
+
+Reindex = Callable[[Row], Entry]
+"""Gives the entry that a row of format 1 should have now. The store knows nothing of words, so it is passed in."""
 
 
 def _1_tables(connection: Connection) -> None:
@@ -27,15 +34,39 @@ def _2_given(connection: Connection) -> None:
 MIGRATIONS: list[Callable[[Connection], None]] = [_1_tables, _2_given]
 
 
-def migrate(database: Database) -> int:
-    """Bring the palace to the current format, all steps or none, and return its version."""
+def migrate(database: Database, reindex: Reindex) -> set[tuple[str, str]]:
+    """Bring the palace to the current format, all steps or none. Returns the tenants and collections to embed."""
+    unembedded = set()
     with database.read() as connection:
         current = _version(connection, database.location) == len(MIGRATIONS)
     if not current:  # the version is read again under the lock, since another process may be at it too
         with database.write(None) as connection:
-            for step in MIGRATIONS[_version(connection, database.location) :]:
+            version = _version(connection, database.location)
+            for step in MIGRATIONS[version:]:
                 step(connection)
+            if version == 1:  # last, since the writer needs the tables as they are now
+                unembedded = {key for key in collections(connection) if _reindex(connection, *key, reindex)}
             connection.execute("UPDATE graphpalace SET format_version = ?", [len(MIGRATIONS)])
+    return unembedded
+
+
+def _reindex(connection: Connection, tenant: str, collection: str, reindex: Reindex) -> bool:
+    """Returns whether any drawer has lost its vectors."""
+    writer = Writer(connection, tenant, connection.execute("SELECT hash_key FROM graphpalace")[0][0])
+    lost_vectors = False
+    for page in writer.written(collection, 0, writer.start.seq):
+        changed = []
+        for row in page:
+            with suppress(ValueError):  # a damaged drawer must not keep the palace shut
+                if (entry := reindex(row)) != row.entry:
+                    changed.append(Row(row.record, entry))
+                    lost_vectors |= entry.vectors != row.entry.vectors
+        writer.put(collection, changed)
+    writer.finish()
+    return lost_vectors
+
+
+def current_version() -> int:
     return len(MIGRATIONS)
 
 

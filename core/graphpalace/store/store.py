@@ -9,7 +9,7 @@ from graphpalace.errors import MissingExtraError
 from graphpalace.hashes import keyed
 from graphpalace.store.database import Connection, Database
 from graphpalace.store.location import Location, Server
-from graphpalace.store.migrations import migrate
+from graphpalace.store.migrations import Reindex, current_version, migrate
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import EmbedderIdentity
 from graphpalace.store.writer import Writer, new_epoch
@@ -28,12 +28,14 @@ def _opened(location: Location, config: StorageConfig) -> Database:
 
 
 class Store:
-    def __init__(self, location: Location, config: StorageConfig) -> None:
+    def __init__(self, location: Location, config: StorageConfig, reindex: Reindex) -> None:
         self.database = _opened(location, config)
         self.can_search = isinstance(location, Server)
         """Whether the database has the passages in a form that it can search."""
         try:
-            self.format_version = migrate(self.database)
+            self.unembedded = migrate(self.database, reindex)
+            """The tenants and collections in which opening the palace has left drawers without vectors."""
+            self.format_version = current_version()
             with self.database.read() as connection:
                 self._hash_key: bytes = connection.execute("SELECT hash_key FROM graphpalace")[0][0]
         except BaseException:

@@ -1,5 +1,7 @@
 """Cut long text into overlapping passages, held as offsets into its UTF-8."""
 
+from graphpalace.text.markup import Span, stretches
+
 # Bytes track tokens across scripts better than characters do: this is about 180 tokens of English, or 266 of Chinese.
 # The cut needs no tokenizer, so a message can be stored and found by its words before any model has loaded.
 PASSAGE_BYTES = 800
@@ -8,15 +10,18 @@ OVERLAP_BYTES = 100
 _BREAKS = (b"\n\n", b"\n", b". ", b"? ", b"! ", "。".encode(), b", ", b" ")
 
 
-def split(content: bytes) -> list[tuple[int, int]]:
-    """The start and end of each passage. Together they cover every byte."""
+def split(content: bytes) -> list[Span]:
+    """The start and end of each passage. There is at least one. Together they cover what is readable, and no more."""
+    return [span for stretch in stretches(content) for span in _cut(content, *stretch)]
+
+
+def _cut(content: bytes, start: int, stop: int) -> list[Span]:
     spans = []
-    start = 0
-    while len(content) - start > PASSAGE_BYTES:
+    while stop - start > PASSAGE_BYTES:
         end = _last_break(content, start + PASSAGE_BYTES * 3 // 4, start + PASSAGE_BYTES)
         spans.append((start, end))
         start = _first_word(content, end - OVERLAP_BYTES, end)
-    spans.append((start, len(content)))
+    spans.append((start, stop))
     return spans
 
 

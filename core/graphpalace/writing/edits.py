@@ -6,7 +6,7 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
-from graphpalace.index.entries import with_vectors, word_entry
+from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
 from graphpalace.model import MEMORIES
 from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
@@ -35,14 +35,13 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
     if "room" in changes:
         changes["room_inferred"] = False
     now = engine.now()
-    new_entry = None
+    embedded = None
     if "content" in changes:
         with engine.store.read(tenant) as reader:
             record, entry = _row(reader, collection, drawer_id, now)
         record = record._replace(**changes)
-        new_entry = entry
         if entry.passages:
-            new_entry = with_vectors([Row(record, word_entry(record))], engine.encoder.load())[0].entry
+            (embedded,) = with_vectors([Row(record, word_entry(record))], engine.encoder.load())
     with engine.write(tenant) as writer:
         old, entry = _row(writer, collection, drawer_id, now)
         record = Redirects(writer, collection).placed(old._replace(**changes))
@@ -54,12 +53,16 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
             record = record._replace(fingerprint=None)  # a message keeps it, so a resent chat does not undo the edit
         if changes.keys() != {"expires_at"}:
             record = record._replace(updated_at=now)
-        writer.put(collection, [Row(record, new_entry or entry)])
+        ready = embedded or Row(old, entry)
+        entry = entry_after_edit(ready, record)
+        writer.put(collection, [Row(record, entry)])
         if record.content != old.content:
             forget_sources(writer, collection, [record.id])
         if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
             engine.filing.forget(tenant)
-        return record
+    if entry != ready.entry:
+        engine.backfill.request((tenant, collection))
+    return record
 
 
 def _row(reader: Reader, collection: str, drawer_id: str, now: int) -> Row:

@@ -9,7 +9,7 @@ from typing import Any
 from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
-from graphpalace.index.entries import with_vectors, word_entry
+from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Address, Note
 from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
@@ -43,8 +43,8 @@ def add_notes(
         for n, row in zip(fresh, embedded, strict=True):
             rows[n] = row
     with engine.write(tenant) as writer:
-        records = _store(writer, collection, rows, given, shared)
-    if fresh and not wait:
+        records, written = _store(writer, collection, rows, given, shared)
+    if any(entry.passages and not entry.vectors for _, entry in written):
         engine.backfill.request((tenant, collection))
     return records
 
@@ -111,7 +111,10 @@ def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[st
     return {record.fingerprint: record for record in reader.records(collection, "fingerprint", wanted)}
 
 
-def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note) -> list[Record]:
+def _store(
+    writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note
+) -> tuple[list[Record], list[Row]]:
+    """Returns each note's record, and the rows that had to be written."""
     redirects = Redirects(writer, collection)
     fingerprints = [_fingerprints(record, redirects) for record, _ in rows]
     stored = writer.by_id_or_fingerprint(collection, list({*(record.id for record, _ in rows), *chain(*fingerprints)}))
@@ -124,8 +127,8 @@ def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], 
         if twin := next(filter(None, map(by_fingerprint.get, its_own)), None):
             record = _repeated(twin, record, note, shared)
             if record != twin:
-                entry = (changed.get(twin.id) or writer.rows(collection, "seq", [twin.seq])[0]).entry
-                changed[twin.id] = Row(record, entry)
+                before = changed.get(twin.id) or writer.rows(collection, "seq", [twin.seq])[0]
+                changed[twin.id] = Row(record, entry_after_edit(before, record))
         else:
             if old := by_id.get(record.id):
                 record = _beside(record) if record.fingerprint else _replacing(old, record)
@@ -136,7 +139,7 @@ def _store(writer: Writer, collection: str, rows: list[Row], given: list[Note], 
         results.append(record.id)
     writer.put(collection, list(changed.values()))
     forget_sources(writer, collection, [old.id for old in stored if old.content != by_id[old.id].content])
-    return [by_id[drawer_id] for drawer_id in results]
+    return [by_id[drawer_id] for drawer_id in results], list(changed.values())
 
 
 def _repeated(stored: Record, new: Record, note: Note, shared: Note) -> Record:
