@@ -51,7 +51,6 @@ class RoomsConfig:
 @dataclass(frozen=True)
 class TrailsConfig:
     cycle_hours: float = _number(24.0, 0.001, 87_600)
-    learn_from_replies: bool = False
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.text.query import read
-from graphpalace.times import DAY, Clock, to_micros, zone_of
+from graphpalace.times import DAY, Clock, own_zone, to_micros, zone_of
 
 _DRAWERS_PER_STEP = 128
 _MOST_UNSAVED_TURNS = 1000
@@ -56,8 +56,8 @@ class Engine:
         return to_micros(self.clock(), "The clock's time")
 
     def zone(self, timezone: object) -> tzinfo:
-        """The caller's time zone, or else the setting's, or else UTC."""
-        return zone_of(self.config.context.timezone or UTC if timezone is None else timezone)
+        """The caller's time zone, or else the setting's, or else the clock's, which is UTC by default."""
+        return zone_of(self.config.context.timezone or own_zone(self.clock()) or UTC if timezone is None else timezone)
 
     @contextmanager
     def write(self, tenant: str) -> Iterator[Writer]:

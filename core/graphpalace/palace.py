@@ -65,7 +65,7 @@ class Palace:
     data folder. `embedder` is a name such as "minilm", an `Embedder`, or a LangChain or LlamaIndex embedding model.
     None is the one that the palace has recorded, or else the setting or the default. `config` is a `Config`, a dict of
     its tables or the path of a TOML file. None is $GRAPHPALACE_CONFIG, or else the graphpalace.toml beside the file.
-    `clock` returns the present time.
+    `clock` returns the present time. Days are those of its zone, unless a call or `context.timezone` names one.
 
     Any number of threads and processes may use one palace at once, and a write that has returned is durable. Where a
     method takes `collection`, None means the memories. A time is a datetime, a date or ISO 8601 text, in UTC unless it
@@ -392,7 +392,7 @@ class Palace:
         model, and "vectors" ranks by cosine alone. If the embedder fails, "hybrid" logs that and goes by words.
 
         The query's dates, and a `now` that is a bare date, are days in `timezone`, an IANA name or a tzinfo. None is
-        the zone or offset that `now` states, or else the setting `context.timezone`, or else the palace's default, UTC.
+        the zone or offset that `now` states, or else the setting `context.timezone`, or else the clock's.
 
         Raises `InputError` for a blank query, a malformed filter or an unknown zone, `EmbedderMismatchError` if the
         embedder did not make the palace's vectors, and `EmbedderError` if it fails in the mode "vectors".

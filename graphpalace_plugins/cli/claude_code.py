@@ -6,15 +6,17 @@ Those are stored at once from the event, without ids, and are known in the trans
 
 import json
 import logging
+import math
 import os
 import re
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 from graphpalace import Drawer, InputError, Message, Palace
-from graphpalace.prompt import strip_blocks
+from graphpalace.prompt import count_tokens, strip_blocks
 from graphpalace_plugins import _GENERAL
 from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
 from graphpalace_plugins.importers import Conversation, Source
@@ -26,8 +28,7 @@ logger = logging.getLogger("graphpalace.hook")
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 
-# Claude Code puts context of over 10,000 characters in a file. A budget's token is at most four characters.
-_MOST_TOKENS = 2400
+_MOST_CHARACTERS = 9900  # Claude Code puts context of over 10,000 in a file
 _MESSAGES_IN_VIEW = 20
 # The transcript words a command, or a prompt with Claude Code's own tags, in another way. Those wait for it.
 _REWORDED = re.compile(r"\A\s*(?:!|/[\w:-]+(?!\S))|</[a-z]+[-_][\w-]+>")
@@ -75,17 +76,29 @@ class Event:
 
 def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool) -> str:
     """Store what the event tells, and return the context to add to the chat."""
-    budget = min(palace.config.context.max_tokens, _MOST_TOKENS)
+    count = partial(_share_of_budget, palace.config.context.max_tokens)
     if event.name == "SessionStart":
-        return Session(palace, wing=wing, only_wing=True).context(max_tokens=budget)
-    session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, plugins=[_NoWakeUp()])
+        return Session(palace, wing=wing, only_wing=True, count_tokens=count).context()
+    session = Session(
+        palace,
+        conversation=event.conversation,
+        wing=wing,
+        only_wing=only_wing,
+        plugins=[_NoWakeUp()],
+        count_tokens=count,
+    )
     if event.name == "Stop":
         _catch_up(event, session, wing)
         return ""
     latest = palace.list(conversation=event.conversation, limit=_MESSAGES_IN_VIEW)
     if not _REWORDED.search(strip_blocks(event.said)):
         _append(session, Message("user", event.said), latest)
-    return session.context(event.said, prompt=[drawer.content for drawer in reversed(latest)], max_tokens=budget)
+    return session.context(event.said, prompt=[drawer.content for drawer in reversed(latest)])
+
+
+def _share_of_budget(budget: int, text: str) -> int:
+    """A text's tokens, or more if the characters that Claude Code allows would run out first."""
+    return max(count_tokens(text), math.ceil(budget * len(text) / _MOST_CHARACTERS))
 
 
 class _NoWakeUp:

@@ -7,11 +7,13 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from datetime import datetime
+from functools import partial, reduce
 from typing import Any, Self
 
 import click
 from click.shell_completion import CompletionItem
+from dateutil.tz import tzlocal
 
 from graphpalace import Drawer, InputError, NotFoundError, Palace, PalaceError
 from graphpalace_plugins import _DEFAULT
@@ -39,7 +41,14 @@ def open_palace(*, create: bool = False, embedder: str | None = None) -> Palace:
     context = click.get_current_context()
     target: Target = context.obj
     try:
-        palace = Palace(target.location, embedder=embedder, tenant=target.tenant, config=target.config, create=create)
+        palace = Palace(
+            target.location,
+            embedder=embedder,
+            tenant=target.tenant,
+            config=target.config,
+            create=create,
+            clock=partial(datetime.now, tzlocal()),  # so that days are the machine's
+        )
     except NotFoundError as error:
         if target.location is not None:
             raise

@@ -71,7 +71,7 @@ def _ask_llamaindex(palace: Palace) -> str:
         await FunctionAgent(llm=llm).run(ASKED, memory=PalaceMemory.from_palace(palace, "friday", strict=True))
 
     asyncio.run(ask())
-    return "\n".join(message.content or "" for message in llm.prompts[0] if message.role == "system")
+    return (llm.prompts[0][-1].content or "").removesuffix(ASKED).strip()
 
 
 COMMANDS = [demo]

@@ -15,7 +15,7 @@ from graphpalace_plugins.cli.common import (
     text_or_standard_input,
     wing_option,
 )
-from graphpalace_plugins.cli.output import counted, describe, one_line, report
+from graphpalace_plugins.cli.output import counted, describe, one_line, report, shares
 
 
 @click.command()
@@ -53,21 +53,8 @@ def search(query: str, why: bool, as_json: bool, **options: Any) -> None:
     for number, hit in enumerate(hits, 1):
         lines.append(f"{number:>2}. {describe(hit.drawer, hit.excerpt)}")
         if why:
-            shares = ", ".join(f"{name} {share:+.2f}" for name, share in hit.why.items())
-            lines.append(f"    score {hit.score:.2f}, similarity {hit.similarity:.2f}: {shares}")
+            lines.append(f"    {shares(hit)}")
     report(as_json, hits, lines or "Nothing was found.")
-
-
-@click.command("wake-up")
-@click.option("--max-tokens", type=int, help="The budget. Default: 800.")
-@wing_option
-@json_option
-def wake_up(max_tokens: int | None, wing: str | None, as_json: bool) -> None:
-    """Print what an agent should know when a chat starts."""
-    text = open_palace().wake_up(max_tokens, wing=wing)
-    report(as_json, {"text": text}, [text] if text else [])
-    if not text and not as_json:
-        click.echo("There is nothing to tell within this budget.", err=True)
 
 
 @click.command()
@@ -111,4 +98,4 @@ def forget(
     report(as_json, {"deleted": deleted, "purged": purge}, f"Forgot {counted(deleted, 'drawer')}. {afterwards}")
 
 
-COMMANDS = [add, search, wake_up, forget]
+COMMANDS = [add, search, forget]

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from graphpalace import Drawer
+from graphpalace import Drawer, Hit
 
 # Control codes but for newline and tab, the marks that reverse the direction of text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -50,6 +50,12 @@ def describe(drawer: Drawer, text: str) -> str:
     marks = [drawer.speaker or drawer.role, drawer.pinned and "pinned", drawer.superseded_by and "outdated"]
     parts = [f"{drawer.at.date()}", f"{drawer.wing}/{drawer.room}", *(mark for mark in marks if mark), drawer.id]
     return "\n    ".join(["  ".join(one_line(str(part)) for part in parts), *text.splitlines()])
+
+
+def shares(hit: Hit) -> str:
+    """What a hit's score is made of."""
+    parts = ", ".join(f"{name} {share:+.2f}" for name, share in hit.why.items())
+    return f"score {hit.score:.2f}, similarity {hit.similarity:.2f}: {parts}"
 
 
 def indented(heading: str, text: str) -> str:

@@ -4,12 +4,13 @@ import asyncio
 import copy
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from functools import partial
 from typing import Any, Literal, Self
 
-from graphpalace import Drawer, Given, Hit, InputError, Message, Palace
+from graphpalace import Drawer, Given, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, strip_blocks
 from graphpalace_plugins.hooks.adapting import TimeZone, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
@@ -64,8 +65,15 @@ class Session:
         if only_wing and wing is None:
             raise InputError("only_wing needs a wing. Pass wing= too.")
         palace.add_messages([], conversation=conversation, wing=wing, room=room)  # a bad name fails now, not each turn
-        zone = timezone(palace.tenant) if callable(timezone) else timezone
-        palace.context.build("", [], wing=wing, timezone=zone, count_tokens=count_tokens)  # and so does a bad zone
+        self._runner = HookRunner(palace, plugins, strict=strict)
+
+        def checked(zone: str | tzinfo | None) -> str | tzinfo | None:
+            palace.context.build("", [], wing=wing, timezone=zone, count_tokens=count_tokens)
+            return zone
+
+        zone = checked(None if callable(timezone) else timezone)
+        if callable(timezone):  # one user's bad zone must not end their chat
+            zone = self._runner.guarded("Finding the time zone", lambda: checked(timezone(palace.tenant)), None)
         self.palace = palace
         self.conversation = conversation or uuid.uuid4().hex
         self._is_named = conversation is not None
@@ -74,7 +82,6 @@ class Session:
         self._pauses = 0
         self._resent: tuple[list[str], Blocks] = ([], [])
         self._recalled = _Recalled()
-        self._runner = HookRunner(palace, plugins, strict=strict)
         self._capturer = Capturer(palace, self._runner, wing, room)
         self._recaller = Recaller(palace, self._runner, wing, wing if only_wing else None, zone, count_tokens)
 
@@ -125,7 +132,9 @@ class Session:
     @property
     def last_recall(self) -> list[Hit]:
         """The hits that the conversation was last given, by any process, best first, without those since deleted."""
-        return self._runner.guarded("Reading the last recall", self._last, _Recalled()).hits
+        with suppress(PalaceError):
+            return self._last().hits
+        return self._recalled.hits  # the palace is closed
 
     @last_recall.setter
     def last_recall(self, hits: list[Hit]) -> None:
@@ -285,6 +294,11 @@ def on_channel(session: Session, channel: str) -> Session:
     """Keep what a session gives apart from what the conversation's other readers give."""
     session._channel = channel
     return session
+
+
+def block_for(session: Session, question: str, earlier: Sequence[str]) -> Given:
+    """What `Session.context` gives, with its items. It is not recorded."""
+    return session._block(question, earlier, (), session._max_tokens)
 
 
 def prepared(
