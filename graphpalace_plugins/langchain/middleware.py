@@ -81,7 +81,8 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         plugins = tuple(plugins)  # each run reads them again
         self._options = session_options(locals())
         # A bad option fails now, not in the first chat. A function of the tenant's name knows only real users.
-        Session(palace, **self._options | ({"timezone": None} if callable(timezone) else {}))
+        checked: dict[str, Any] = self._options | {"timezone": None if callable(timezone) else timezone}
+        Session(palace, **checked)
         self._in_system_prompt = in_system_prompt(placement)
         check_tenant_key(tenant_key, palace)
         self._palace, self._tenant_key, self._name = palace, tenant_key, name

@@ -68,7 +68,7 @@ class PalaceMemory(Memory):
         """
         session = Session(palace, conversation=session_id, **session_options(locals()))
         history = options.pop("chat_history", None)
-        if in_system_prompt(placement) or options.get("insert_method") == InsertMethod.SYSTEM:
+        if in_system_prompt(placement) or options.get("insert_method") in (InsertMethod.SYSTEM, "system"):
             placement = "system"
         try:
             # It is read last, so that the other blocks see the history without memory.

@@ -58,8 +58,9 @@ async def test_two_users_with_equal_thread_and_message_ids_stay_apart(palace, sh
 
     await asyncio.gather(*(say(user, f"I play {what} in a band", "one") for user, what in plays.items()))
     await asyncio.gather(*(say(user, f"{user} asks: what do I play in a band?", "two") for user in plays))
-    for system, question in model.prompts[2:]:
-        assert [what for what in plays.values() if what in system.text] == [plays[question.text[:4]]]
+    for (question,) in model.prompts[2:]:
+        block, _, asked = question.text.rpartition("\n\n")
+        assert [what for what in plays.values() if what in block] == [plays[asked[:4]]]
     assert said(palace.for_tenant("Elke"), "one") == turns("I play tuba in a band", "ok")
     assert palace.count() == 0
 

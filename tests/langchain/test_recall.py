@@ -35,7 +35,7 @@ def test_an_agent_recalls_by_meaning_after_a_restart(path):
     with Palace(path, config=settings) as palace:
         agent, model = agent_with(PalaceMiddleware(palace), system_prompt="Be brief.")
         agent.invoke(chat("Which food allergies do I have?"), config("tuesday"))
-    assert memory_given(model).startswith("Be brief.\n\n<graphpalace_memory>")
+    assert contents(model.prompts[0]) == ["Be brief.", f"{memory_given(model)}\n\nWhich food allergies do I have?"]
     assert "I am allergic to peanuts." in memory_given(model)
 
 
@@ -74,11 +74,19 @@ def test_what_the_prompt_holds_is_not_recalled(palace):
     assert "number 12" not in memory_given(model)
 
 
+def test_the_system_placement_ends_the_system_prompt_and_leaves_the_question_alone(palace):
+    palace.add("Noor cycles to work")
+    agent, model = agent_with(PalaceMiddleware(palace, placement="system"), system_prompt="Be brief.")
+    agent.invoke(chat("Who cycles to work?"))
+    assert contents(model.prompts[0]) == [f"Be brief.\n\n{memory_given(model)}", "Who cycles to work?"]
+    assert "Noor cycles to work" in memory_given(model)
+
+
 def test_a_system_prompt_of_blocks_keeps_them_and_the_budget_holds(palace):
     palace.add_many([f"Shelf {number} holds jars of plums" for number in range(30)], pinned=True)
     cached = {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}
     system = SystemMessage([cached])
-    agent, model = agent_with(PalaceMiddleware(palace, max_tokens=150), system_prompt=system)
+    agent, model = agent_with(PalaceMiddleware(palace, max_tokens=150, placement="system"), system_prompt=system)
     agent.invoke(chat("Which shelf holds plums?"))
     first, block = model.prompts[0][0].content
     assert first == cached and system.content == [cached]
@@ -100,7 +108,9 @@ def test_failing_memory_ends_the_chat_only_when_strict(palace, caplog):
         strict.invoke(chat("a"))
 
 
-@pytest.mark.parametrize("options", [{"tenant_key": " "}, {"wing": ""}, {"only_wing": True}, {"max_tokens": -1}])
+@pytest.mark.parametrize(
+    "options", [{"tenant_key": " "}, {"wing": ""}, {"only_wing": True}, {"max_tokens": -1}, {"placement": "last"}]
+)
 def test_a_bad_option_is_refused_at_once(palace, options):
     with pytest.raises(InputError, match=next(iter(options))):
         PalaceMiddleware(palace, **options)

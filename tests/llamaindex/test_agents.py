@@ -150,7 +150,7 @@ async def test_what_overflows_is_stored_once_and_recalled(palace):
     questions = ["The locker code is 4711", *(f"Filler {n} about gardens, soil and rain" for n in range(5))]
     for question in [*questions, "What is the locker code?"]:
         await agent.run(question, memory=memory)
-    assert [message.role for message in agent.llm.prompts[-1] if "4711" in message.content] == ["system"]
+    assert [message.role for message in agent.llm.prompts[-1] if "4711" in message.content] == ["user"]
     assert [text for role, text in said(palace, "chat") if role == "user"][:-1] == questions
 
 
