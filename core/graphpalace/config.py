@@ -5,9 +5,11 @@ import math
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from graphpalace.errors import InputError, shown
 
@@ -40,7 +42,7 @@ class ContextConfig:
     wake_up_tokens: int = _number(800, 0)
     recall_hits: int = _number(60, 1)
     min_similarity: float = _number(0.22, 0, 1)
-    timezone: str = ""
+    timezone: str = field(default="", metadata={"zone": True})
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,11 @@ def _checked(value: Any, default: object, rules: Mapping[str, Any], what: str) -
             return value
         wanted = "a whole number" if isinstance(default, int) else "a number"
         wanted += f", {least} or more" if most == math.inf else f" from {least} to {most}"
+    elif "zone" in rules:
+        with suppress(LookupError, OSError, ValueError):
+            if isinstance(value, str) and (not value or ZoneInfo(value)):
+                return value
+        wanted = 'the IANA name of a time zone, such as "Europe/Oslo"'
     elif type(value) is type(default):
         return value
     else:

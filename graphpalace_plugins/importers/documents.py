@@ -3,12 +3,14 @@
 import csv
 import json
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
+from typing import NamedTuple
 
-from graphpalace import InputError, Note
+from graphpalace import InputError, Note, readable
 from graphpalace_plugins.importers.chats import time_of, unwrapped
 from graphpalace_plugins.importers.contract import Importer, Skip
 from graphpalace_plugins.importers.job import KeyCounter
@@ -19,8 +21,10 @@ from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
 _NOT_WRITTEN_HERE = {"node_modules", "site-packages", "__pycache__"}
 _LONG_SECTION, _LONGEST_SECTION = 8_000, 100_000
 _LONGEST_KEY = 20_000
+_LONGEST_HEADING = 200
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 _HEADING = re.compile(r"#{1,6}[ \t]")
+_CLOSING_HASHES = re.compile(r" #+$")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _ONE_FENCE = re.compile(r"\A\s*```\w*\n([^`]*)```\s*\Z")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'-]+[ \t]*:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -30,6 +34,12 @@ _BINARY = re.compile(r"[\x00-\x06\x0e-\x19]")
 _MARKUP = re.compile(r"\s*(?:<\?xml|<!doctype|<html|\{\\rtf)", re.IGNORECASE)
 _JSON = re.compile(r"""^[ \t]*(?:(?:\[\s*)*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|(?:\[\s*)+"[^"\n]*"\s*,)""", re.MULTILINE)
 _TITLE_LINES = 3
+
+
+class _Section(NamedTuple):
+    text: str
+    headings: list[str]
+    """Those that it is under, the outermost first and its own last."""
 
 
 def _read(source: Source) -> Iterator[Note | Skip]:
@@ -107,8 +117,8 @@ def _document(
     # The end of the path is the same whether the file, its folder or one above was imported.
     origin = [original_name(path.parent.name), path.name]
     number = 0
-    for number, text in enumerate(filter(None, sections), 1):
-        metadata = {"source_file": path.as_posix(), "section": number}
+    for number, (text, headings) in enumerate((section for section in sections if section.text), 1):
+        metadata = {"source_file": path.as_posix(), "section": number} | ({"headings": headings} if headings else {})
         repeats = seen.add(fingerprint(text, origin))
         yield note("file", [*origin, repeats], text, wing=wing, room=room, at=at, metadata=metadata, kind="document")
     if not number:
@@ -121,19 +131,22 @@ def _modified(file: Source) -> datetime | None:
     return None
 
 
-def _sections(text: Iterable[str], front_lines: int, *, markdown: bool) -> Iterator[str]:
+def _sections(text: Iterable[str], front_lines: int, *, markdown: bool) -> Iterator[_Section]:
     """Cut before each heading that follows some text, and at a blank line once a section is long.
 
     A private key is never cut, since redaction would not know its second half.
     """
     section: list[str] = []
+    headings: dict[int, str] = {}
     size, has_body, fence, key_left = 0, False, "", 0
     for number, line in enumerate(_short(text)):
         is_heading = markdown and not fence and bool(_HEADING.match(line))
         is_pause = size > _LONG_SECTION and not fence and not line.strip()
         if key_left <= 0 and ((is_heading and has_body) or is_pause or size >= _LONGEST_SECTION):
-            yield _trimmed(section)
+            yield _section(section, headings)
             section, size, has_body = [], 0, False
+        if is_heading and number >= front_lines:
+            headings = _with_heading(headings, line)
         section.append(line)
         size, key_left = size + len(line), key_left - len(line)
         if edges := _KEY_EDGE.findall(line):
@@ -141,7 +154,16 @@ def _sections(text: Iterable[str], front_lines: int, *, markdown: bool) -> Itera
         has_body |= number >= front_lines and not is_heading and bool(line.strip())
         if markdown and (mark := _FENCE.match(line)):
             fence = mark[1] if not fence else "" if line.strip() == mark[1] and mark[1].startswith(fence) else fence
-    yield _trimmed(section)
+    yield _section(section, headings)
+
+
+def _with_heading(headings: dict[int, str], line: str) -> dict[int, str]:
+    """The headings, by level, that the text after this line is under."""
+    level = len(line) - len(line.lstrip("#"))
+    # Only whole words are dropped, since redaction would not know half a credential.
+    words = _CLOSING_HASHES.sub("", " ".join(readable(line[level:]).split()))
+    name = textwrap.shorten(words, _LONGEST_HEADING, placeholder="…", break_long_words=False, break_on_hyphens=False)
+    return {above: heading for above, heading in headings.items() if above < level} | {level: name}
 
 
 def _short(text: Iterable[str]) -> Iterator[str]:
@@ -153,8 +175,8 @@ def _short(text: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _trimmed(section: list[str]) -> str:
-    return "".join(section).lstrip("\n").rstrip()
+def _section(its_lines: list[str], headings: dict[int, str]) -> _Section:
+    return _Section("".join(its_lines).lstrip("\n").rstrip(), list(filter(None, headings.values())))
 
 
 def _recognises(source: Source) -> bool:

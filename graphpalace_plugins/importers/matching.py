@@ -25,6 +25,12 @@ def as_stored(message: Message) -> Message:
     return replace(message, content=without_reasoning(message.content)) if message.role == "assistant" else message
 
 
+def _stored_forms(messages: list[Message]) -> list[list[Message]]:
+    """What a palace may hold of the messages. Format 1 kept a reply's reasoning."""
+    spoken = [message for message in map(as_stored, messages) if message.content.strip()]
+    return [spoken] if spoken == messages else [messages, spoken]
+
+
 def new_messages(
     palace: Palace, conversation: str, messages: list[Message], *, transcript: bool = False
 ) -> list[Message]:
@@ -40,21 +46,23 @@ def known_positions(palace: Palace, conversation: str | None, messages: list[Mes
         Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{position}")
         for position, message in enumerate(messages)
     ]
-    known = _known(palace, conversation, bare := list(map(as_stored, probes)))
-    # The first release stored a reply with its reasoning.
-    return known if bare == probes else known | _known(palace, conversation, probes)
-
-
-def _known(palace: Palace, conversation: str | None, probes: list[Message]) -> set[int]:
+    known: set[str | None] = set()
     with suppress(InputError):  # the import skips and reports such a message
-        drawers = palace.add_messages(probes, conversation=conversation, transcript=True, dry_run=True)
-        new = {drawer.message_id for drawer in drawers}
-        return {position for position, probe in enumerate(probes) if probe.id not in new and probe.content.strip()}
-    return set()
+        for sent in _stored_forms(probes):
+            drawers = palace.add_messages(sent, conversation=conversation, transcript=True, dry_run=True)
+            known |= {probe.id for probe in sent} - {drawer.message_id for drawer in drawers}
+    return {position for position, probe in enumerate(probes) if probe.id in known}
 
 
 def captured(palace: Palace, conversation: str, transcript: list[Message]) -> dict[str | None, bool]:
     """For each message that was captured without its id, whether the palace still has it, perhaps edited."""
+    kept: dict[str | None, bool] = {}
+    for messages in _stored_forms(transcript):
+        kept |= _captured(palace, conversation, messages)
+    return kept
+
+
+def _captured(palace: Palace, conversation: str, transcript: list[Message]) -> dict[str | None, bool]:
     new = {message.id for message in new_messages(palace, conversation, transcript, transcript=True)}
     ids, texts = set(), Counter[str]()
     for drawer in stored(palace, conversation) if len(new) < len(transcript) else ():

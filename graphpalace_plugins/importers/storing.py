@@ -13,7 +13,7 @@ from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction,
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
 from graphpalace_plugins.importers.matching import as_stored, captured, new_messages, stored, without_spaces
-from graphpalace_plugins.importers.times import minute_of
+from graphpalace_plugins.importers.times import in_its_day, minute_of
 
 _BATCH_RECORDS = 512
 _BATCH_CHARACTERS = 1_000_000
@@ -67,6 +67,7 @@ class DrawerWriter:
         job, clean = self._job, self._job.clean
         with job.cleaning(note.id) as found:
             content, room = clean.text(note.content), clean.name(note.room) or _GENERAL
+            at = checked_time(note.at)
             note = replace(
                 note,
                 content=content,
@@ -74,7 +75,7 @@ class DrawerWriter:
                 id=checked_id(note.id) or digest(clean.name(note.wing), room, content),
                 wing=job.wing_for(note.wing),
                 room=room,
-                at=checked_time(note.at),
+                at=in_its_day(at, job.palace.config.context.timezone) if note.kind == "document" else at,
                 expires_at=(expiry := checked_time(note.expires_at)),
                 importance=checked_fraction(note.importance, "importance"),
                 metadata={"imported_from": job.report.format} | clean.metadata(note.metadata),
@@ -114,7 +115,7 @@ class DrawerWriter:
         transcript = []
         for message in start:
             with suppress(UnfitError):
-                transcript.append(_spoken(self._cleaned(message)))
+                transcript.append(self._cleaned(message))
         kept = captured(job.palace, conversation, [message for message in transcript if message.id])
         for message in chain(start, messages):
             if isinstance(message, Skip) or message.id not in kept:

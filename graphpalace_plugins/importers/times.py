@@ -3,7 +3,8 @@
 import re
 import warnings
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
@@ -41,6 +42,13 @@ def read_time(value: object, *, day_first: bool | None = None) -> datetime | Non
     if day_first is None and _is_ambiguous(text):
         raise InputError(f"The date {text!r} may have the day or the month first. Write it as year-month-day.")
     raise InputError(f"{text[:_LONGEST]!r} is not a time. Write it like 2025-03-01 or 2025-03-01T09:30:00+01:00.")
+
+
+def in_its_day(moment: datetime | None, timezone: str) -> datetime | None:
+    """A bare date is read as midnight in UTC, which further west is the day before. This is that day in both."""
+    if moment and timezone and moment.time() == time.min:
+        return max(moment, moment.replace(tzinfo=ZoneInfo(timezone)))
+    return moment
 
 
 def minute_of(moment: datetime | None) -> str:

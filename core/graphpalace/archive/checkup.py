@@ -1,5 +1,6 @@
 """Check a whole palace, and make again what is derived from its record. No text is ever changed or removed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +29,9 @@ class Checkup:
 
 def check(engine: Engine, *, repair: bool) -> Checkup:
     store = engine.store
-    for key in store.unembedded:  # a migration's work in the background is no fault
-        engine.backfill.wait(key)
+    with suppress(EmbedderError):  # it is reported below, as drawers that have no vectors
+        for key in store.unembedded:  # what the migration has left to the background is no fault
+            list(engine.fill_vectors(*key))
     with store.database.read() as connection:
         drawers = transfer.tally(connection)["drawers"].rows  # the database checks each block as it is read
         collections, behind = integrity.collections(connection), integrity.counters_behind(connection)

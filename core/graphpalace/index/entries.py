@@ -54,9 +54,9 @@ def from_format_1(row: Row) -> Entry:
     record, entry = row
     if markup.has_hidden(record.content):
         return word_entry(record)
-    return (
-        word_entry(record)._replace(vectors=entry.vectors, generation=entry.generation) if title_of(record) else entry
-    )
+    if title_of(record):
+        return word_entry(record)._replace(vectors=entry.vectors, generation=entry.generation)
+    return entry
 
 
 def vector_bytes(entry: Entry, width: int) -> int:

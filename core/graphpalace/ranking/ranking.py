@@ -65,6 +65,7 @@ def rank(candidates: Candidates, query: Query, trails: Mapping[int, float], k: i
     if trails:
         seeds.append(table.passages_of(np.array([row for row, trail in trails.items() if trail > 0], np.intp)))
     passages = _with_neighbours(table, np.concatenate([*seeds, np.array(list(exact), np.intp)]), allowed)
+    passages = passages[table.spans.values[passages, 1] > 0]  # a drawer with nothing readable answers nothing
     if not len(passages):
         return []
     signals, similarity = measure(candidates, query, lexical, passages)

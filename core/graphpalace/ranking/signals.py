@@ -30,7 +30,8 @@ def nearness(times: NDArray[np.int64], query: Query) -> Floats:
     near = np.zeros(len(times), np.float32)
     for start, end, weight in query.periods:
         (close,) = ((times > start - 6 * DAYS_BEFORE * DAY) & (times < end + 6 * DAYS_AFTER * DAY)).nonzero()
-        days = np.maximum((start - times[close]) / DAYS_BEFORE, (times[close] - end) / DAYS_AFTER) / DAY
+        late = np.where(times[close] == end, DAY // 2, times[close] - end)  # a bare date, of the day after
+        days = np.maximum((start - times[close]) / DAYS_BEFORE, late / DAYS_AFTER) / DAY
         near[close] = np.maximum(near[close], weight * np.exp(-np.maximum(days, 0)))
     return near
 

@@ -37,7 +37,7 @@ class Embeddings(Namespace):
         embedder = self._engine.encoder.load()
         if not pieces:
             return np.empty((0, embedder.width), np.float32)
-        vectors = embedder.documents([piece for some in pieces for piece in some], remember=True)
+        vectors = embedder.documents([piece or " " for some in pieces for piece in some], remember=True)
         return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, pieces[:-1])])))
 
     def query(self, text: str) -> Vectors:

@@ -1,6 +1,8 @@
 """Cut long text into overlapping passages, held as offsets into its UTF-8."""
 
-from graphpalace.text.markup import Span, stretches
+import re
+
+from graphpalace.text.markup import Span, visible
 
 # Bytes track tokens across scripts better than characters do: this is about 180 tokens of English, or 266 of Chinese.
 # The cut needs no tokenizer, so a message can be stored and found by its words before any model has loaded.
@@ -8,11 +10,15 @@ PASSAGE_BYTES = 800
 OVERLAP_BYTES = 100
 
 _BREAKS = (b"\n\n", b"\n", b". ", b"? ", b"! ", "。".encode(), b", ", b" ")
+_A_WORD = re.compile(rb"[\w\x80-\xff]")
 
 
 def split(content: bytes) -> list[Span]:
-    """The start and end of each passage. There is at least one. Together they cover what is readable, and no more."""
-    return [span for stretch in stretches(content) for span in _cut(content, *stretch)]
+    """The start and end of each passage of what is readable. If nothing is, there is one empty passage."""
+    stretches = visible(content)
+    if len(stretches) > 1:  # the brackets around an image say nothing
+        stretches = [span for span in stretches if _A_WORD.search(content, *span)] or [(0, 0)]
+    return [span for stretch in stretches for span in _cut(content, *stretch)]
 
 
 def _cut(content: bytes, start: int, stop: int) -> list[Span]:
