@@ -17,6 +17,7 @@ from tests.support import Clock, WordEmbedder, contents, said
 pytestmark = pytest.mark.contract
 
 CHAT = [Message("user", "My ferry leaves at 06:40"), Message("assistant", "Noted"), Message("user", "Bring the oboe")]
+NOT_EXPORTED = {"graphpalace", "tenants", "removals", "footprints", "given", "given_items"}
 
 
 def exported(palace, **options):
@@ -33,7 +34,7 @@ def stored(palace):
     """Every row of the tenant as the database has it, but for the numbering of changes."""
     tables = {}
     with palace._engine.store.read(palace.tenant) as reader:
-        for table in reader.connection.tables() - {"graphpalace", "tenants", "removals", "footprints"}:
+        for table in reader.connection.tables() - NOT_EXPORTED:
             columns = [name for name in reader.connection.columns(table) if name not in ("tenant", "seq", "first_seq")]
             sql = f"SELECT {', '.join(columns)} FROM {table} WHERE tenant IN (?, ?)"
             tables[table] = sorted(reader.connection.execute(sql, [reader.tenant, reader.hashed_tenant]), key=ascii)

@@ -1,6 +1,7 @@
 """A small palace with something in every table. `python -m tests.compatibility.specimen` keeps one of this format.
 
-Run it once for each new format, with PostgreSQL on PATH. What it has written is never written again.
+It needs PostgreSQL on PATH. Until a format is released, delete its folder and run this again whenever it grows. A
+released format's folder is never written again.
 """
 
 import gzip
@@ -13,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from graphpalace import Message, Note, Palace
+from graphpalace_plugins.hooks import Session
 from tests.fixtures.postgres_server import PostgresServer
 from tests.support import Clock
 
@@ -54,6 +56,10 @@ def fill(palace):
     palace.swarm.dream()
     palace.swarm.dismiss(palace.swarm.proposals(kind="merge")[0].id)
     palace.for_tenant("basil").add("Basil plays the tuba")
+    manual = {"source_file": "house/boiler.md", "headings": ["Heating", "Valve"]}
+    palace.add("Left: ![panel](data:image/png;base64,iVBORw0KGgoAAAAN)", wing="home", kind="document", metadata=manual)
+    palace.add_messages([Message("assistant", "<think>Is it the fuse?</think>Bleed it.")], conversation="heating")
+    Session(palace, conversation="later", strict=True).prepare([{"role": "user", "content": "When is my ferry?"}])
 
 
 def describe(palace):
@@ -72,6 +78,7 @@ def describe(palace):
             "trails": [trail, palace.trails.status()],
             "diary": palace.diary.read("scout"),
             "proposals": [[each.id, each.kind, each.status] for each in palace.swarm.proposals(status=None)],
+            "given": [given.items for given in palace.given.list("later")],
             "basil": palace.for_tenant("basil").list(),
         }
     )

@@ -22,9 +22,14 @@ def unpacked(kept, path):
 @pytest.fixture(
     params=["file", "export", *(pytest.param(way, marks=pytest.mark.postgres) for way in ("moved", "dump"))]
 )
-def opened(request, kept, tmp_path):
-    location = unpacked(kept, tmp_path / "old.duckdb") if request.param != "export" else ":memory:"
-    if request.param == "dump":
+def way(request):
+    return request.param
+
+
+@pytest.fixture
+def opened(request, way, kept, tmp_path):
+    location = unpacked(kept, tmp_path / "old.duckdb") if way != "export" else ":memory:"
+    if way == "dump":
         import psycopg
 
         server, _, schema = (location := request.getfixturevalue("postgres_url")).rpartition("schema=")
@@ -33,12 +38,12 @@ def opened(request, kept, tmp_path):
             connection.execute(
                 gzip.decompress((kept / "postgres.sql.gz").read_bytes()).decode().replace("specimen", schema)
             )
-    if request.param == "moved":
+    if way == "moved":
         with Palace(location) as old:
             old.archive.migrate(location := request.getfixturevalue("postgres_url"))
     # With no cache, PostgreSQL searches its own table of passages, which is part of the format too.
     with Palace(location, clock=Clock(), config={"storage": {"cache_megabytes": 0}}) as palace:
-        if request.param == "export":
+        if way == "export":
             palace.archive.restore(kept / "export.jsonl.gz", all_tenants=True)
         yield palace
 
@@ -51,8 +56,10 @@ def known(value, like):
 
 
 @pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
-def test_a_kept_palace_opens_whole_and_goes_on_working(opened, kept):
+def test_a_kept_palace_opens_whole_and_goes_on_working(opened, kept, way):
     contents = json.loads((kept / "contents.json").read_text())
+    if way == "export":
+        contents["given"] = []
     assert known(describe(opened), contents) == contents
     assert opened.archive.check().problems == ()
 

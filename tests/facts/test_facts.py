@@ -181,7 +181,7 @@ def test_an_erased_drawers_fact_is_in_no_file(path):
         note = palace.add("clinic reference zqvornik")
         palace.facts.add("clinic", "reference", "zqvornik", source=note.id)
         palace.feedback("clinic", useful=[note.id])
-        assert "Fact: clinic reference zqvornik" in other.wake_up()
+        assert "- clinic reference zqvornik" in other.wake_up()
         assert b"zqvornik" in stored_bytes(path)
         palace.delete(note.id)
         assert (other.wake_up(), other.facts.timeline(retracted=True), other.search("zqvornik")) == ("", [], [])
@@ -194,8 +194,8 @@ def test_a_replaced_fact_is_not_recalled_but_is_found_as_of_then(palace):
     for place, note in (("Hall 2", old), ("the library", new)):
         palace.facts.add("choir", "meets_in", place, valid_from=note.at, exclusive=True, source=note.id)
     assert objects(palace.facts.about("Where does the choir meet?")) == ["the library"]
-    assert "Fact: choir meets in the library" in palace.wake_up()
-    assert "Fact: choir meets in Hall 2" not in palace.wake_up()
+    assert "- choir meets in the library" in palace.wake_up()
+    assert "- choir meets in Hall 2" not in palace.wake_up()
     assert objects(palace.facts.query("choir", as_of="2025-02-01")) == ["Hall 2"]
 
 
@@ -214,12 +214,15 @@ def test_facts_leave_room_in_wake_up(palace):
 
 
 def test_wake_up_marks_and_demotes_a_memory_whose_fact_lapsed(palace):
+    def shortest_with_peanuts():
+        return next(text for text in map(palace.wake_up, range(200)) if "peanuts" in text)
+
     palace.add("We chose the Tartu venue", at="2025-06-01")
     lives(palace, "Oslo", source=palace.add("I live in Oslo and am allergic to peanuts").id)
-    assert palace.wake_up().index("peanuts") < palace.wake_up().index("Tartu")
+    assert "Tartu" not in shortest_with_peanuts()
     lives(palace, "Bergen", "2025-01-01")
-    text = palace.wake_up()
-    assert text.index("Tartu") < text.index("(outdated, at least in part): I live in Oslo and am allergic to peanuts")
+    text = shortest_with_peanuts()
+    assert "Tartu" in text and "(outdated, at least in part): I live in Oslo and am allergic to peanuts" in text
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -73,7 +73,7 @@ def test_feedback_on_yesterday_lasts_for_the_askers_day(dinners, clock):
 
 @pytest.mark.parametrize(("dinners", "dish"), [(WEST, "curry"), (EAST, "ramen")], indirect=["dinners"])
 def test_navigation_follows_the_setting(dinners, dish):
-    assert dinners.navigate(QUESTION, "wing:general").steps[0].id == f"drawer:{dish}"
+    assert dinners.navigate(QUESTION, "wing:general").steps[0].node == f"drawer:{dish}"
 
 
 @pytest.mark.parametrize("timezone", ["Mars/Olympus", "Europe", "", 2])
