@@ -1,7 +1,7 @@
 """How much of a request's evidence reaches the model, and what the memory costs in cl100k tokens."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,12 +16,13 @@ from benchmarks import chats
 from benchmarks.chats import Chat, Person, Piece
 from benchmarks.scoring import print_table
 from benchmarks.vector_cache import CachedEmbedder
-from graphpalace import Palace
+from graphpalace import Hit, Palace
 from graphpalace_plugins.hooks import Session
 
 RUN, ENOUGH_WORDS, ENOUGH_OF_A_SHORT_MESSAGE = 6, 25, 0.8
 TURNS, TOKENS_PER_TURN, CACHED_PRICE = 16, 470, 0.1
 LONG_CHATS = 5
+WORDS_OF_A_USE = 4
 
 Figures = defaultdict[str, list[float]]
 
@@ -71,14 +72,14 @@ def relative_cost(added: Sequence[int]) -> float:
     return cost([TOKENS_PER_TURN + count for count in added]) / cost([TOKENS_PER_TURN] * len(added))
 
 
-def measure(person: Person, palace: Palace, clock: SimpleNamespace, figures: Figures) -> None:
+def measure(person: Person, palace: Palace, clock: SimpleNamespace, figures: Figures, learn: bool = False) -> None:
     is_replayed = any(chat.evidence for chat in person.chats)
     long = [chat.name for chat in person.chats if sum(m.role == "assistant" for m in chat.messages) >= TURNS]
     for chat in tqdm(person.chats, desc=person.name, leave=False, unit="chat"):
         clock.now = chat.messages[0].at
         session = Session(palace, conversation=chat.name, strict=True)
         if is_replayed:
-            _measure_turns(session, chat, figures)
+            _measure_turns(session, chat, figures, learn)
         elif chat.name in long[-LONG_CHATS:]:
             _, blocks, _, extends = zip(*replay(session, chat, TURNS), strict=True)
             figures["cost"].append(relative_cost(list(map(tokens, blocks))))
@@ -89,7 +90,7 @@ def measure(person: Person, palace: Palace, clock: SimpleNamespace, figures: Fig
         _score(Session(palace, strict=True).context(request.text), request.evidence, figures)
 
 
-def _measure_turns(session: Session, chat: Chat, figures: Figures) -> None:
+def _measure_turns(session: Session, chat: Chat, figures: Figures, learn: bool) -> None:
     for position, block, in_view, extends in replay(session, chat):
         if position:
             figures["mid-chat"].append(tokens(block))
@@ -99,8 +100,19 @@ def _measure_turns(session: Session, chat: Chat, figures: Figures) -> None:
             _score(Session(session.palace, strict=True).context(request, prompt=earlier), evidence, figures)
             figures["in view"].append(share_given(in_view, evidence))
             figures["tokens in view"].append(tokens(in_view))
-        if session.palace.config.trails.learn_from_replies and position + 1 < len(chat.messages):
-            session.record_messages(chat.messages[position : position + 2])
+        if learn and position + 1 < len(chat.messages):
+            request, reply = (message.content for message in chat.messages[position : position + 2])
+            if used := used_by(reply, request, session.last_recall):
+                session.reward(used)
+            figures["rewarded"].append(len(used))
+
+
+def used_by(reply: str, request: str, hits: Sequence[Hit]) -> list[str]:
+    """The hits that a reply draws on: it has several words that only they have, and that the request has not."""
+    own = [set(_words.__wrapped__(hit.excerpt)) for hit in hits]
+    holders = Counter(word for words in own for word in words)
+    taken = {word for word in set(_words(reply)) - set(_words(request)) if len(word) > 3 and holders[word] <= 2}
+    return [hit.drawer.id for hit, words in zip(hits, own, strict=True) if len(words & taken) >= WORDS_OF_A_USE]
 
 
 def _score(block: str, evidence: Sequence[Piece], figures: Figures) -> None:
@@ -119,6 +131,7 @@ def report(results: dict[str, Figures]) -> None:
         "in view": "evidence in view, turn by turn, %",
         "tokens in view": "tokens of memory in view at a request",
         "mid-chat": "tokens added to a mid-chat turn",
+        "rewarded": "memories rewarded for a reply",
         "extends": "share of requests that extend the one before",
         "cost": f"input cost of {TURNS} turns against no memory",
     }
@@ -141,16 +154,16 @@ _DATA = click.Path(exists=True, path_type=Path)
 @click.option("--realmem", type=_DATA)
 @click.option("--tuning", is_flag=True, help="Use the people to tune on: the first three, or LoCoMo's first five.")
 @click.option("--vectors", type=click.Path(path_type=Path), help="Keep the vectors in this file, to run again quickly.")
-@click.option("--learn-from-replies", is_flag=True, help="Turn on the setting of that name.")
+@click.option("--learn-from-replies", is_flag=True, help="Reward the memories that each reply of RealMem uses.")
 def main(tuning: bool, vectors: Path | None, learn_from_replies: bool, **files: Path | None) -> None:
     embedder, clock = CachedEmbedder(vectors), SimpleNamespace(now=None)
-    config = {"trails": {"learn_from_replies": learn_from_replies}, "embedding": {"wait_seconds": 600}}
+    config = {"embedding": {"wait_seconds": 600}}
     results: dict[str, Figures] = {}
     for name, path in files.items():
         people, first = list(getattr(chats, name)(path)) if path else [], 5 if name == "locomo" else 3
         for person in people[:first] if tuning else people[first:]:
             with Palace(":memory:", embedder=embedder, config=config, clock=lambda: clock.now) as palace:
-                measure(person, palace, clock, results.setdefault(name, defaultdict(list)))
+                measure(person, palace, clock, results.setdefault(name, defaultdict(list)), learn_from_replies)
     report(results)
 
 

@@ -17,6 +17,7 @@ _REASONS = {
     "fact": "a current fact",
     "recent": "recent or important",
     "exchange": "the other side of a hit's exchange",
+    "ending": "how the best hit's chat ended",
     "latest": "from the latest chat",
 }
 _PREVIEW_CHARACTERS = 60

@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -98,6 +100,18 @@ def commands(group):
 def test_every_command_that_reports_offers_json():
     without = {command.name for command in commands(main) if "as_json" not in [p.name for p in command.params]}
     assert without <= {"completion", "hook", "serve"}
+
+
+def test_context_shows_the_block_and_why_in_the_machines_zone(tmp_path):
+    def run(*words):
+        command = [Path(sys.executable).with_name("graphpalace"), *words]
+        return subprocess.check_output(command, text=True, env=os.environ | {"TZ": "America/Denver"})
+
+    run("add", "I signed the lease this evening.", "--at", "2025-04-02T02:00Z", "--id", "lease")
+    block, why = run("context", "When did I sign the lease?").split("Why:")
+    assert "- 2025-04-01: I signed the lease" in block and "lease: hit 1, score" in why
+    found = json.loads(run("context", "thanks", "--timezone", "Asia/Tokyo", "--json"))
+    assert "2025-04-02" in found["text"] and [item["section"] for item in found["items"]] == ["recent"]
 
 
 def test_the_installed_demo_shows_what_memory_gave_the_model(tmp_path):

@@ -18,8 +18,8 @@ def test_the_pinned_and_the_recent_beat_old_small_talk(palace, clock):
     palace.add_messages([Message("user", "we chose the Tartu venue", at=clock.now - timedelta(days=1))])
     palace.add_messages(Message("user", text) for text in SMALL_TALK)
     text = palace.wake_up(max_tokens=200)
-    assert "Lena carries an EpiPen" in text and "2025-06-14 user: we chose the Tartu venue" in text
-    assert text.count("\n- 20") == 2
+    assert "Lena carries an EpiPen" in text and "Sat 2025-06-14:\n- user: we chose the Tartu venue" in text
+    assert text.count("\n- user") == 1
     assert count_tokens(text) <= 200
 
 
@@ -30,11 +30,11 @@ def test_identity_comes_first_and_the_story_is_grouped_by_wing(palace):
     lines = [line.split(": ")[-1] for line in palace.wake_up().splitlines()[2:-1]]
     assert lines[:6] == [
         "Ana, a ferry engineer",
-        "shop:",
+        "Notes (wing home):",
+        "Boiler serviced",
+        "Notes (wing shop):",
         "Launch is in May",
         "Postgres it is",
-        "home:",
-        "Boiler serviced",
     ]
     assert "shop/general (2)" in lines[-1]
     assert "Postgres" not in palace.wake_up(wing="home")
@@ -50,7 +50,7 @@ def test_what_is_left_out(palace):
     palace.add_messages([Message("user", "I moved to Oslo"), Message("assistant", "Norway has fjords")])
     palace.add_messages([Message("user", "So I moved to Oslo!"), Message("user", "My ferry is late")])
     text = palace.wake_up(prompt=["My ferry is late", "Is it true that Choir is in the library?"])
-    assert [line.split(": ")[1] for line in text.splitlines()[2:-1]] == [
+    assert [line.split(": ")[1] for line in text.splitlines() if line.startswith("- ")] == [
         "Choir is in the library",
         "So I moved to Oslo!",
     ]

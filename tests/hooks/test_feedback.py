@@ -2,13 +2,13 @@ import pytest
 from langchain.agents import create_agent
 from llama_index.core.agent.workflow import FunctionAgent
 
-from graphpalace import InputError
+from graphpalace import InputError, Palace
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
 from graphpalace_plugins.hooks import Session, hookimpl
 from graphpalace_plugins.langchain import PalaceMiddleware
 from graphpalace_plugins.llamaindex import PalaceMemory
-from tests.support import contents
+from tests.support import WordEmbedder, contents
 
 QUESTION = "which ferry is blue"
 
@@ -68,7 +68,8 @@ async def test_a_private_question_is_not_stored_as_feedback(ana):
     assert ana.trails.status().feedback == 0
 
 
-def test_a_reranker_chooses_from_more_candidates_and_its_failure_keeps_the_order(palace):
+def test_a_reranker_chooses_from_more_candidates_and_its_failure_keeps_the_order(new_location):
+    palace = Palace(new_location(), embedder=WordEmbedder(), config={"context": {"recall_hits": 10}})
     palace.add_many([f"ferry {'x' * n}" for n in range(1, 26)])
 
     class Longest:
@@ -86,3 +87,4 @@ def test_a_reranker_chooses_from_more_candidates_and_its_failure_keeps_the_order
         f"ferry {'x' * n}" for n in range(25, 15, -1)
     ]
     assert Session(palace, plugins=[Broken()]).recall("ferry") == Session(palace).recall("ferry") != []
+    palace.close()

@@ -19,7 +19,7 @@ def test_a_new_chat_recalls_an_earlier_one(real_palace):
         chat.record(user="Which city suits a sailor?", assistant="Try Bergen, on the west coast of Norway.")
         chat.record(user="My invoice is late", assistant="Send a reminder.")
     with Session(real_palace, conversation="two") as chat:
-        assert "2025-06-15 assistant: Try Bergen" in chat.context("What Norwegian town did you suggest?")
+        assert "- assistant: Try Bergen" in chat.context("What Norwegian town did you suggest?")
         assert chat.recall("What is the boiling point of mercury?") == []
 
 

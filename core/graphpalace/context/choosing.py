@@ -1,12 +1,21 @@
 """Spend a block's budget on hits: how many of them, how much of each, and with which of their neighbours."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import last_question, term_weights, trimmed
-from graphpalace.context.exchanges import WHOLE_EXCHANGES, by_model, is_filler, is_short_answer, position_of
+from graphpalace.context.exchanges import (
+    WHOLE_EXCHANGES,
+    by_model,
+    is_filler,
+    is_fragment,
+    is_short_answer,
+    position_of,
+)
 from graphpalace.context.items import Item
 from graphpalace.context.need import Need
+from graphpalace.context.recall import CLEAR_MATCH
 from graphpalace.model import Hit
 from graphpalace.text.markup import readable
 
@@ -17,9 +26,10 @@ _PARTNER_SIZE = 220
 _LATEST_SIZE = 600
 _MID_CHAT_HITS = 3
 _MID_CHAT_TOKENS = 300
-_CLEAR_MATCH = 0.35
+_ANY_MATCH = 0.15
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
+_BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 class Chooser:
@@ -38,6 +48,8 @@ class Chooser:
             builder.add_start(self._item(reply, _text_of(reply)), within=int(_SHARE_FOR_A_WHOLE_REPLY * within))
         misses = 0
         for rank, hit in enumerate(hits):
+            if rank >= WHOLE_EXCHANGES and self._is_stray(hit):
+                continue
             was_seen = builder.has(hit.drawer.id)
             item = self._trimmed(hit, _LATEST_SIZE if need.latest else _size_at(rank))
             # More of a memory that the model has seen comes only when it is asked for.
@@ -52,6 +64,11 @@ class Chooser:
                 for partner in self._rest_of_exchange(hit):
                     builder.add(partner, within=within)
 
+    def _is_stray(self, hit: Hit) -> bool:
+        """A short message such as "shorter", which only its chat has brought here, and which answers no question."""
+        is_unrelated = not hit.why.get("words") and hit.similarity < _ANY_MATCH
+        return is_unrelated and is_fragment(hit.drawer) and not self._question_before(hit)
+
     def _add(self, hit: Hit, item: Item, within: int) -> bool:
         """The best hit is shortened if it must be, and any other is left out."""
         if self._builder.add(*self._question_before(hit), item, within=within):
@@ -63,7 +80,7 @@ class Chooser:
         if opens or self._need.past:
             return self._hits, self._builder.max_tokens
         # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
-        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= _CLEAR_MATCH]
+        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= CLEAR_MATCH]
         return clear, self._builder.spent + _MID_CHAT_TOKENS
 
     def _reply_asked_for(self) -> Hit | None:
@@ -72,7 +89,7 @@ class Chooser:
             return None
         for hit in self._hits[: WHOLE_EXCHANGES if self._need.reply else 1]:
             reply = hit if by_model(hit.drawer) or not self._need.reply else self._neighbour(hit, 1)
-            if reply and by_model(reply.drawer) and len(reply.drawer.content) > _SIZES[0][1]:
+            if reply and by_model(reply.drawer) and len(reply.drawer.content) > _PARTNER_SIZE:
                 return reply
         return None
 
@@ -100,7 +117,8 @@ class Chooser:
         return Item("recall", text, hit.drawer, hit=hit, rank=self._ranks[hit.drawer.id])
 
     def _trimmed(self, hit: Hit, size: int) -> Item:
-        return self._item(hit, trimmed(_text_of(hit), readable(hit.excerpt), self._weights, size))
+        text = trimmed(_text_of(hit), readable(hit.excerpt), self._weights, size)
+        return self._item(hit, text if "```" in text else _BLANK_LINES.sub("\n", text))
 
 
 def _size_at(rank: int) -> int:

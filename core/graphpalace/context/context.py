@@ -69,22 +69,20 @@ class Context(Namespace):
         where a message gets little unless it asks about the past. `in_view` has the blocks that the model still sees,
         and is not repeated. `wing` is the chat's own: a memory from another names its wing.
         """
-        config, need = self._engine.config.context, need_of(question)
+        earlier = checks.many(earlier, "earlier")
+        config, need = self._engine.config.context, need_of(question, earlier)
         budget = config.max_tokens if max_tokens is None else checks.whole_number(max_tokens, "max_tokens", least=0)
         builder = _builder(self._engine, timezone, budget, count_tokens, wing=wing, in_view=in_view)
         items = opening.items if isinstance(opening, Opening) else [Item("plugin", opening)] if opening else []
         share = min(config.wake_up_tokens, budget // 2) if hits else budget
         add_opening(builder, filter(_is_essential, items), share)
-        is_held, within = (
-            already_in(prompt),
-            builder.spent + builder.frame + int(budget * _SHARE_FOR_FACTS if hits else budget),
-        )
+        is_held = already_in(prompt)
+        within = builder.spent + builder.frame + int(budget * _SHARE_FOR_FACTS if hits else budget)
         for fact in facts:
             if not (is_held(str(fact)) or builder.has(fact.id)):
                 builder.add(Item("fact", str(fact), fact_id=fact.id), within=within)
-        Chooser(builder, hits, with_earlier(question, list(earlier)) if need.follows else question, need).spend(
-            opens=opening is not None
-        )
+        in_full = with_earlier(question, earlier) if need.follows else question
+        Chooser(builder, hits, in_full, need).spend(opens=opening is not None)
         # What was merely said lately has only the room that the question has left.
         recent = [item for item in items if item.section == "recent" and not need.latest]
         add_opening(builder, filter(_is_about_the_user, recent) if hits else recent, config.wake_up_tokens)

@@ -1,9 +1,8 @@
 """Which messages belong together, and which say nothing."""
 
-from graphpalace.context.need import Need
 from graphpalace.model import Drawer
 from graphpalace.text.markup import readable
-from graphpalace.text.smalltalk import is_acknowledgement, is_narration
+from graphpalace.text.smalltalk import is_about_oneself, is_acknowledgement, is_courtesy, is_narration, is_specific
 
 Position = tuple[str | None, int | None]
 """A conversation, and a message's position in it."""
@@ -26,7 +25,7 @@ def is_filler(drawer: Drawer) -> bool:
     if drawer.kind != "message":
         return False
     text = readable(drawer.content)
-    return is_acknowledgement(text) or (by_model(drawer) and is_narration(text))
+    return is_acknowledgement(text) or (by_model(drawer) and (is_narration(text) or is_courtesy(text)))
 
 
 def is_short_answer(drawer: Drawer) -> bool:
@@ -34,7 +33,12 @@ def is_short_answer(drawer: Drawer) -> bool:
     return drawer.kind == "message" and len(drawer.content) <= _LONGEST_SHORT_ANSWER and not by_model(drawer)
 
 
-def partners(drawer: Drawer, rank: int, need: Need) -> list[Position]:
+def is_fragment(drawer: Drawer) -> bool:
+    """Whether it is short, and has no name, number or word on the speaker."""
+    return is_short_answer(drawer) and not (is_specific(drawer.content) or is_about_oneself(drawer.content))
+
+
+def partners(drawer: Drawer, rank: int) -> list[Position]:
     """The messages that a hit may be given with."""
     if drawer.position is None:
         return []

@@ -1,6 +1,7 @@
 """What a message needs of memory, as far as its wording tells. The cues are English; without one, relevance decides."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphpalace.text.english import TIME_AND_TALK
@@ -10,7 +11,7 @@ from graphpalace.text.terms import words
 
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _ASKS = re.compile(
-    r"\?|^\W*(?:(?:and|so|ok|please|also|hey)\W+)*(?:what|when|where|which|who|how|why|did|have|was|were|remind|tell|"
+    r"\?|^\W*(?:(?:and|so|ok|please|also|hey)\W+)*(?:whats?|when|where|which|who|how|why|did|have|was|were|remind|tell|"
     r"list|show|give|summari[sz]e|recap|repeat|send|name)\b",
     re.I,
 )
@@ -38,6 +39,7 @@ _LATEST = re.compile(
     r"where (?:did )?we (?:stop|stopped|got to|get to))\b",
     re.I,
 )
+_UNFINISHED = re.compile(r"\b(?:(?:left|still|remains?|remaining) to (?:do|be done)|how far did (?:i|we))\b", re.I)
 _REFERS_BACK = re.compile(
     r"^\W*(?:and|also|but|what about|how about)\b|\b(?:it|its|that|this|they|them|their|those|these|he|him|his|she|her|"
     r"there|the (?:\w+ )?ones?|the other|the same)\b",
@@ -58,19 +60,31 @@ class Need(NamedTuple):
     """It asks for something that the model wrote."""
     latest: bool = False
     """It asks for the latest chat, with no topic of its own."""
+    ending: bool = False
+    """It asks where a topic was left, which the end of that topic's chat tells."""
     follows: bool = False
     """It cannot be understood without the turns before it."""
 
 
-def need_of(message: str) -> Need:
+def need_of(message: str, earlier: Sequence[str] = ()) -> Need:
+    """`earlier` has the chat's last messages. A follow-up goes on asking what the message before it asked."""
+    need = _by_its_words(message)
+    if need.follows and len(earlier) > 1 and "?" in message:
+        before = _by_its_words(earlier[-2])
+        return need._replace(past=need.past or before.past, reply=need.reply or before.reply)
+    return need
+
+
+def _by_its_words(message: str) -> Need:
     text = shortened(message).replace("’", "'")
     topic = {word for word in words(_LATEST.sub("", text)) if word not in _NO_TOPIC}
     if _LATEST.search(text) and not topic:
         return Need(past=True, latest=True)
     asked = " ".join(filter(_ASKS.search, _SENTENCE.findall(text)))
-    past = bool(_PAST.search(asked))
+    ending = bool(_LATEST.search(text) or _UNFINISHED.search(asked))
+    past = ending or bool(_PAST.search(asked))
     if not past and is_acknowledgement(text) and not (asked and _REFERS_BACK.search(asked)):
         return Need(nothing=True)
     broad = bool(_BROAD.search(asked) and _OWN.search(asked))
     follows = len(topic) <= _MOST_WORDS_OF_A_FOLLOW_UP and bool(_REFERS_BACK.search(text) or not topic)
-    return Need(past=past, broad=broad, reply=bool(_OF_A_REPLY.search(asked)), follows=follows)
+    return Need(past=past, broad=broad, reply=bool(_OF_A_REPLY.search(asked)), ending=ending, follows=follows)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from itertools import chain, zip_longest
 
@@ -27,6 +28,7 @@ _EARLIER_CHARACTERS = 300
 _MODELS_WORDS = 2.0
 _SAME_CHAT, _SAME_CHAT_IF_BROAD = 0.1, 0.2
 _LATEST_MESSAGES = 12
+CLEAR_MATCH = 0.35
 _FAIR_MATCH, _HITS_OF_A_WEAK_MATCH = 0.275, 8
 _FLOOR, _FLOOR_FOR_THE_PAST = 0.35, 0.3
 """The share of the best score below which a hit is left out."""
@@ -44,7 +46,7 @@ class Recall:
         self._held_texts = len(prompt)
 
     def hits(self, question: str, earlier: Sequence[str], k: int) -> list[Hit]:
-        need = need_of(question)
+        need = need_of(question, earlier)
         if need.nothing:
             return []
         if need.latest:
@@ -52,8 +54,11 @@ class Recall:
         hits = self._relevant(question, need, k)
         if need.follows and earlier:
             in_context = self._relevant(with_earlier(question, earlier), need, k)
-            hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], hits))))
-        return self._with_partners(hits[:k], need, k)
+            alone = [hit for hit in hits if hit.similarity >= CLEAR_MATCH or not in_context]  # it may be a new topic
+            hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
+        if need.ending and hits:
+            hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])
+        return self._with_partners(hits[:k], k)
 
     def _relevant(self, question: str, need: Need, k: int) -> list[Hit]:
         # Each text of the prompt may be among the hits, and one question may have been asked many times.
@@ -94,9 +99,18 @@ class Recall:
                     return [_hit_of(drawer, -float(rank), 1.0, "latest") for rank, drawer in enumerate(unheld)]
         return []
 
-    def _with_partners(self, hits: list[Hit], need: Need, k: int) -> list[Hit]:
+    def _ending_of(self, hit: Hit) -> list[Hit]:
+        if hit.drawer.conversation is None:
+            return []
+        chat = replace(self._selection, conversation=hit.drawer.conversation)
+        with self._engine.store.read(self._tenant) as reader:
+            drawers = [record.drawer(MEMORIES) for record in next(conversations.latest(reader, chat, 2), [])[:2]]
+        unheld = [drawer for drawer in drawers if not (is_filler(drawer) or self._is_held(drawer.content))]
+        return [_hit_of(drawer, hit.score, hit.similarity, "ending") for drawer in unheld]
+
+    def _with_partners(self, hits: list[Hit], k: int) -> list[Hit]:
         """The hits, and after them the other messages of their exchanges, `k` in all."""
-        wanted = {position for rank, hit in enumerate(hits) for position in partners(hit.drawer, rank, need)}
+        wanted = {position for rank, hit in enumerate(hits) for position in partners(hit.drawer, rank)}
         wanted -= {position_of(hit.drawer) for hit in hits}
         with self._engine.store.read(self._tenant) as reader:
             records = conversations.at(reader, self._selection, wanted)
@@ -107,7 +121,7 @@ class Recall:
             if len(kept) + len(added) >= k:
                 break
             kept.append(hit)
-            for position in partners(hit.drawer, rank, need):
+            for position in partners(hit.drawer, rank):
                 drawer = fetched.get(position)
                 if drawer and not self._is_held(drawer.content):
                     added.setdefault(position, _hit_of(drawer, min(hits[-1].score, 0.0), hit.similarity, "exchange"))

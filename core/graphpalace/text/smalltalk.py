@@ -28,7 +28,8 @@ _GO_AHEAD = frozenset(
 _LONGEST = 200
 _NARRATION = re.compile(r"(?:(?:ok|okay|now|first|next|great|sure)\W+)*(?:let me|let's|i'll|i will)\b[^\n]{0,60}", re.I)
 _ONESELF = re.compile(r"(?<!can )(?<!do )\b(?:i|im|my|we|our)\b", re.IGNORECASE)
-_SPECIFIC = re.compile(r"[\d`/]|[.!?] \w| (?!I\b)[A-Z]")
+_SPECIFIC = re.compile(r"[\d`/]|(?<![.!?]) (?!I\b)[A-Z]")
+_SECOND_SENTENCE = re.compile(r"[.!?] \w")
 
 
 def is_pleasantry(text: str) -> bool:
@@ -40,10 +41,24 @@ def is_acknowledgement(text: str) -> bool:
     return len(text) <= _LONGEST and all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
 
 
+def is_specific(text: str) -> bool:
+    """Whether it has a name, a number or code."""
+    return bool(_SPECIFIC.search(text))
+
+
+def is_courtesy(text: str) -> bool:
+    """Whether a reply is pleasantries and at most one other word, as in "Good luck, and be kind to yourself."."""
+    if len(text) > _LONGEST or is_specific(text):
+        return False
+    said = list(words(text.casefold()))
+    others = sum(word not in PLEASANTRIES and word not in _GO_AHEAD for word in said)
+    return others <= 1 < len(said) - others
+
+
 def is_about_oneself(text: str) -> bool:
     return bool(_ONESELF.search(text))
 
 
 def is_narration(text: str) -> bool:
     """Whether a model only says what it is about to do, as in "Let me look at the task."."""
-    return bool(_NARRATION.fullmatch(text.strip())) and not _SPECIFIC.search(text)
+    return bool(_NARRATION.fullmatch(text.strip())) and not (is_specific(text) or _SECOND_SENTENCE.search(text))

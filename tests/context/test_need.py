@@ -1,0 +1,36 @@
+import pytest
+
+from graphpalace.context.need import need_of
+
+
+@pytest.mark.parametrize(
+    ("message", "needs"),
+    [
+        ("Thanks!", "nothing"),
+        ("ok go ahead", "nothing"),
+        ("Continue.", "nothing"),
+        ("Danke, weiter", "nothing"),
+        ("👍", "nothing"),
+        ("Write a limerick about tides", ""),
+        ("I was thinking of baking bread.", ""),
+        ("What's my dentist called?", "past"),
+        ("When did I renew the passport", "past"),
+        ("How many concerts did I go to?", "past broad"),
+        ("Which books have I read?", "past broad"),
+        ("List the planets", ""),
+        ("Send the cover letter again", "past reply"),
+        ("Where did we leave off?", "past latest"),
+        ("Let’s pick up from last time", "past latest"),
+        ("Where did we leave off on the tax module?", "past ending"),
+        ("and her birthday?", "follows"),
+        ("and why is that?", "follows"),
+    ],
+)
+def test_a_messages_wording_tells_its_need(message, needs):
+    assert {name for name, holds in need_of(message)._asdict().items() if holds} == set(needs.split())
+
+
+def test_a_follow_up_asks_what_the_question_before_it_asked():
+    earlier = ["Which tents did you suggest?", "Three of them."]
+    assert need_of("what about the second one?", earlier).reply
+    assert not need_of("Write a limerick about tides", earlier).past
