@@ -1,12 +1,13 @@
 """How near the built-in estimate of tokens comes to cl100k, on pieces of chats and of code."""
 
-import sysconfig
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 import click
+import numba
+import numpy
 
 from benchmarks import chats
 from benchmarks.context import tokens
@@ -49,10 +50,10 @@ def main(**files: Path | None) -> None:
     rows = []
     for name, path in files.items():
         if path:
-            *_, person = getattr(chats, name)(path)
+            *_, person, _ = getattr(chats, name)(path)
             rows.append(row(name, (message.content for chat in person.chats for message in chat.messages)))
-    rows.append(row("Python's standard library", sources(Path(sysconfig.get_path("stdlib")), "*.py")))
-    rows.append(row("Python's C headers", sources(Path(sysconfig.get_path("include")), "**/*.h")))
+    rows.append(row("numpy's Python", sources(Path(numpy.__file__).parent, "*/*.py")))
+    rows.append(row("numba's C", sources(Path(numba.__file__).parent, "**/*.[ch]")))
     print_table(["Text", "Pieces", "Least", "Mean", "Most", "From 0.9 to 1.15, %"], rows)
 
 

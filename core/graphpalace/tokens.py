@@ -6,14 +6,16 @@ import re
 _MARK = r"!-/:-@\[-`{-~"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MARKS = re.compile(rf"[{_MARK}]{{1,3}}")
-# What each match adds, beside a token for each word and each few marks. These are least squares, rounded up.
+# What each match adds, beside a token for each word and each few marks. These were fitted to chats and code.
 _ASCII = [
     (re.compile(pattern), tokens)
     for pattern, tokens in {
-        r"\d{1,3}|[ \t]{2,16}| (?=\d)|[\x00-\x08\x0b-\x1f\x7f]": 1.0,
+        r"\d{1,3}|[ \t]{2,48}| (?=\d)|(?<=\S)\t(?=\S)|[\x00-\x08\x0b-\x1f\x7f]": 1.0,
         rf"(?<![{_MARK}\n])\n|\n{{8}}": 1.0,
         r"(?<=[A-Za-z])[-_.'(/](?=[A-Za-z])": -0.8,  # it joins the word after it
-        r"[A-Z](?=[A-Z])|[a-z](?=[A-Z\d])|\d(?=[A-Za-z])": 0.3,
+        r"[A-Z]{2}|[a-z](?=[A-Z\d])|\d(?=[A-Za-z])": 0.3,
+        r"[B-DF-HJ-NP-TV-XZ]{3}": 0.5,
+        r"@[a-z]{7}|(?<=[a-z]{7})(?:@|\.com\b)": 1.5,  # names that run together in an address
         r"[b-df-hj-np-tv-xz]{4}": 0.7,
         r"[A-Z][a-z]{4}|[a-z]{9}": 0.25,
         r"(?<=[a-z]{14})[a-z]": 0.4,

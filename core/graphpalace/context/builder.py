@@ -42,6 +42,7 @@ class Builder:
         self._seen: dict[str | None, str] = {}
         for item in (item for given in in_view for item in given.items):
             self._seen[item.source] = self._seen.get(item.source, "") + item.line
+        self.tokens_in_view = count_tokens("\n".join(self._seen.values()))
         self.spent = 0
 
     def has(self, source: str) -> bool:

@@ -25,7 +25,7 @@ _QUESTION_SIZE = 120
 _PARTNER_SIZE = 220
 _LATEST_SIZE = 600
 _MID_CHAT_HITS = 3
-_MID_CHAT_TOKENS = 300
+_FEWEST_TOKENS, _MID_CHAT_TOKENS = 120, 300
 _ANY_MATCH = 0.15
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
@@ -70,22 +70,29 @@ class Chooser:
         return is_unrelated and is_fragment(hit.drawer) and not self._question_before(hit)
 
     def _add(self, hit: Hit, item: Item, within: int) -> bool:
-        """The best hit is shortened if it must be, and any other is left out."""
-        if self._builder.add(*self._question_before(hit), item, within=within):
+        """One of the best hits is trimmed further if it must be, the very best is cut, and any other is left out."""
+        builder, before = self._builder, self._question_before(hit)
+        if builder.add(*before, item, within=within):
             return True
-        return item.rank == 0 and self._builder.add_start(item, within=within)
+        if item.rank >= WHOLE_EXCHANGES:
+            return False
+        item = self._trimmed(hit, _SIZES[-1][1])
+        return builder.add(*before, item, within=within) or (item.rank == 0 and builder.add_start(item, within=within))
 
     def _worth_giving(self, *, opens: bool) -> tuple[list[Hit], int]:
         """The hits to try, and how many tokens the block may have with them."""
-        if opens or self._need.past:
-            return self._hits, self._builder.max_tokens
+        builder, need = self._builder, self._need
+        if opens or (need.past and not need.in_passing):
+            return self._hits, builder.max_tokens
         # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
         clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= CLEAR_MATCH]
-        return clear, self._builder.spent + _MID_CHAT_TOKENS
+        # Each later request pays for a block again, so a chat that has had a budget's worth gets only a line or two.
+        left = min(builder.max_tokens - builder.tokens_in_view, _MID_CHAT_TOKENS)
+        return clear, builder.spent + (_MID_CHAT_TOKENS if need.past else max(left, _FEWEST_TOKENS))
 
     def _reply_asked_for(self) -> Hit | None:
         """The model's long text that the question is after: the best hit, or the reply to it."""
-        if not self._need.past or self._need.latest:
+        if not self._need.past or self._need.latest or self._need.in_passing:
             return None
         for hit in self._hits[: WHOLE_EXCHANGES if self._need.reply else 1]:
             reply = hit if by_model(hit.drawer) or not self._need.reply else self._neighbour(hit, 1)

@@ -47,6 +47,7 @@ _REFERS_BACK = re.compile(
 )
 _NO_TOPIC = PLEASANTRIES | frozenset(words(f"{TIME_AND_TALK} continue pick resume back left leave session stop thing"))
 _MOST_WORDS_OF_A_FOLLOW_UP = 3
+_LONG_MESSAGE = 240
 
 
 class Need(NamedTuple):
@@ -54,6 +55,8 @@ class Need(NamedTuple):
     """It is an acknowledgement or a greeting."""
     past: bool = False
     """It asks about what was said or done."""
+    in_passing: bool = False
+    """It does so within a long message, which is mostly about something else."""
     broad: bool = False
     """It counts or lists, so it needs a little of many chats."""
     reply: bool = False
@@ -85,6 +88,8 @@ def _by_its_words(message: str) -> Need:
     past = ending or bool(_PAST.search(asked))
     if not past and is_acknowledgement(text) and not (asked and _REFERS_BACK.search(asked)):
         return Need(nothing=True)
+    reply = bool(_OF_A_REPLY.search(asked))
     broad = bool(_BROAD.search(asked) and _OWN.search(asked))
     follows = len(topic) <= _MOST_WORDS_OF_A_FOLLOW_UP and bool(_REFERS_BACK.search(text) or not topic)
-    return Need(past=past, broad=broad, reply=bool(_OF_A_REPLY.search(asked)), ending=ending, follows=follows)
+    in_passing = past and not reply and len(text) > max(_LONG_MESSAGE, 2 * len(asked))
+    return Need(past=past, in_passing=in_passing, broad=broad, reply=reply, ending=ending, follows=follows)
