@@ -34,6 +34,8 @@ class RecallBlock(BaseMemoryBlock[list[ChatMessage]]):
 
     _question: str | None = PrivateAttr(default=None)
     _context: str = PrivateAttr(default="")
+    _sent: tuple[object, list[ChatMessage]] = PrivateAttr(default=(None, []))
+    """The history that was last read, and what it became."""
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         messages = messages or []
@@ -53,7 +55,15 @@ class RecallBlock(BaseMemoryBlock[list[ChatMessage]]):
         question = next(filter(is_question, reversed(history))).content or ""
         is_over = is_answer(history[-1]) and question == self._question  # agents read once more after answering
         self._question, is_pending = question, _is_input(history[-1])
-        request = prepared(self.session, history, ChatMessageForm(), recall=not is_over)
+        occasion = [self.session.conversation, *(message.content for message in history)]
+        read, request = self._sent
+        if len(history) == len(messages):
+            request = prepared(self.session, history, ChatMessageForm(), recall=not is_over)
+        elif read != occasion:
+            # An agent holds its open turn's replies out of the history, so an empty one stands for them.
+            request = prepared(self.session, [*history, ChatMessage(role="assistant")], ChatMessageForm())[:-1]
+        # Nor can their thinking be dropped, so until the turn ends it gets the same, even after a deletion.
+        self._sent = None if is_pending else occasion, [sent.model_copy(deep=True) for sent in request]
         for message, sent in zip(history, request, strict=True):
             message.blocks = sent.blocks
         return (request[-1].content or "").removesuffix(question).strip() if is_pending else ""
@@ -80,9 +90,9 @@ def start_turn(block: RecallBlock) -> None:
 
 def without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:
     """An agent puts its question in the history, and then passes it again with each read."""
-    questions = [message.content for message in messages if is_question(message)]
+    questions = [message.content or "" for message in messages if is_question(message)]
     repeated = len(questions) > 1 and questions[-1] == questions[-2]
-    return messages[:-1] if repeated and is_question(messages[-1]) and not is_answer(messages[-2]) else messages
+    return messages[:-1] if repeated and _is_input(messages[-1]) and not is_answer(messages[-2]) else messages
 
 
 def without_recall(messages: list[ChatMessage]) -> list[ChatMessage]:

@@ -25,6 +25,7 @@ from graphpalace.times import DAY
 logger = logging.getLogger(__name__)
 
 KEPT_FOR = 30 * DAY
+_RETRIED_WITHIN = DAY // 144  # ten minutes
 _MESSAGES_SEARCHED = 100
 _AFTER_ALL_STORED = 2**62
 
@@ -68,7 +69,9 @@ class GivenLog(Namespace):
             return []
         with self._engine.store.read(self._tenant) as reader:
             stored = self._turns(reader, "turn", history.keys())
-            found, claimed = history.match(stored, conversation, lambda turn: table.stored_since(reader, turn))
+            found, changed = history.match(stored, conversation, partial(self._is_outdated, reader))
+            asked_again = found[-1] if build and not history.is_answered else None
+            latest = self._last_turn(reader, conversation, channel) if asked_again else []
             seq = reader.version().seq
             blocks = iter(self._read(reader, [turn for turn in found if turn]))
         givens = [turn and next(blocks) for turn in found]
@@ -78,12 +81,22 @@ class GivenLog(Namespace):
             turn = self._turn(conversation, channel, given)
             chat = next((earlier.chat for earlier in found if earlier), turn.id)
             found[-1] = turn = turn._replace(chat=chat, turn=history.turns[-1], prefix=prefix)
-            self._save(turn, given, claimed, seq)
+            self._save(turn, given, changed, seq)
+        elif asked_again and (again := givens[-1]) and not any(_alike(asked_again, turn) for turn in latest):
+            # The chat has gone back to an earlier turn. A copy that no history matches makes that the last one.
+            copy = asked_again._replace(id=uuid.uuid4().hex, conversation=conversation, turn="")
+            self._save(copy._replace(given_at=self._engine.now()), again)
         prefixes = history.prefixes(found, givens)
         return [
             (given, bool(turn and turn.prefix == prefix))
             for turn, given, prefix in zip(found, givens, prefixes, strict=True)
         ]
+
+    def _is_outdated(self, reader: Reader, turn: TurnRow) -> bool:
+        return turn.given_at < self._engine.now() - _RETRIED_WITHIN or table.stored_since(reader, turn)
+
+    def _last_turn(self, reader: Reader, conversation: str, channel: str) -> Sequence[TurnRow]:
+        return [turn for turn in self._turns(reader, "conversation", [conversation]) if turn.channel == channel][-1:]
 
     def _turn(self, conversation: str, channel: str, given: Given) -> TurnRow:
         id, question = uuid.uuid4().hex, self._hash(given.question)
@@ -93,9 +106,10 @@ class GivenLog(Namespace):
         """The last turn on a channel, or with None every turn."""
         selection = Selection(self._engine.now(), conversation=checks.name(conversation, "conversation"))
         with self._engine.store.read(self._tenant) as reader:
-            turns, limit = self._turns(reader, "conversation", [conversation]), None
-            if channel is not None:
-                turns, limit = [turn for turn in turns if turn.channel == channel][-1:], _MESSAGES_SEARCHED
+            if channel is None:
+                turns, limit = self._turns(reader, "conversation", [conversation]), None
+            else:
+                turns, limit = self._last_turn(reader, conversation, channel), _MESSAGES_SEARCHED
             records = reader.select(MEMORIES, selection, "newest", limit) if turns else []
             givens = self._read(reader, turns)
         texts = [checks.decode(record.content) for record in records if record.role == "user"]
@@ -121,13 +135,13 @@ class GivenLog(Namespace):
         sources = Sources(reader, [row for its in rows.values() for row in its], self._engine.now())
         return [sources.given(turn, rows.get(turn.id, ())) for turn in turns]
 
-    def _save(self, turn: TurnRow, given: Given, claimed: TurnRow | None = None, seq: int = 0) -> None:
+    def _save(self, turn: TurnRow, given: Given, changed: Sequence[TurnRow] = (), seq: int = 0) -> None:
         """`seq` is the tenant's latest change before the block was built."""
         rows = item_rows(turn.id, given)
         try:
             with self._engine.write(self._tenant) as writer:
-                if claimed:
-                    table.rekey(writer, claimed)
+                for other in changed:
+                    table.rekey(writer, other)
                 if turn.chat == turn.id:
                     table.forget_chats_before(writer, turn.given_at - KEPT_FOR)
                 sources = Sources(writer, rows, turn.given_at)
@@ -140,8 +154,12 @@ class GivenLog(Namespace):
                 self._engine.filing.follow(writer)
         except StorageError as error:
             logger.warning("Only this process knows what the model was given, since it cannot be stored: %s", error)
-            self._engine.unsaved_turns.extend([(self._tenant, claimed, [])] if claimed else [])
+            self._engine.unsaved_turns.extend((self._tenant, other, []) for other in changed)
             self._engine.unsaved_turns.append((self._tenant, turn._replace(seq=_AFTER_ALL_STORED), rows))
+
+
+def _alike(turn: TurnRow, other: TurnRow) -> bool:
+    return (turn.question, turn.prefix) == (other.question, other.prefix)
 
 
 def purge_given(engine: Engine) -> None:

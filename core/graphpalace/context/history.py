@@ -33,36 +33,36 @@ class History:
 
     def match(
         self, stored: Sequence[TurnRow], conversation: str, is_outdated: Callable[[TurnRow], bool]
-    ) -> tuple[list[TurnRow | None], TurnRow | None]:
-        """Each turn's record, and the first turn's again if it has just been claimed. `stored` is oldest first."""
+    ) -> tuple[list[TurnRow | None], list[TurnRow]]:
+        """Each turn's record, and the records that a claim has changed. `stored` is oldest first."""
         by_key: dict[str | None, list[TurnRow]] = {}
         for turn in stored:
             by_key.setdefault(turn.turn, []).append(turn)
-        first = self._first(by_key.get(self.turns[0], []), by_key.get(self._claim, []), conversation)
-        claimed = None
+        rivals = self._firsts(by_key.get(self.turns[0], []), by_key.get(self._claim, []), conversation)
+        first, changed = _likeliest(rivals, conversation), []
         if first and self._claim and first.turn != self._claim:
-            first = claimed = first._replace(turn=self._claim)
-        elif first and not self._claim and not self.is_answered and is_outdated(first):
-            first = None  # it is asked anew, by a client that sends no history
+            # If it may be another chat's, then so may those that are left for that chat.
+            changed = [turn._replace(prefix="") for turn in rivals if turn.id != first.id and not first.prefix]
+            changed.append(first := first._replace(turn=self._claim))
         found, reached = [first], first.seq if first else 0
         for key in self.turns[1:]:
             # A record from before the one that it follows is of an older chat with the same words.
-            later = [turn for turn in by_key.get(key, ()) if turn.seq >= reached]
-            found.append(later[-1] if later else None)
-            reached = later[-1].seq if later else reached
-        return found, claimed
+            later = _likeliest([turn for turn in by_key.get(key, ()) if turn.seq >= reached], conversation)
+            found.append(later)
+            reached = later.seq if later else reached
+        opening = None if self.is_answered or any(found[:-1]) else found[-1]
+        if opening and (opening.conversation != conversation or is_outdated(opening)):
+            found[-1] = None  # it is a new chat, or a client that sends no history asks anew
+        return found, changed
 
-    def _first(self, unclaimed: list[TurnRow], claimed: list[TurnRow], conversation: str) -> TurnRow | None:
+    def _firsts(self, unclaimed: list[TurnRow], claimed: list[TurnRow], conversation: str) -> list[TurnRow]:
+        """The records that may be the first turn's, oldest first."""
         own = [turn for turn in unclaimed if turn.conversation == conversation]
         if len(self.turns) == 1 and (own or not self.is_answered):
-            return own[-1] if own else None
+            return own[-1:]
         may_claim = len(self.turns) == 1 or (len(self.turns) == 2 and not self.is_answered)
         newer = [turn for turn in own or unclaimed if may_claim and not (claimed and claimed[-1].seq > turn.seq)]
-        if not newer:
-            return claimed[-1] if claimed else None
-        # If the blocks differ, it is not known which of them the reply was made over.
-        is_certain = len({turn.prefix for turn in (*newer, *claimed)}) == 1
-        return newer[-1] if is_certain else newer[-1]._replace(prefix="")
+        return [*claimed, *newer] if newer else claimed[-1:]
 
     def prefixes(self, found: Sequence[TurnRow | None], givens: Sequence[Given | None]) -> list[str]:
         """For each turn, a hash of all that memory has changed in the request up to its replies."""
@@ -71,3 +71,11 @@ class History:
             prefixes.append(prefix := self._hash(before, given.text if given else ""))
             before = prefix if turn and turn.prefix == prefix else f"{prefix} without thinking"
         return prefixes
+
+
+def _likeliest(turns: Sequence[TurnRow], conversation: str) -> TurnRow | None:
+    """If the blocks differ, it is not known which of them a reply was made over, so its prefix matches none."""
+    if not turns:
+        return None
+    turn = ([turn for turn in turns if turn.conversation == conversation] or turns)[-1]
+    return turn if all(other.prefix == turn.prefix for other in turns) else turn._replace(prefix="")
