@@ -2,6 +2,8 @@ import pytest
 
 from graphpalace.context.need import need_of
 
+CHATTER = "The slow breakfasts by the lake have become the nicest part of the week. " * 2
+
 
 @pytest.mark.parametrize(
     ("message", "needs"),
@@ -19,6 +21,8 @@ from graphpalace.context.need import need_of
         ("Which books have I read?", "past broad"),
         ("List the planets", ""),
         ("Send the cover letter again", "past reply"),
+        (f"{CHATTER} Any tips for days like Monday was?", "past in_passing"),
+        (f"{CHATTER} Which tent did I buy?", "past"),
         ("Where did we leave off?", "past latest"),
         ("Let’s pick up from last time", "past latest"),
         ("Where did we leave off on the tax module?", "past ending"),

@@ -15,11 +15,16 @@ _ASKS = re.compile(
     r"list|show|give|summari[sz]e|recap|repeat|send|name)\b",
     re.I,
 )
-_PAST = re.compile(
-    r"\b(?:did|didn't|remind me|remember|recall|again|last time|earlier|previously|ago|so far|was|were|had|about me|"
-    r"(?:have|has) (?:i|we)|(?:i|we)(?:'ve| have)? (?:ever|told|said|mentioned)|"
+_SURELY_PAST = re.compile(
+    r"\b(?:remind me|(?:you|i) (?:remember|recall)|last time|(?:i|we)(?:'ve| have)? (?:told|said|mentioned)|"
     r"(?:we|you) (?:discussed|talked|said|told|suggested|recommended|gave|wrote|made|decided|agreed)|"
-    r"(?:what|when|where|which|who)(?:'s| is| are)? (?:my|our|\w+'s)|"
+    r"(?:what|when|where|which|who|why|how)\b[^,]{0,40}\b(?:did|was|were|have) (?:i|we|you|my|our)|"
+    r"(?:send|give|show|tell|list|paste)\b[^,]{0,60}\bagain)\b",
+    re.I,
+)
+_MAYBE_PAST = re.compile(
+    r"\b(?:did|didn't|remember|recall|again|earlier|previously|ago|so far|was|were|had|about me|(?:have|has) (?:i|we)|"
+    r"(?:i|we)(?:'ve| have)? ever|(?:what|when|where|which|who)(?:'s| is| are)? (?:my|our|\w+'s)|"
     r"(?:what|when|where|which|who)\b[^,]{0,30}\b(?:do|am) i)\b",
     re.I,
 )
@@ -47,7 +52,7 @@ _REFERS_BACK = re.compile(
 )
 _NO_TOPIC = PLEASANTRIES | frozenset(words(f"{TIME_AND_TALK} continue pick resume back left leave session stop thing"))
 _MOST_WORDS_OF_A_FOLLOW_UP = 3
-_LONG_MESSAGE = 240
+_LONG_MESSAGE = 150
 
 
 class Need(NamedTuple):
@@ -56,7 +61,7 @@ class Need(NamedTuple):
     past: bool = False
     """It asks about what was said or done."""
     in_passing: bool = False
-    """It does so within a long message, which is mostly about something else."""
+    """Only a word such as "was" says so, in a long message."""
     broad: bool = False
     """It counts or lists, so it needs a little of many chats."""
     reply: bool = False
@@ -85,11 +90,12 @@ def _by_its_words(message: str) -> Need:
         return Need(past=True, latest=True)
     asked = " ".join(filter(_ASKS.search, _SENTENCE.findall(text)))
     ending = bool(_LATEST.search(text) or _UNFINISHED.search(asked))
-    past = ending or bool(_PAST.search(asked))
+    surely = ending or bool(_SURELY_PAST.search(asked))
+    past = surely or bool(_MAYBE_PAST.search(asked))
     if not past and is_acknowledgement(text) and not (asked and _REFERS_BACK.search(asked)):
         return Need(nothing=True)
     reply = bool(_OF_A_REPLY.search(asked))
     broad = bool(_BROAD.search(asked) and _OWN.search(asked))
     follows = len(topic) <= _MOST_WORDS_OF_A_FOLLOW_UP and bool(_REFERS_BACK.search(text) or not topic)
-    in_passing = past and not reply and len(text) > max(_LONG_MESSAGE, 2 * len(asked))
+    in_passing = past and not surely and len(text) > _LONG_MESSAGE
     return Need(past=past, in_passing=in_passing, broad=broad, reply=reply, ending=ending, follows=follows)
