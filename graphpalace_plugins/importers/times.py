@@ -45,9 +45,10 @@ def read_time(value: object, *, day_first: bool | None = None) -> datetime | Non
 
 
 def in_its_day(moment: datetime | None, timezone: str) -> datetime | None:
-    """A bare date is read as midnight in UTC, which further west is the day before. This is that day in both."""
-    if moment and timezone and moment.time() == time.min:
-        return max(moment, moment.replace(tzinfo=ZoneInfo(timezone)))
+    """A bare date is read as UTC's midnight, which further west is the day before. "" means this machine's zone."""
+    if moment and moment.time() == time.min:
+        with suppress(OverflowError, OSError, ValueError):  # a year that the system has no zone for
+            return max(moment, moment.replace(tzinfo=ZoneInfo(timezone) if timezone else None).astimezone(UTC))
     return moment
 
 

@@ -1,5 +1,6 @@
 """Headings, inline images and inline reasoning."""
 
+import time
 from datetime import date
 
 import pytest
@@ -58,7 +59,7 @@ def test_an_image_that_is_cut_into_drawers_is_kept_and_not_indexed(new_location,
         assert not import_path(palace, file).added
 
 
-@pytest.mark.parametrize("zone", ["", "America/Los_Angeles", "Asia/Tokyo"])
+@pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "Asia/Tokyo"])
 def test_a_daily_note_is_of_its_day_in_the_users_zone(new_location, tmp_path, zone):
     for day in (1, 2, 3):
         saved(tmp_path / "days" / f"2025-03-0{day}.md", "Went for a run.")
@@ -67,6 +68,15 @@ def test_a_daily_note_is_of_its_day_in_the_users_zone(new_location, tmp_path, zo
         first = palace.search("Where did I run yesterday?", now="2025-03-03")[0]
         assert first.drawer.metadata["source_file"].endswith("03-02.md")
         assert first.drawer.at.date() == date(2025, 3, 2)
+
+
+def test_with_no_setting_it_is_of_its_day_on_this_machine(palace, tmp_path, monkeypatch):
+    with monkeypatch.context() as machine:
+        machine.setenv("TZ", "America/Denver")
+        time.tzset()
+        import_path(palace, saved(tmp_path / "2025-03-01.md", "Went for a run."))
+    time.tzset()
+    assert palace.list()[0].at.isoformat() == "2025-03-01T07:00:00+00:00"
 
 
 @pytest.mark.parametrize("name", FILES)

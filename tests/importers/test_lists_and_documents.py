@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 
@@ -116,10 +116,10 @@ def test_a_folder_keeps_its_layout_and_dates_and_says_what_it_left(palace, tmp_p
     for name, content in {"data.txt": '{"a": 1}', "b.png": "x", "empty.md": "", ".git/c.txt": "hidden"}.items():
         saved(notes / name, content)
     report = import_path(palace, notes)
-    assert [(d.content, d.wing, d.room, d.at, d.kind) for d in palace.list(order="stored")] == [
-        ("[[Ana]] called, twice.", "notes", "general", datetime(2024, 5, 6, tzinfo=UTC), "document"),
-        (PAGE, "notes", "travel", datetime(2025, 3, 1, tzinfo=UTC), "document"),
-        ("## Food\nCafé", "notes", "travel", datetime(2025, 3, 1, tzinfo=UTC), "document"),
+    assert [(d.content, d.wing, d.room, str(d.at.date()), d.kind) for d in palace.list(order="stored")] == [
+        ("[[Ana]] called, twice.", "notes", "general", "2024-05-06", "document"),
+        (PAGE, "notes", "travel", "2025-03-01", "document"),
+        ("## Food\nCafé", "notes", "travel", "2025-03-01", "document"),
     ]
     assert report.skipped.total() == 3
     zipped = shutil.make_archive(tmp_path / "copy", "zip", tmp_path, "notes")
