@@ -90,7 +90,8 @@ def start_turn(block: RecallBlock) -> None:
 
 def without_repeated_question(messages: list[ChatMessage]) -> list[ChatMessage]:
     """An agent puts its question in the history, and then passes it again with each read."""
-    questions = [message.content or "" for message in messages if is_question(message)]
+    # Another palace's block may have given the first its memory already.
+    questions = [strip_blocks(message.content or "").strip() for message in messages if is_question(message)]
     repeated = len(questions) > 1 and questions[-1] == questions[-2]
     return messages[:-1] if repeated and _is_input(messages[-1]) and not is_answer(messages[-2]) else messages
 

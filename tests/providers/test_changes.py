@@ -5,12 +5,15 @@ import pytest
 from langchain.agents.middleware import SummarizationMiddleware, wrap_model_call
 from llama_index.core.agent.workflow import ReActAgent
 from llama_index.core.llms import ChatMessage, ImageBlock
+from llama_index.core.memory import Memory
 
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.langchain import PalaceMiddleware
-from graphpalace_plugins.llamaindex import PalaceMemory
-from tests.providers.chats import CLAUDE, BareLoop, ContextEngine, LangChainAgent, LlamaIndexAgent
+from graphpalace_plugins.llamaindex import PalaceMemory, PalaceMemoryBlock
+from tests.langchain.support import APPROVE, approval, config
+from tests.llamaindex.support import history, turn
+from tests.providers.chats import CLAUDE, GPT, BareLoop, ContextEngine, LangChainAgent, LlamaIndexAgent, sdk_client
 from tests.providers.mock import TOOL
 from tests.providers.support import about, questions
 from tests.support import contents, said
@@ -105,6 +108,61 @@ async def test_a_tool_may_delete_a_memory_that_the_model_has_seen(palace, provid
     )
     await chat.say(about("dentist"))
     assert "Tangerine" not in provider.seen and "Skarven" in provider.seen and provider.thoughts == 1
+
+
+async def test_another_worker_resumes_an_interrupted_turn(palace, provider):
+    chat = LangChainAgent(provider).start(palace, after=[approval()])
+    await chat.say(about("locker"), TOOL)
+    palace.add("The locker is blue")
+    chat.start(palace, after=[approval()]).agent.invoke(APPROVE, config("chat"))
+    assert provider.extensions() == [True] and provider.thoughts == 1
+
+
+@pytest.mark.parametrize("kind", [LangChainAgent, LlamaIndexAgent])
+async def test_two_memories_serve_one_agent(palace, provider, kind):
+    company, chat = palace.for_tenant("company"), kind(provider)
+    note = company.add("The locker is upstairs")
+    if kind is LangChainAgent:
+        chat.start(company, after=[PalaceMiddleware(palace, name="own", strict=True)])
+    else:
+        blocks = [PalaceMemoryBlock(company, name="company"), PalaceMemoryBlock(palace)]
+        chat.start(palace).memory = Memory.from_defaults("chat", memory_blocks=blocks)
+    await chat.say(about("locker"), TOOL)
+    await chat.say(about("ferry"), TOOL)
+    assert all(provider.extensions()) and "upstairs" in provider.seen and "Tangerine" in provider.seen
+    company.delete(note.id)
+    await chat.say(about("dentist"), TOOL)
+    assert "upstairs" not in provider.seen and "Okafor" in provider.seen
+    assert questions(palace) == list(map(about, ["locker", "ferry", "dentist"]))
+
+
+async def test_a_client_may_send_back_only_the_texts(palace, provider):
+    chat, sent = LlamaIndexAgent(provider).start(palace), []
+    for topic in ("locker", "ferry", "dentist"):
+        chat.memory = PalaceMemory.from_palace(palace, chat_history=history(sent), strict=True)
+        await chat.say(about(topic), "ok")
+        sent += turn(about(topic))
+    assert provider.extensions() == [True, True] and "Tangerine" in provider.seen
+
+
+async def test_a_loop_may_send_only_the_new_message_to_a_server_that_keeps_the_history(palace, provider):
+    chat, client = Session(palace, conversation="chat", strict=True), sdk_client("responses", provider.url)
+    messages, previous = [], None
+    for topic in ("locker", "ferry"):
+        messages.append({"role": "user", "content": about(topic)})
+        reply = client.responses.create(model=GPT, input=chat.prepare(messages)[-1:], previous_response_id=previous)
+        messages, previous = [*messages, *reply.output], reply.id
+    assert [provider.seen.count(value) for value in ("Tangerine", "Skarven")] == [1, 1]
+
+
+@pytest.mark.parametrize("kind", [LangChainAgent, LlamaIndexAgent])
+async def test_a_new_day_in_the_users_zone_changes_no_earlier_block(palace, provider, clock, kind):
+    chat = kind(provider).start(palace, timezone={"default": "Pacific/Kiritimati"}.__getitem__)
+    for topic, today in [("locker", "Mon 2025-06-16"), ("ferry", "Tue 2025-06-17")]:
+        await chat.say(about(topic))
+        assert today in provider.prompts[-1][-1][1]
+        clock.advance(days=1)
+    assert provider.extensions() == [True]
 
 
 async def test_a_question_of_no_text_is_not_asked_anew_by_a_tool_call(palace, provider):
