@@ -28,7 +28,7 @@ def page_id(page):
 
 
 def examples(page):
-    return [block for block in FENCED.findall(PAGES[page]) if block[0] in ("python", "console", "toml")]
+    return [block for block in FENCED.findall(PAGES[page]) if block[0] in ("python", "console", "toml", "text")]
 
 
 def prose(page):
@@ -46,7 +46,7 @@ def table(page, first_heading):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=page_id)
-async def test_the_examples_run(page, tmp_path, monkeypatch):
+async def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__", "model": ScriptedChatModel(), "llm": ScriptedLLM()}
     for language, code in examples(page):
@@ -61,6 +61,15 @@ async def test_the_examples_run(page, tmp_path, monkeypatch):
         elif code.startswith("# graphpalace.toml"):
             (tmp_path / "example.toml").write_text(code)
             graphpalace.Palace(":memory:", config=tmp_path / "example.toml").close()
+        elif language == "text" and (printed := capsys.readouterr().out):
+            assert printed == code
+
+
+def test_the_readmes_block_is_the_demos():
+    (shown,) = (code for language, code in examples(README) if language == "text")
+    given = json.loads(CliRunner().invoke(main, ["demo", "--json"]).stdout)["memory"]
+    day = re.compile(r"\w{3} \d{4}-\d\d-\d\d")
+    assert day.sub("", given) == day.sub("", shown).strip()
 
 
 def has_word(text, word):

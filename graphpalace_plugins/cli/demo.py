@@ -11,8 +11,8 @@ from graphpalace_plugins.cli.common import json_option
 from graphpalace_plugins.cli.output import report
 
 TOLD = [
-    ("I moved to Oslo in March, for a job at the ferry company.", "How is the new city treating you?"),
-    ("Well, thanks! Can you suggest a database for our booking system?", "Postgres copes well with concurrent writes."),
+    ("I moved to Oslo in March, for a job at the ferry company.", "Congratulations, that sounds great!"),
+    ("Can you suggest a database for our booking system?", "Postgres copes well with concurrent writes."),
     ("Good, we chose that. Staging is postgres://app:Plum-Otter-77@db.invalid/shop", "Noted."),
     ("My daughter Lena is allergic to peanuts.", "I will keep that in mind for recipes."),
 ]

@@ -41,9 +41,9 @@ class Chooser:
         self._ranks = {hit.drawer.id: rank for rank, hit in enumerate(hits)}
         self._weights = term_weights(question, (hit.excerpt for hit in self._hits))
 
-    def spend(self, *, opens: bool) -> None:
+    def spend(self, *, opens: bool, min_similarity: float) -> None:
         builder, need = self._builder, self._need
-        hits, within = self._worth_giving(opens=opens)
+        hits, within = self._worth_giving(opens, min_similarity)
         if reply := self._reply_asked_for():
             builder.add_start(self._item(reply, _text_of(reply)), within=int(_SHARE_FOR_A_WHOLE_REPLY * within))
         misses = 0
@@ -79,13 +79,13 @@ class Chooser:
         item = self._trimmed(hit, _SIZES[-1][1])
         return builder.add(*before, item, within=within) or (item.rank == 0 and builder.add_start(item, within=within))
 
-    def _worth_giving(self, *, opens: bool) -> tuple[list[Hit], int]:
+    def _worth_giving(self, opens: bool, min_similarity: float) -> tuple[list[Hit], int]:
         """The hits to try, and how many tokens the block may have with them."""
         builder, need = self._builder, self._need
         if opens or (need.past and not need.in_passing):
             return self._hits, builder.max_tokens
         # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
-        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= CLEAR_MATCH]
+        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= CLEAR_MATCH * min_similarity]
         # Each later request pays for a block again, so a chat that has had a budget's worth gets only a line or two.
         left = min(builder.max_tokens - builder.tokens_in_view, _MID_CHAT_TOKENS)
         return clear, builder.spent + (_MID_CHAT_TOKENS if need.past else max(left, _FEWEST_TOKENS))

@@ -82,7 +82,7 @@ class Context(Namespace):
             if not (is_held(str(fact)) or builder.has(fact.id)):
                 builder.add(Item("fact", str(fact), fact_id=fact.id), within=within)
         in_full = with_earlier(question, earlier) if need.follows else question
-        Chooser(builder, hits, in_full, need).spend(opens=opening is not None)
+        Chooser(builder, hits, in_full, need).spend(opens=opening is not None, min_similarity=config.min_similarity)
         # What was merely said lately has only the room that the question has left.
         recent = [item for item in items if item.section == "recent" and not need.latest]
         add_opening(builder, filter(_is_about_the_user, recent) if hits else recent, config.wake_up_tokens)

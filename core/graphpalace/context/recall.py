@@ -28,8 +28,9 @@ _EARLIER_CHARACTERS = 300
 _MODELS_WORDS = 2.0
 _SAME_CHAT, _SAME_CHAT_IF_BROAD = 0.1, 0.2
 _LATEST_MESSAGES = 12
-CLEAR_MATCH = 0.35
-_FAIR_MATCH, _HITS_OF_A_WEAK_MATCH = 0.275, 8
+_FAIR_MATCH, CLEAR_MATCH = 1.25, 1.6
+"""Similarities, as multiples of the setting `min_similarity`."""
+_HITS_OF_A_WEAK_MATCH = 8
 _FLOOR, _FLOOR_FOR_THE_PAST = 0.35, 0.3
 """The share of the best score below which a hit is left out."""
 
@@ -42,6 +43,7 @@ class Recall:
         self._tenant = tenant
         self._zone = zone
         self._selection = Selection(engine.now(), wing)
+        self._least = engine.config.context.min_similarity
         self._is_held = already_in(prompt)
         self._held_texts = len(prompt)
 
@@ -54,7 +56,8 @@ class Recall:
         hits = self._relevant(question, need, k)
         if need.follows and earlier:
             in_context = self._relevant(with_earlier(question, earlier), need, k)
-            alone = [hit for hit in hits if hit.similarity >= CLEAR_MATCH or not in_context]  # it may be a new topic
+            # It may be on a new topic after all.
+            alone = [hit for hit in hits if hit.similarity >= CLEAR_MATCH * self._least or not in_context]
             hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
         if need.ending and hits:
             hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])
@@ -70,22 +73,21 @@ class Recall:
                 break
             depth *= 4
         similarity = max((hit.similarity for hit in hits[:10]), default=0.0)
-        if not hits or not self._reaches(similarity, self._engine.config.context.min_similarity, question):
+        if not hits or not self._reaches(similarity, question):
             return []
-        is_weak = not need.broad and similarity < _FAIR_MATCH
+        is_weak = not need.broad and similarity < _FAIR_MATCH * self._least
         return _by_worth(_near_the_best(hits, need), need)[: _HITS_OF_A_WEAK_MATCH if is_weak else k]
 
     def _search(self, question: str, depth: int) -> list[Hit]:
         now = self._selection.clock
         return search(self._engine, self._tenant, MEMORIES, question, self._selection, depth, now, "hybrid", self._zone)
 
-    def _reaches(self, similarity: float, setting: float, question: str) -> bool:
-        if similarity >= setting * _ramp(len(_WORD.findall(question)), *_FEW_WORDS):
+    def _reaches(self, similarity: float, question: str) -> bool:
+        if similarity >= self._least * _ramp(len(_WORD.findall(question)), *_FEW_WORDS):
             return True
         with self._engine.store.read(self._tenant) as reader:
-            return similarity >= setting * _ramp(
-                reader.count(MEMORIES, Selection(self._selection.clock)), *_FEW_DRAWERS
-            )
+            drawers = reader.count(MEMORIES, Selection(self._selection.clock))
+        return similarity >= self._least * _ramp(drawers, *_FEW_DRAWERS)
 
     def _latest_chat(self, *, in_mid_chat: bool) -> list[Hit]:
         """How it ended and how it began, the last message first."""
