@@ -91,9 +91,13 @@ def measure(person: Person, palace: Palace, clock: SimpleNamespace, figures: Fig
 
 
 def _measure_turns(session: Session, chat: Chat, figures: Figures, learn: bool) -> None:
+    added = []
     for position, block, in_view, extends in replay(session, chat):
+        added.append(tokens(block))
+        if len(added) == TURNS:
+            figures["cost"].append(relative_cost(added))
         if position:
-            figures["mid-chat"].append(tokens(block))
+            figures["mid-chat"].append(added[-1])
             figures["extends"].append(extends)
         if evidence := chat.evidence.get(position):
             *earlier, request = (message.content for message in chat.messages[: position + 1])
