@@ -16,7 +16,8 @@ _ROLES = {
 }
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _SIGNED_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
-_REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL | re.IGNORECASE)
+# A reply may be cut off as it reasons. Prose that starts with the tag puts a space after it.
+_REASONING = re.compile(r"\A\s*<(think|thinking)>(?:.*?</\1>\s*|(?! ).*)", re.DOTALL | re.IGNORECASE)
 # Some chat templates open the tag themselves, so the reply has only its end.
 _UNOPENED_REASONING = re.compile(r"\A(?:(?!<think>|```).)*?\n</think>\s*\n", re.DOTALL)
 

@@ -98,3 +98,10 @@ def test_no_memory_can_close_the_block_or_forge_a_line(attack):
     assert not any("<" in line or "\x1b" in line for line in lines[1:-1])
     assert sum(line.startswith("- ") for line in lines) == 1
     assert strip_blocks(f"before\n\n{block}\n\nafter") == "before\n\nafter"
+
+
+def test_a_facts_time_is_the_users_and_its_bare_date_stays(palace):
+    palace.facts.add("user", "rents", "a flat", valid_from="2025-04-02T02:00Z")
+    palace.facts.add("user", "owns", "a bike", valid_from="2025-04-02")
+    text = palace.wake_up(timezone="America/Denver")
+    assert "a flat (from 2025-04-01 20:00)" in text and "a bike (from 2025-04-02)" in text

@@ -67,3 +67,16 @@ def test_what_is_not_understood_is_refused_or_logged(palace, caplog, messages, c
     with pytest.raises(InputError, match=cause):
         Session(palace, strict=True).record_history(messages)
     assert Session(palace).record_history(messages) == [] and cause in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("<think>\nA guess.\n</think>\n\nSoup.", ["Soup."]),
+        ("A guess.\n</think>\n\nSoup.", ["Soup."]),
+        ("<think>Cut off as it", []),
+        ("<think> tags hold reasoning.", ["<think> tags hold reasoning."]),
+    ],
+)
+def test_reasoning_is_not_captured(palace, reply, kept):
+    assert [drawer.content for drawer in Session(palace, strict=True).record(assistant=reply)] == kept

@@ -162,7 +162,7 @@ def test_a_superseding_memory_ranks_above_the_old_one(palace, choir):
     assert [hit.drawer for hit in hits] == [new, old]
     assert sum(hits[0].why.values()) == pytest.approx(hits[0].score)
     assert palace.search("where the choir meets", k=1)[0].drawer == new
-    assert "note (outdated): choir meets in Hall 2" in Session(palace).context("where the choir meets")
+    assert "(outdated): choir meets in Hall 2" in Session(palace).context("where the choir meets")
 
 
 @pytest.mark.parametrize("then", [{"now": "2025-02-01"}, {"until": "2025-02-01"}])

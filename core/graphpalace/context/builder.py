@@ -1,13 +1,14 @@
 """The one builder of blocks: it takes items in order of priority, drops repeats, spends a budget and renders."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 
 from graphpalace.context.excerpts import CUT, opening_words
 from graphpalace.context.items import Given, GivenItem, Item
 from graphpalace.model import GENERAL, Drawer
 from graphpalace.prompt import TokenCounter, count_tokens, inert, marked
 from graphpalace.text.documents import citation
+from graphpalace.times import to_local, to_micros
 
 _SHORTEST_USEFUL = 24
 _MOST_CHARACTERS_PER_TOKEN = 16
@@ -29,7 +30,7 @@ class Builder:
     ) -> None:
         """`wing` is the chat's own, which needs no mention. `in_view` has the blocks that the model still sees."""
         self._now = now
-        self._zone = zone
+        self.zone = zone
         self._wing = wing or GENERAL
         self._count = counter or count_tokens
         self.max_tokens = max_tokens
@@ -159,10 +160,7 @@ class Builder:
         return f"{_WEEKDAYS[local.weekday()]} {local.date()}"
 
     def _local(self, moment: datetime) -> datetime:
-        try:
-            return moment.astimezone(self._zone)
-        except OverflowError:  # the first or last day of the calendar
-            return moment.astimezone(UTC)
+        return to_local(to_micros(moment), self.zone)
 
 
 def _name(zone: tzinfo, now: datetime) -> str:

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from graphpalace import checks
 from graphpalace.context.builder import Builder
 from graphpalace.context.choosing import Chooser
-from graphpalace.context.items import Given, Item, Opening
+from graphpalace.context.items import Given, Item, Opening, fact_item
 from graphpalace.context.need import need_of
 from graphpalace.context.opening import add_opening, opening_items
 from graphpalace.context.recall import Recall, with_earlier
@@ -80,7 +80,7 @@ class Context(Namespace):
         within = builder.spent + builder.frame + int(budget * _SHARE_FOR_FACTS if hits else budget)
         for fact in facts:
             if not (is_held(str(fact)) or builder.has(fact.id)):
-                builder.add(Item("fact", str(fact), fact_id=fact.id), within=within)
+                builder.add(fact_item(fact, builder.zone), within=within)
         in_full = with_earlier(question, earlier) if need.follows else question
         Chooser(builder, hits, in_full, need).spend(opens=opening is not None, min_similarity=config.min_similarity)
         # What was merely said lately has only the room that the question has left.
@@ -102,7 +102,8 @@ def wake_up(
     budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
     budget = checks.whole_number(budget, "max_tokens", least=0)
     builder = _builder(engine, timezone, budget, counter, wing=wing)
-    items = add_opening(builder, opening_items(engine, tenant, identity, wing, checks.many(prompt, "prompt")), budget)
+    found = opening_items(engine, tenant, identity, wing, checks.many(prompt, "prompt"), builder.zone)
+    items = add_opening(builder, found, budget)
     opening = Opening(builder.render(None, opens=True).text)
     opening.items = items
     return opening

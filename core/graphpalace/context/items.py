@@ -1,12 +1,14 @@
 """What goes into a block of memory, and what a block was made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, time, tzinfo
 from typing import Literal, NamedTuple
 
+from graphpalace.facts.history import Fact
 from graphpalace.model import Drawer, Hit
 from graphpalace.prompt import marked
+from graphpalace.times import to_local, to_micros
 
 Section = Literal["plugin", "identity", "pinned", "fact", "recent", "recall", "rooms"]
 
@@ -25,6 +27,16 @@ class Item(NamedTuple):
     @property
     def source(self) -> str | None:
         return self.drawer.id if self.drawer else self.fact_id
+
+
+def fact_item(fact: Fact, zone: tzinfo) -> Item:
+    """Its times of day are the user's. A bare date stays as it was given."""
+
+    def local(moment: datetime | None) -> datetime | None:
+        return to_local(to_micros(moment), zone) if moment and moment.time() != time.min else moment
+
+    text = str(replace(fact, valid_from=local(fact.valid_from), valid_to=local(fact.valid_to)))
+    return Item("fact", text, fact_id=fact.id)
 
 
 class Opening(str):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import tzinfo
 from itertools import islice
 
 from graphpalace.checks import decode
 from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import CUT, opening_words
-from graphpalace.context.items import Item
+from graphpalace.context.items import Item, fact_item
 from graphpalace.engine import Engine
 from graphpalace.facts.fact_index import facts_of, in_wing
 from graphpalace.model import DEFAULT_IMPORTANCE, MEMORIES, Drawer
@@ -35,7 +36,7 @@ _SENTENCE = re.compile(r"([^.!?。！？\n]+)([.!?。！？]*)")
 
 
 def opening_items(
-    engine: Engine, tenant: str, identity: Drawer | None, wing: str | None, prompt: Sequence[str]
+    engine: Engine, tenant: str, identity: Drawer | None, wing: str | None, prompt: Sequence[str], zone: tzinfo
 ) -> list[Item]:
     """In order of priority."""
     selection, held = select(engine.now(), wing), already_in(prompt)
@@ -45,10 +46,7 @@ def opening_items(
         story = [_item(record, outdated) for record in _story(index.by_priority(selection, _PRIORITY, outdated), held)]
         rooms = index.fullest_rooms(selection, _MOST_ROOMS)
         facts = (span.fact for span in known.foremost(selection.clock) if in_wing(index, span, wing))
-        stated = [
-            Item("fact", str(fact), fact_id=fact.id)
-            for fact in islice((f for f in facts if not held(str(f))), _MOST_FACTS)
-        ]
+        stated = [fact_item(fact, zone) for fact in islice((f for f in facts if not held(str(f))), _MOST_FACTS)]
     listed = ", ".join(f"{its_wing}/{room} ({count})" for its_wing, room, count in rooms)
     return [
         *([Item("identity", identity.content, identity)] if identity else []),
