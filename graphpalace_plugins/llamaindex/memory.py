@@ -137,6 +137,11 @@ class PalaceMemory(Memory):
         start_turn(self._recall)
         await super().areset(status)
 
+    async def _get_memory_blocks_content(self, chat_history: list[ChatMessage], *args: Any, **kwargs: Any) -> Any:
+        # The block writes into these, and a chat store may hand out the very messages that it holds.
+        chat_history[:] = [old.model_copy(update={"additional_kwargs": old.additional_kwargs}) for old in chat_history]
+        return await super()._get_memory_blocks_content(chat_history, *args, **kwargs)
+
     async def _capture(self, messages: list[ChatMessage], *, resent: bool) -> None:
         paused = self._pauses > 0 or self.session in _paused_sessions.get()
         if any(map(is_question, messages)):

@@ -9,7 +9,7 @@ from llama_index.core.memory import Memory, StaticMemoryBlock
 
 from graphpalace import InputError, PalaceError
 from graphpalace_plugins.hooks import Session, hookimpl
-from graphpalace_plugins.llamaindex import PalaceMemory
+from graphpalace_plugins.llamaindex import PalaceChatStore, PalaceMemory
 from graphpalace_plugins.llamaindex.block import RecallBlock
 from tests.llamaindex.support import history, scripted, text_of, turn
 from tests.support import said
@@ -120,3 +120,16 @@ def test_a_missing_extra_names_the_install_command():
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "MissingExtraError" in error
     assert "graphpalace[llamaindex]" in error
+
+
+def test_a_chat_store_that_hands_out_its_own_messages_gets_no_memory_in_them(palace):
+    held = history([("user", "Who cycles to work?")])
+
+    class Holding(PalaceChatStore):
+        async def get_messages(self, *arguments, **options):
+            return list(held)
+
+    palace.add("Noor cycles to work")
+    memory = PalaceMemory.from_palace(palace, "chat", chat_store=Holding(palace))
+    assert [text_of(memory.get()).count("Noor") for _ in range(2)] == [1, 1]
+    assert text_of(held) == "Who cycles to work?"
