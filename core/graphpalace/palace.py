@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from graphpalace.facts.facts import Facts
     from graphpalace.graph.graph import Graph
     from graphpalace.graph.tunnels import Tunnels
+    from graphpalace.jobs import Jobs
     from graphpalace.rooms.structure import Structure
     from graphpalace.swarm.swarm import Swarm
     from graphpalace.trails.trails import Trails
@@ -177,6 +178,13 @@ class Palace:
         from graphpalace.context.given import GivenLog
 
         return GivenLog(self._engine, self._tenant)
+
+    @property
+    def jobs(self) -> "Jobs":
+        """The stored cursors by which work in the background goes through the tenant's messages."""
+        from graphpalace.jobs import Jobs
+
+        return Jobs(self._engine, self._tenant)
 
     @property
     def embeddings(self) -> Embeddings:

@@ -195,6 +195,15 @@ SHAPES = {
         drawer="source",
     ),
     "mention": Shape("mentions", ("drawer", "name"), {"drawer": _NAME, "name": _NAME, "quoted": _FLAG}, "drawer"),
+    "profile_choice": Shape(
+        "profile_choices", ("drawer", "entry"), {"drawer": _NAME, "entry": _NAME, "kept": _FLAG}, "drawer"
+    ),
+    "forgotten": Shape(
+        "forgotten",
+        ("request", "drawer"),
+        {"request": _NAME, "drawer": _NAME, "asks": _FLAG, "undone": _FLAG},
+        drawer="drawer",
+    ),
     "alias": Shape("aliases", ("alias",), {"alias": _NAME, "entity": _NAME}, identity=lambda row: key_of(row["alias"])),
     "lesson": Shape(
         "lessons",

@@ -280,4 +280,54 @@ FORMAT_2 = {
         "PRIMARY KEY (tenant, given, number)",
         "(tenant, source)",
     ),
+    "cursors": (
+        """
+        tenant TEXT NOT NULL,
+        job TEXT NOT NULL,
+        done TEXT NOT NULL                  -- JSON: the ranges of changes that the job has been through
+        """,
+        "PRIMARY KEY (tenant, job)",
+    ),
+    # A cache: the user's sentences that last, or that tell of a change.
+    "statements": (
+        """
+        tenant TEXT NOT NULL,
+        drawer TEXT NOT NULL,
+        checksum BIGINT NOT NULL,           -- of the drawer's text
+        start INTEGER NOT NULL,             -- in characters
+        stop INTEGER NOT NULL,
+        label TEXT NOT NULL,
+        score DOUBLE PRECISION NOT NULL,
+        vector BYTEA NOT NULL,              -- float16
+        generation INTEGER NOT NULL,
+        seq BIGINT NOT NULL
+        """,
+        "PRIMARY KEY (tenant, seq)",
+        "(tenant, drawer)",
+    ),
+    # The profile's entries that the user has removed or restored.
+    "profile_choices": (
+        """
+        tenant TEXT NOT NULL,
+        drawer TEXT NOT NULL,
+        entry TEXT NOT NULL,                -- a hash of its words
+        kept BOOLEAN NOT NULL,
+        seq BIGINT NOT NULL
+        """,
+        "PRIMARY KEY (tenant, seq)",
+        "(tenant, drawer)",
+    ),
+    # The drawers that a request in a chat keeps out of prompts.
+    "forgotten": (
+        """
+        tenant TEXT NOT NULL,
+        request TEXT NOT NULL,              -- a hash of the id of the message that asked
+        drawer TEXT NOT NULL,
+        asks BOOLEAN NOT NULL,              -- this drawer is that message
+        undone BOOLEAN NOT NULL,
+        seq BIGINT NOT NULL
+        """,
+        "PRIMARY KEY (tenant, seq)",
+        "(tenant, drawer)",
+    ),
 }

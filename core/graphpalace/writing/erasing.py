@@ -8,7 +8,9 @@ from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.writing.tombstones import Tombstones
 
-_DERIVED_FROM_MEMORIES = {"claims": "source", "mentions": "drawer", "moves": "drawer"}
+_DERIVED_FROM_MEMORIES = {"claims": "source"} | dict.fromkeys(
+    ("mentions", "moves", "statements", "profile_choices", "forgotten"), "drawer"
+)
 """The tables whose rows go with a memory, each with the column that names it."""
 
 
