@@ -37,7 +37,7 @@ def context(question: str, after: tuple[str, ...], as_json: bool, **options: Any
     from graphpalace_plugins.hooks.session import Session, block_for
 
     given = block_for(Session(open_palace(), strict=True, **options), text_or_standard_input(question), after)
-    tokens, items = count_tokens(given.text), list(map(_explained, given.items))
+    tokens, items = count_tokens(given.text), [_explained(item) for item in given.items if item.line]
     lines = [given.text, "", f"About {counted(tokens, 'token')}. Why:"] if items else []
     for item in items:
         lines += [preview(item["line"], _PREVIEW_CHARACTERS), f"    {one_line(item['reason'])}"]

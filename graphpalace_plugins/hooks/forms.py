@@ -14,7 +14,8 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function")),
 }
-_TEXT_TYPES = ("text", "input_text", "output_text")
+_TEXT_TYPES = ("text", "input_text", "output_text", None)  # Bedrock's parts have no type
+_BLOCK_START = "<graphpalace_memory>\n"
 _SIGNED_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
 # A reply may be cut off as it reasons. Prose that starts with the tag puts a space after it.
 _REASONING = re.compile(r"\A\s*<(think|thinking)>(?:.*?</\1>\s*|(?! ).*)", re.DOTALL | re.IGNORECASE)
@@ -46,7 +47,7 @@ class StandardForm:
             return None
         if isinstance(message, Message):
             return replace(message, role=role)
-        if isinstance(content, list) and content and all(_field(part, "type") == "tool_result" for part in content):
+        if isinstance(content, list) and content and all(map(_is_tool_result, content)):
             return None
         # The speaker is part of a message's identity, and a client that resends a chat leaves the agent's name out.
         speaker = (_field(message, "name") or None) if role == "user" else None
@@ -66,14 +67,15 @@ class StandardForm:
             return _with_content(message, f"{block}\n\n{content}")
         types = [_field(part, "type") for part in content]
         is_responses = any(str(kind).startswith("input_") and kind != "input_audio" for kind in types)
-        first = types.count("tool_result")  # those must come first
+        first = sum(map(_is_tool_result, content))  # those must come first
         memory = {"type": "input_text" if is_responses else "text", "text": f"{block}\n\n"}
+        if content and all(isinstance(part, Mapping) and "type" not in part for part in content):
+            del memory["type"]
         return _with_content(message, [*content[:first], memory, *content[first:]])
 
     def without_memory(self, message: Any) -> Any:
-        if _role(message) != "user":
+        if _role(message) != "user" or _BLOCK_START not in _text(content := _content(message)):
             return message
-        content = _content(message)
         if isinstance(content, str):
             return _with_content(message, strip_blocks(content))
         return _with_content(message, [part for part in content if not (text := _text([part])) or strip_blocks(text)])
@@ -101,6 +103,10 @@ def _field(thing: Any, name: str) -> Any:
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
 
 
+def _is_tool_result(part: Any) -> bool:
+    return _field(part, "type") == "tool_result" or _field(part, "toolResult") is not None
+
+
 def _is_pair(message: Any) -> bool:
     return isinstance(message, tuple | list) and len(message) == 2
 
@@ -120,7 +126,7 @@ def _role(message: Any) -> str | None:
 
 def _content(message: Any) -> str | list[Any]:
     content = message[1] if _is_pair(message) else _field(message, "content")
-    if content is None and not _field(message, "parts"):
+    if content is None and not (_field(message, "parts") or _field(message, "text")):
         return ""
     if not isinstance(content, str | list):
         raise InputError(f"A message's content must be a string or a list of parts, not {type(content).__name__}.")

@@ -23,6 +23,10 @@ class Request:
     prompt: tuple[str, ...]
 
 
+def without_partners(hits: Iterable[Hit]) -> list[Hit]:
+    return [hit for hit in hits if "exchange" not in hit.why]
+
+
 @dataclass(frozen=True)
 class Recaller:
     palace: Palace
@@ -55,7 +59,8 @@ class Recaller:
         rerank = Rerank(palace=self.palace, question=request.question, hits=list(hits), k=k)
         if hits:
             hits = self.runner.guarded("Reranking", lambda: hook.graphpalace_rerank(event=rerank) or rerank.hits, hits)
-        return hits[:k]
+        beyond = {id(hit) for hit in without_partners(hits)[k:]}
+        return [hit for hit in hits if id(hit) not in beyond]
 
     def block(self, request: Request, max_tokens: int, in_view: Sequence[Given] = ()) -> Given:
         """A step that fails leaves its part out, and the rest is given."""
@@ -63,7 +68,8 @@ class Recaller:
         hits: list[Hit] = guarded("Recall", lambda: self.hits(request), [])
         facts: list[Fact] = guarded("Recalling facts", lambda: self._facts(request), [])
         opening = None
-        if not any(given.opens for given in in_view):
+        # A plugin's own text opens a chat once. Ours is asked for on each turn, since a pinned note may have changed.
+        if not any(given.opens and any(item.section == "plugin" for item in given.items) for given in in_view):
             share = min(self.palace.config.context.wake_up_tokens, max_tokens // 2 if hits or facts else max_tokens)
             opening = guarded("Wake-up", lambda: self._wake_up(request, share), "")
         return self.palace.context.build(

@@ -2,7 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from typing import TypeVar
+
+from pluggy import HookRelay
 
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import strip_blocks
@@ -13,18 +16,19 @@ logger = logging.getLogger("graphpalace.session")
 
 T = TypeVar("T")
 
+_REDACTIONS_KEPT = 4096
+
 
 class HookRunner:
     def __init__(self, palace: Palace, plugins: Iterable[object] = (), *, strict: bool = False) -> None:
         self.hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
         self._strict = strict
+        self._redaction = lru_cache(_REDACTIONS_KEPT)(partial(_redacted, self.hook))  # histories come again
 
     def redaction(self, text: str) -> Redaction:
         if not isinstance(text, str):
             raise InputError(f"A message's text must be a string, not {type(text).__name__}. Pass its text.")
-        event = Redaction(text=strip_blocks(text))
-        self.hook.graphpalace_redact(event=event)
-        return event
+        return self._redaction(text)
 
     def redact(self, text: str) -> str:
         return self.redaction(text).text
@@ -40,3 +44,9 @@ class HookRunner:
                 "%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError)
             )
             return fallback
+
+
+def _redacted(hook: HookRelay, text: str) -> Redaction:
+    event = Redaction(text=strip_blocks(text))
+    hook.graphpalace_redact(event=event)
+    return event

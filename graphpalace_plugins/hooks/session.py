@@ -15,7 +15,7 @@ from graphpalace.prompt import TokenCounter, strip_blocks
 from graphpalace_plugins.hooks.adapting import TimeZone, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
 from graphpalace_plugins.hooks.forms import STANDARD, Form
-from graphpalace_plugins.hooks.recalling import Recaller
+from graphpalace_plugins.hooks.recalling import Recaller, without_partners
 from graphpalace_plugins.hooks.runner import HookRunner
 
 Blocks = Sequence[tuple[Given | None, bool]]
@@ -124,7 +124,8 @@ class Session:
 
         def recalled() -> _Recalled:
             request = self._recaller.request(question, texts := _texts(prompt), texts)
-            return _Recalled(None if self._pauses else request.question, self._recaller.hits(request), recorded=False)
+            hits = without_partners(self._recaller.hits(request))
+            return _Recalled(None if self._pauses else request.question, hits, recorded=False)
 
         self._recalled = self._runner.guarded("Recall", recalled, _Recalled(recorded=False))
         return self._recalled.hits

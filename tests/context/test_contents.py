@@ -1,12 +1,13 @@
 """What a block holds, with the real embedding model."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 from llama_index.core.utils import get_tokenizer
 
 from graphpalace import InputError, Palace
-from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks import Session, hookimpl
 from graphpalace_plugins.tools.memory import read_memory
 from tests.context.support import blocks, recalled, tell
 from tests.support import Clock
@@ -138,3 +139,32 @@ def test_a_turn_in_mid_chat_gets_only_what_is_new_and_clear(palace):
         blocks(palace, *chat[:turn])
     first, second, third = blocks(palace, *chat)
     assert "loves climbing" in first and second == third == ""
+
+
+def test_an_excerpt_that_a_plugin_has_cut_is_all_that_is_given(palace):
+    class Cutting:
+        @hookimpl
+        def graphpalace_rerank(self, event):
+            event.hits[:] = [replace(hit, excerpt=hit.excerpt[:18]) for hit in event.hits]
+
+        @hookimpl
+        def graphpalace_wake_up(self, event):
+            return ""
+
+    text = Session(palace, plugins=[Cutting()], strict=True).context("When did I sign the lease?")
+    assert "I signed the lease" in text and "evening" not in text
+
+
+def test_a_plugin_that_wraps_the_wake_up_has_nothing_said_twice(palace):
+    class Wrapping:
+        @hookimpl
+        def graphpalace_wake_up(self, event):
+            return "Be brief.\n" + event.palace.wake_up(300)
+
+    assert Session(palace, plugins=[Wrapping()], strict=True).context("Is my bike chain slipping?").count("chain") == 1
+
+
+@pytest.mark.parametrize("said", ["My test is tomorrow morning", "I work weekends", "I'm not well"])
+def test_a_statement_in_everyday_words_is_no_filler(real_palace, said):
+    tell(real_palace, "2025-01-01", said, "Good luck!")
+    assert Session(real_palace).recall(said.replace("My", "When is my") + "?")[0].excerpt == said

@@ -117,3 +117,24 @@ def test_a_palace_that_cannot_be_written_keeps_them_in_memory(palace, monkeypatc
     first, second, third = play(palace)
     assert "at six" in first[0] and second[:1] == first and third[:2] == second
     assert "disk is full" in caplog.text
+
+
+def test_a_running_chat_is_told_of_a_changed_pin_and_of_a_new_day(palace, clock):
+    note = palace.add("Never suggest peanuts", pinned=True)
+    chat = ["hello", "Hi.", "thanks", "Welcome.", "ok", "Good.", "yes"]
+    assert "peanuts" in blocks(palace, *chat[:1])[0]
+    palace.update(note.id, content="Never suggest sesame")
+    assert ["sesame" in block for block in blocks(palace, *chat[:3])] == [False, True]
+    clock.advance(days=1)
+    assert (
+        blocks(palace, *chat[:5])[-1]
+        == "<graphpalace_memory>\nToday is Mon 2025-06-16 (UTC).\n</graphpalace_memory>\n\n"
+    )
+    assert blocks(palace, *chat)[-1] == ""
+
+
+def test_last_recall_has_a_hit_that_was_in_view_already(palace):
+    palace.add("I do drive a blue car", pinned=True)
+    blocks(palace, "hello")
+    assert "blue car" not in blocks(palace, "hello", "Hi.", "Which car do I drive?")[-1]
+    assert contents(Session(palace, conversation="c").last_recall)[0] == "I do drive a blue car"

@@ -31,6 +31,12 @@ FORMS = {
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "6"}]},
         {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": REPLY}]},
     ],
+    "bedrock": [
+        {"role": "system", "content": [{"text": "Be kind."}]},
+        {"role": "user", "content": [{"text": ASKED}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "1"}}]},
+        {"role": "assistant", "content": [{"text": REPLY}]},
+    ],
     "langchain": [SystemMessage("Be kind."), HumanMessage(ASKED), ToolMessage("6", tool_call_id="1"), AIMessage(REPLY)],
     "other roles": [("system", "Be kind."), {"role": "Human", "content": ASKED}, ("ai", REPLY)],
     "ours": [Message("system", "Be kind."), Message("human", ASKED), Message("ai", REPLY)],
@@ -58,6 +64,7 @@ def test_only_the_users_message_changes_and_only_what_was_said_is_kept(palace, f
         ([{"role": "customer", "content": "Hi"}], "'customer'"),
         ([{"content": "Hi"}], "missing"),
         ([{"role": "user", "content": 5}], "not int"),
+        ([{"type": "user", "text": "Hi"}], "content must be"),
         ("Hi", "must be a list"),
     ],
 )
@@ -80,3 +87,8 @@ def test_what_is_not_understood_is_refused_or_logged(palace, caplog, messages, c
 )
 def test_reasoning_is_not_captured(palace, reply, kept):
     assert [drawer.content for drawer in Session(palace, strict=True).record(assistant=reply)] == kept
+
+
+def test_a_message_that_only_mentions_our_tags_is_sent_as_it_is(palace):
+    messages = [{"role": "user", "content": "what does <graphpalace_memory>x</graphpalace_memory> mean?"}]
+    assert Session(palace).prepare(messages) == messages

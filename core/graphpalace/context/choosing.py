@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from graphpalace.checks import encode
 from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import last_question, term_weights, trimmed
 from graphpalace.context.exchanges import (
     WHOLE_EXCHANGES,
+    asks,
     by_model,
     is_filler,
     is_fragment,
@@ -17,6 +19,7 @@ from graphpalace.context.items import Item
 from graphpalace.context.need import Need
 from graphpalace.context.recall import CLEAR_MATCH
 from graphpalace.model import Hit
+from graphpalace.text import passages
 from graphpalace.text.markup import readable
 
 # The bytes of a hit's text, up to each rank.
@@ -29,7 +32,7 @@ _FEWEST_TOKENS, _MID_CHAT_TOKENS = 110, 300
 _ANY_MATCH = 0.15
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)+")
 
 
 class Chooser:
@@ -95,7 +98,7 @@ class Chooser:
         if not self._need.past or self._need.latest or self._need.in_passing:
             return None
         for hit in self._hits[: WHOLE_EXCHANGES if self._need.reply else 1]:
-            reply = hit if by_model(hit.drawer) or not self._need.reply else self._neighbour(hit, 1)
+            reply = hit if by_model(hit.drawer) or not self._need.reply else self._reply_to(hit)
             if reply and by_model(reply.drawer) and len(reply.drawer.content) > _PARTNER_SIZE:
                 return reply
         return None
@@ -104,17 +107,22 @@ class Chooser:
         position = hit.drawer.position
         return None if position is None else self._at.get((hit.drawer.conversation, position + step))
 
+    def _reply_to(self, hit: Hit) -> Hit | None:
+        """An agent may say what it is about to do, which is filler, before it answers."""
+        first, second = self._neighbour(hit, 1), self._neighbour(hit, 2)
+        return second if not first and second and by_model(second.drawer) else first
+
     def _question_before(self, hit: Hit) -> list[Item]:
         before = self._neighbour(hit, -1)
-        if not (before and is_short_answer(hit.drawer) and _asks(before)) or self._builder.has(before.drawer.id):
+        if not (before and is_short_answer(hit.drawer) and asks(before.drawer)) or self._builder.has(before.drawer.id):
             return []
         return [self._item(before, last_question(_text_of(before), _QUESTION_SIZE))]
 
     def _rest_of_exchange(self, hit: Hit) -> Iterator[Item]:
         """What a reply was to, or the reply to a message, and a short answer to what that reply asks back."""
-        other = self._neighbour(hit, -1 if by_model(hit.drawer) else 1)
+        other = self._neighbour(hit, -1) if by_model(hit.drawer) else self._reply_to(hit)
         reply = hit if by_model(hit.drawer) else other
-        answer = reply and _asks(reply) and self._neighbour(reply, 1)
+        answer = reply and asks(reply.drawer) and self._neighbour(reply, 1)
         if other and not is_filler(other.drawer) and not self._builder.has(other.drawer.id):
             yield self._trimmed(other, _PARTNER_SIZE)
         if reply and answer and is_short_answer(answer.drawer) and self._builder.has(reply.drawer.id):
@@ -132,11 +140,8 @@ def _size_at(rank: int) -> int:
     return next(size for limit, size in _SIZES if rank < limit)
 
 
-def _asks(hit: Hit) -> bool:
-    return any(mark in hit.drawer.content[-_QUESTION_SIZE:] for mark in "?？")
-
-
 def _text_of(hit: Hit) -> str:
-    """A plugin may have rewritten the excerpt, and then it is all that may be given."""
-    text = readable(hit.drawer.content)
-    return text if hit.excerpt in text or hit.excerpt in hit.drawer.content else hit.excerpt
+    """If a plugin has rewritten or cut the excerpt, that is all that may be given."""
+    content, excerpt = encode(hit.drawer.content), encode(hit.excerpt)
+    is_a_passage = any(content[start:end] == excerpt for start, end in passages.split(content))
+    return readable(hit.drawer.content if is_a_passage else hit.excerpt)

@@ -39,8 +39,8 @@ class Context(Namespace):
     ) -> list[Hit]:
         """Return up to `k` hits for a message, best first, or none if it needs nothing or nothing is relevant.
 
-        `k=None` is the setting `context.recall_hits`. Last come the other messages of the hits' exchanges, whose `why`
-        has the key "exchange". `wing` is the only one to read. It raises as `Palace.search` does.
+        `k=None` is the setting `context.recall_hits`. After those come the other messages of their exchanges, whose
+        `why` has the key "exchange". `wing` is the only one to read. It raises as `Palace.search` does.
         """
         checks.text(question, "The question")
         k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
@@ -65,15 +65,21 @@ class Context(Namespace):
     ) -> Given:
         """Return the block for a message, with as much of the hits and facts as it needs, within `max_tokens`.
 
-        `opening` is what `Palace.wake_up` returned, or any other text, which is given as it is. It is None in mid-chat,
-        where a message gets little unless it asks about the past. `in_view` has the blocks that the model still sees,
-        and is not repeated. `wing` is the chat's own: a memory from another names its wing.
+        `opening` is what `Palace.wake_up` returned, or any other text, which is given as it is. `in_view` has the
+        blocks that the model still sees, and is not repeated. If one of them opened the chat, or `opening` is None, a
+        message gets little unless it asks about the past, and of the opening only what has changed since. `wing` is the
+        chat's own: a memory from another names its wing.
         """
         earlier = checks.many(earlier, "earlier")
         config, need = self._engine.config.context, need_of(question, earlier)
         budget = config.max_tokens if max_tokens is None else checks.whole_number(max_tokens, "max_tokens", least=0)
+        in_view = list(in_view)
         builder = _builder(self._engine, timezone, budget, count_tokens, wing=wing, in_view=in_view)
         items = opening.items if isinstance(opening, Opening) else [Item("plugin", opening)] if opening else []
+        opened = next((given.at for given in in_view if given.opens), None)
+        if opened:
+            items = [item for item in items if _is_standing(item) and item.drawer and item.drawer.updated_at >= opened]
+        opens = opening is not None and not opened
         share = min(config.wake_up_tokens, budget // 2) if hits else budget
         add_opening(builder, filter(_is_essential, items), share)
         is_held = already_in(prompt)
@@ -82,11 +88,11 @@ class Context(Namespace):
             if not (is_held(str(fact)) or builder.has(fact.id)):
                 builder.add(fact_item(fact, builder.zone), within=within)
         in_full = with_earlier(question, earlier) if need.follows else question
-        Chooser(builder, hits, in_full, need).spend(opens=opening is not None, min_similarity=config.min_similarity)
+        Chooser(builder, hits, in_full, need).spend(opens=opens, min_similarity=config.min_similarity)
         # What was merely said lately has only the room that the question has left.
         recent = [item for item in items if item.section == "recent" and not need.latest]
         add_opening(builder, filter(_is_about_the_user, recent) if hits else recent, config.wake_up_tokens)
-        return builder.render(question, opens=opening is not None)
+        return builder.render(question, opens=opens)
 
 
 def wake_up(
@@ -116,7 +122,7 @@ def _builder(
     counter: TokenCounter | None,
     *,
     wing: str | None,
-    in_view: Iterable[Given] = (),
+    in_view: Sequence[Given] = (),
 ) -> Builder:
     counter = checks.optional_function(counter, "count_tokens")
     return Builder(to_datetime(engine.now()), engine.zone(timezone), budget, counter, wing=wing, in_view=in_view)
@@ -124,6 +130,10 @@ def _builder(
 
 def _is_about_the_user(item: Item) -> bool:
     return item.drawer is None or item.drawer.kind == "note" or is_about_oneself(item.text)
+
+
+def _is_standing(item: Item) -> bool:
+    return item.section in ("identity", "pinned")
 
 
 def _is_essential(item: Item) -> bool:

@@ -13,7 +13,7 @@ CUT = " …"
 
 Span = tuple[int, int]
 
-_BREAK = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\s*\n\s*")
+_BREAK = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|(?<![^\S\n])[^\S\n]*+\n\s*")
 _SPECIFIC = re.compile(r"\d|[a-z] (?!I\b)[*\"'A-Z]")
 _AROUND_THE_PASSAGE = 200
 _NOT_WORTH_A_CUT = 1.25

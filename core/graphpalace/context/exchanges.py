@@ -10,6 +10,7 @@ Position = tuple[str | None, int | None]
 WHOLE_EXCHANGES = 3
 """How many of the best hits come with the other side of their exchange."""
 _LONGEST_SHORT_ANSWER = 40
+_ENDING = 120
 
 
 def position_of(drawer: Drawer) -> Position:
@@ -26,6 +27,10 @@ def is_filler(drawer: Drawer) -> bool:
         return False
     text = readable(drawer.content)
     return is_acknowledgement(text) or (by_model(drawer) and (is_narration(text) or is_courtesy(text)))
+
+
+def asks(drawer: Drawer) -> bool:
+    return any(mark in drawer.content[-_ENDING:] for mark in "?？")
 
 
 def is_short_answer(drawer: Drawer) -> bool:

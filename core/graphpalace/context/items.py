@@ -12,6 +12,8 @@ from graphpalace.times import to_local, to_micros
 
 Section = Literal["plugin", "identity", "pinned", "fact", "recent", "recall", "rooms"]
 
+TODAY = "Today is"
+
 
 class Item(NamedTuple):
     """Something that the model may be given."""
@@ -53,6 +55,7 @@ class GivenItem:
     """"recall" is for the question, and "fact" may be. The others open a chat."""
     heading: str
     line: str
+    """Empty for a hit that an earlier block has given."""
     source: str | None
     """The id of its drawer or fact, or None for a plugin's own text."""
     drawer: Drawer | None
@@ -76,17 +79,18 @@ class Given:
 
     @property
     def text(self) -> str:
-        """The text for the model, or "" if there are no items."""
+        """The text for the model, or "" if there is nothing to tell."""
         own = [item.line for item in self.items if item.section == "plugin"]
         lines, heading = [], ""
         for item in self.items:
-            if item.section != "plugin":
+            if item.section != "plugin" and item.line:
                 if item.heading != heading and (heading := item.heading):
                     lines.append(heading)
                 lines.append(item.line)
-        return "\n\n".join([*own, marked(self.title, lines)] if lines else own)
+        return "\n\n".join([*own, marked(self.title, lines)] if lines or self.title.startswith(TODAY) else own)
 
     @property
     def hits(self) -> list[Hit]:
-        """The hits among its items, best first."""
-        return [item.hit for item in sorted(self.items, key=lambda item: item.rank) if item.hit]
+        """The hits that it gives or that were in view already, best first, without the rest of their exchanges."""
+        ranked = sorted(self.items, key=lambda item: item.rank)
+        return [item.hit for item in ranked if item.hit and "exchange" not in item.hit.why]

@@ -12,11 +12,12 @@ from graphpalace.text.terms import words
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _ASKS = re.compile(
     r"\?|^\W*(?:(?:and|so|ok|please|also|hey)\W+)*(?:whats?|when|where|which|who|how|why|did|have|was|were|remind|tell|"
-    r"list|show|give|summari[sz]e|recap|repeat|send|name)\b",
+    r"list|show|give|summari[sz]e|recap|repeat|(?:re)?send|name|i need|i want|(?:can|could) (?:you|u))\b",
     re.I,
 )
 _SURELY_PAST = re.compile(
-    r"\b(?:remind me|(?:you|i) (?:remember|recall)|last time|(?:i|we)(?:'ve| have)? (?:told|said|mentioned)|"
+    r"\b(?:remind me|resend|repeat (?:the|that|your|what)|(?:you|i) (?:remember|recall)|"
+    r"last time|(?:i|we)(?:'ve| have)? (?:told|said|mentioned)|"
     r"(?:we|you) (?:discussed|talked|said|told|suggested|recommended|gave|wrote|made|decided|agreed)|"
     r"(?:what|when|where|which|who|why|how)\b[^,]{0,40}\b(?:did|was|were|have) (?:i|we|you|my|our)|"
     r"(?:send|give|show|tell|list|paste)\b[^,]{0,60}\bagain)\b",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from itertools import chain, zip_longest
 
-from graphpalace.context.exchanges import Position, by_model, is_filler, partners, position_of
+from graphpalace.context.exchanges import asks, by_model, is_filler, partners, position_of
 from graphpalace.context.need import Need, need_of
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES, Drawer, Hit
@@ -61,7 +61,7 @@ class Recall:
             hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
         if need.ending and hits:
             hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])
-        return self._with_partners(hits[:k], k)
+        return [*hits[:k], *self._partners_of(hits[:k])]
 
     def _relevant(self, question: str, need: Need, k: int) -> list[Hit]:
         # Each text of the prompt may be among the hits, and one question may have been asked many times.
@@ -110,24 +110,17 @@ class Recall:
         unheld = [drawer for drawer in drawers if not (is_filler(drawer) or self._is_held(drawer.content))]
         return [_hit_of(drawer, hit.score, hit.similarity, "ending") for drawer in unheld]
 
-    def _with_partners(self, hits: list[Hit], k: int) -> list[Hit]:
-        """The hits, and after them the other messages of their exchanges, `k` in all."""
-        wanted = {position for rank, hit in enumerate(hits) for position in partners(hit.drawer, rank)}
-        wanted -= {position_of(hit.drawer) for hit in hits}
+    def _partners_of(self, hits: list[Hit]) -> list[Hit]:
+        """The other messages of the hits' exchanges. Filler stays only if it asks, or may be the user's answer."""
+        wanted = {position: hit for rank, hit in enumerate(hits) for position in partners(hit.drawer, rank)}
+        positions = wanted.keys() - {position_of(hit.drawer) for hit in hits}
         with self._engine.store.read(self._tenant) as reader:
-            records = conversations.at(reader, self._selection, wanted)
-        fetched = {(record.conversation, record.ordinal): record.drawer(MEMORIES) for record in records}
-        kept: list[Hit] = []
-        added: dict[Position, Hit] = {}
-        for rank, hit in enumerate(hits):
-            if len(kept) + len(added) >= k:
-                break
-            kept.append(hit)
-            for position in partners(hit.drawer, rank):
-                drawer = fetched.get(position)
-                if drawer and not self._is_held(drawer.content):
-                    added.setdefault(position, _hit_of(drawer, min(hits[-1].score, 0.0), hit.similarity, "exchange"))
-        return [*kept, *added.values()][:k]
+            drawers = [record.drawer(MEMORIES) for record in conversations.at(reader, self._selection, positions)]
+        return [
+            _hit_of(drawer, min(hits[-1].score, 0.0), wanted[position_of(drawer)].similarity, "exchange")
+            for drawer in sorted(drawers, key=lambda drawer: (drawer.at, drawer.conversation, drawer.position))
+            if not self._is_held(drawer.content) and (asks(drawer) or not (by_model(drawer) and is_filler(drawer)))
+        ]
 
 
 def with_earlier(question: str, earlier: Sequence[str]) -> str:

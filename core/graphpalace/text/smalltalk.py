@@ -26,6 +26,13 @@ _GO_AHEAD = frozenset(
     """)
 )
 _LONGEST = 200
+_OF_THE_SPEAKER = re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE)
+_SET_PHRASES = re.compile(
+    r"\b(?:i(?: really| totally)? (?:agree|see|know|understand|appreciate|think|hope|guess|like|love|get|got)|"
+    r"(?:i'?m|i am|we're) (?:glad|good|fine|done|ready|sorry|sure)|i(?:'ll| will)|"
+    r"(?:can|may) i help|my (?:bad|pleasure))\b",
+    re.IGNORECASE,
+)
 _NARRATION = re.compile(r"(?:(?:ok|okay|now|first|next|great|sure)\W+)*(?:let me|let's|i'll|i will)\b[^\n]{0,60}", re.I)
 _ONESELF = re.compile(r"(?<!can )(?<!do )\b(?:i|im|my|we|our)\b", re.IGNORECASE)
 _SPECIFIC = re.compile(r"[\d`/]|(?<![.!?]) (?!I\b)[A-Z]")
@@ -33,12 +40,14 @@ _SECOND_SENTENCE = re.compile(r"[.!?] \w")
 
 
 def is_pleasantry(text: str) -> bool:
-    return len(text) <= _LONGEST and PLEASANTRIES.issuperset(words(text))
+    return is_acknowledgement(text) and PLEASANTRIES.issuperset(words(text))
 
 
 def is_acknowledgement(text: str) -> bool:
     """Whether it only thanks, greets, agrees or says to go on."""
-    return len(text) <= _LONGEST and all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
+    if len(text) > _LONGEST or _OF_THE_SPEAKER.search(_SET_PHRASES.sub("", text.replace("’", "'"))):
+        return False  # "my test is tomorrow" has only everyday words too
+    return all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
 
 
 def is_specific(text: str) -> bool:
