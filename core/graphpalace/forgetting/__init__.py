@@ -1,0 +1,1 @@
+"""Keep out of prompts, or delete, what the user wants forgotten."""
