@@ -181,7 +181,7 @@ def test_an_erased_drawers_fact_is_in_no_file(path):
         note = palace.add("clinic reference zqvornik")
         palace.facts.add("clinic", "reference", "zqvornik", source=note.id)
         palace.feedback("clinic", useful=[note.id])
-        assert "- clinic reference zqvornik" in other.wake_up()
+        assert "- clinic: reference zqvornik" in other.wake_up()
         assert b"zqvornik" in stored_bytes(path)
         palace.delete(note.id)
         assert (other.wake_up(), other.facts.timeline(retracted=True), other.search("zqvornik")) == ("", [], [])
@@ -194,7 +194,7 @@ def test_a_replaced_fact_is_not_recalled_but_is_found_as_of_then(palace):
     for place, note in (("Hall 2", old), ("the library", new)):
         palace.facts.add("choir", "meets_in", place, valid_from=note.at, exclusive=True, source=note.id)
     assert objects(palace.facts.about("Where does the choir meet?")) == ["the library"]
-    assert "- choir meets in the library" in palace.wake_up()
+    assert "- choir: meets_in the library" in palace.wake_up()
     assert "- choir meets in Hall 2" not in palace.wake_up()
     assert objects(palace.facts.query("choir", as_of="2025-02-01")) == ["Hall 2"]
 

@@ -127,7 +127,7 @@ class Builder:
         def position(item: Item) -> tuple[object, ...]:
             drawer = item.drawer
             if item.section in _FIRST or drawer is None:
-                return (_FIRST.get(item.section, 6),)
+                return _FIRST.get(item.section, 6), item.remark
             if drawer.conversation:
                 return 5, starts[drawer.conversation], drawer.conversation, drawer.position
             return 4 if drawer.kind == "document" else 3, self._heading(item), drawer.at
@@ -136,8 +136,10 @@ class Builder:
 
     def _heading(self, item: Item) -> str:
         drawer = item.drawer
+        if item.section == "fact":
+            return f"Facts ({item.remark}):" if item.remark else "Facts:"
         if item.section in _FIRST or drawer is None:
-            return {"fact": "Facts:", "rooms": "More is kept in these wings and rooms:"}.get(item.section, "")
+            return "More is kept in these wings and rooms:" if item.section == "rooms" else ""
         if drawer.conversation:
             heading = self._day(drawer.at)
         else:

@@ -1,14 +1,15 @@
 """What goes into a block of memory, and what a block was made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, time, tzinfo
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from itertools import groupby
 from typing import Literal, NamedTuple
 
+from graphpalace.context.facts import by_subject, certainty, statement
 from graphpalace.facts.history import Fact
 from graphpalace.model import Drawer, Hit
 from graphpalace.prompt import marked
-from graphpalace.times import to_local, to_micros
 
 Section = Literal["plugin", "identity", "pinned", "fact", "recent", "recall", "rooms"]
 
@@ -32,13 +33,7 @@ class Item(NamedTuple):
 
 
 def fact_item(fact: Fact, zone: tzinfo) -> Item:
-    """Its times of day are the user's. A bare date stays as it was given."""
-
-    def local(moment: datetime | None) -> datetime | None:
-        return to_local(to_micros(moment), zone) if moment and moment.time() != time.min else moment
-
-    text = str(replace(fact, valid_from=local(fact.valid_from), valid_to=local(fact.valid_to)))
-    return Item("fact", text, fact_id=fact.id)
+    return Item("fact", statement(fact, zone), fact_id=fact.id, remark=certainty(fact))
 
 
 class Opening(str):
@@ -81,12 +76,11 @@ class Given:
     def text(self) -> str:
         """The text for the model, or "" if there is nothing to tell."""
         own = [item.line for item in self.items if item.section == "plugin"]
-        lines, heading = [], ""
-        for item in self.items:
-            if item.section != "plugin" and item.line:
-                if item.heading != heading and (heading := item.heading):
-                    lines.append(heading)
-                lines.append(item.line)
+        shown = [item for item in self.items if item.section != "plugin" and item.line]
+        lines: list[str] = []
+        for (heading, are_facts), items in groupby(shown, lambda item: (item.heading, item.section == "fact")):
+            under = [item.line for item in items]
+            lines += filter(None, [heading, *(by_subject(under) if are_facts else under)])
         return "\n\n".join([*own, marked(self.title, lines)] if lines or self.title.startswith(TODAY) else own)
 
     @property
