@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from graphpalace.facts.entities import Entity as Entity
     from graphpalace.facts.facts import Contradiction as Contradiction
     from graphpalace.facts.history import Fact as Fact
+    from graphpalace.forgetting.preview import ForgetPreview as ForgetPreview
+    from graphpalace.forgetting.withheld import ForgetRequest as ForgetRequest
     from graphpalace.graph.findings import Findings as Findings
     from graphpalace.graph.findings import WeakLink as WeakLink
     from graphpalace.graph.graph import GraphStats as GraphStats
@@ -48,6 +50,8 @@ _ON_FIRST_USE = {
     "Entity": "facts.entities",
     "Fact": "facts.history",
     "Findings": "graph.findings",
+    "ForgetPreview": "forgetting.preview",
+    "ForgetRequest": "forgetting.withheld",
     "Given": "context.items",
     "GivenItem": "context.items",
     "GraphStats": "graph.graph",

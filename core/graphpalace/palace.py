@@ -11,6 +11,7 @@ from graphpalace import checks
 from graphpalace.config import Config, ConfigSource
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
+from graphpalace.forgetting.preview import ForgetPreview
 from graphpalace.model import (
     DEFAULT_TENANT,
     GENERAL,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from graphpalace.diary import Diary
     from graphpalace.facts.entities import Entities
     from graphpalace.facts.facts import Facts
+    from graphpalace.forgetting.withheld import Withheld
     from graphpalace.graph.graph import Graph
     from graphpalace.graph.tunnels import Tunnels
     from graphpalace.jobs import Jobs
@@ -178,6 +180,13 @@ class Palace:
         from graphpalace.context.given import GivenLog
 
         return GivenLog(self._engine, self._tenant)
+
+    @property
+    def withheld(self) -> "Withheld":
+        """What the user has asked in chats to have forgotten, to list or undo."""
+        from graphpalace.forgetting.withheld import Withheld
+
+        return Withheld(self._engine, self._tenant)
 
     @property
     def jobs(self) -> "Jobs":
@@ -347,12 +356,27 @@ class Palace:
 
     def delete_many(self, ids: Iterable[str], *, collection: str | None = None) -> int:
         """Delete these drawers as `delete` does, in one transaction, and return how many there were."""
-        return erasing.delete(self._engine, self._tenant, _collection(collection), "id", _ids(ids))
+        from graphpalace.forgetting.deleting import delete
+
+        return delete(self._engine, self._tenant, _collection(collection), "id", _ids(ids))
+
+    def forget(self, query: str) -> ForgetPreview:
+        """Return the memories about a topic, with their replies, as a preview whose `apply` deletes them.
+
+        Pinned memories and documents are among them. Raises `InputError` for a blank query, and `EmbedderError` if the
+        embedder fails, since words alone would find too little.
+        """
+        from graphpalace.forgetting.deleting import about
+
+        checks.text(query, "The query")
+        return ForgetPreview(about(self._engine, self._tenant, query), self.delete_many)
 
     def erase_conversation(self, conversation: str, *, collection: str | None = None) -> int:
         """Delete every message of a conversation as `delete` does, and return how many."""
+        from graphpalace.forgetting.deleting import delete
+
         conversation = checks.name(conversation, "conversation")
-        return erasing.delete(self._engine, self._tenant, _collection(collection), "conversation", [conversation])
+        return delete(self._engine, self._tenant, _collection(collection), "conversation", [conversation])
 
     def erase_collection(self, collection: str) -> int:
         """Delete every drawer of one of this tenant's collections as `delete` does, and return how many."""

@@ -201,7 +201,7 @@ SHAPES = {
     "forgotten": Shape(
         "forgotten",
         ("request", "drawer"),
-        {"request": _NAME, "drawer": _NAME, "asks": _FLAG, "undone": _FLAG},
+        {"request": _NAME, "drawer": _NAME, "asks": _FLAG, "hidden": _FLAG},
         drawer="drawer",
     ),
     "alias": Shape("aliases", ("alias",), {"alias": _NAME, "entity": _NAME}, identity=lambda row: key_of(row["alias"])),

@@ -14,6 +14,7 @@ from graphpalace.context.items import Given
 from graphpalace.context.records import Sources, item_rows
 from graphpalace.engine import Engine, Namespace
 from graphpalace.errors import StorageError
+from graphpalace.forgetting.requests import withheld
 from graphpalace.model import MEMORIES, Message
 from graphpalace.selection import Selection
 from graphpalace.store import given as table
@@ -33,8 +34,8 @@ _AFTER_ALL_STORED = 2**62
 class GivenLog(Namespace):
     """A record holds the block's lines and their sources, and only a keyed hash of the question.
 
-    An item is gone once its memory is deleted, edited or expired. A chat's records expire 30 days after its last turn.
-    `channel` tells apart two readers of one conversation, such as an agent and its subagent.
+    An item is gone once its memory is deleted, edited, expired or withheld. A chat's records expire 30 days after its
+    last turn. `channel` tells apart two readers of one conversation, such as an agent and its subagent.
     """
 
     def list(self, conversation: str) -> builtins.list[Given]:
@@ -67,13 +68,14 @@ class GivenLog(Namespace):
         history = History(list(messages), partial(self._engine.store.keyed_hash, self._tenant, channel, thread))
         if not history.turns:
             return []
+        hidden = withheld(self._engine, self._tenant)
         with self._engine.store.read(self._tenant) as reader:
             stored = self._turns(reader, "turn", history.keys())
             found, changed = history.match(stored, conversation, partial(self._is_outdated, reader))
             asked_again = found[-1] if build and not history.is_answered else None
             latest = self._last_turn(reader, conversation, channel) if asked_again else []
             seq = reader.version().seq
-            blocks = iter(self._read(reader, [turn for turn in found if turn]))
+            blocks = iter(self._read(reader, [turn for turn in found if turn], hidden))
         givens = [turn and next(blocks) for turn in found]
         if build and found[-1] is None:
             givens[-1] = given = build([given for given in givens if given])
@@ -105,13 +107,14 @@ class GivenLog(Namespace):
     def _latest(self, conversation: str, channel: str | None) -> builtins.list[Given]:
         """The last turn on a channel, or with None every turn."""
         selection = Selection(self._engine.now(), conversation=checks.name(conversation, "conversation"))
+        hidden = withheld(self._engine, self._tenant)
         with self._engine.store.read(self._tenant) as reader:
             if channel is None:
                 turns, limit = self._turns(reader, "conversation", [conversation]), None
             else:
                 turns, limit = self._last_turn(reader, conversation, channel), _MESSAGES_SEARCHED
             records = reader.select(MEMORIES, selection, "newest", limit) if turns else []
-            givens = self._read(reader, turns)
+            givens = self._read(reader, turns, hidden)
         texts = [checks.decode(record.content) for record in records if record.role == "user"]
         questions = dict(zip(map(self._hash, texts), texts, strict=True))
         return [
@@ -128,11 +131,11 @@ class GivenLog(Namespace):
         alive = {turn.chat for turn in found if turn.given_at >= self._engine.now() - KEPT_FOR}
         return [turn for turn in found if turn.chat in alive]
 
-    def _read(self, reader: Reader, turns: Sequence[TurnRow]) -> Sequence[Given]:
+    def _read(self, reader: Reader, turns: Sequence[TurnRow], hidden: frozenset[str]) -> Sequence[Given]:
         ids = [turn.id for turn in turns]
         rows = {id: [*its] for id, its in groupby(table.items(reader, ids), lambda row: row.given)} if ids else {}
         rows |= {turn.id: its for _, turn, its in tuple(self._engine.unsaved_turns) if its and turn.id in ids}
-        sources = Sources(reader, [row for its in rows.values() for row in its], self._engine.now())
+        sources = Sources(reader, [row for its in rows.values() for row in its], self._engine.now(), hidden)
         return [sources.given(turn, rows.get(turn.id, ())) for turn in turns]
 
     def _save(self, turn: TurnRow, given: Given, changed: Sequence[TurnRow] = (), seq: int = 0) -> None:

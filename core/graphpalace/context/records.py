@@ -1,8 +1,8 @@
-"""Turn a block into the rows that record it, and back, without what has since been deleted, edited or expired."""
+"""Turn a block into its rows, and back, without what has since been deleted, edited, expired or withheld."""
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 from graphpalace.checks import decode, encode
@@ -29,7 +29,7 @@ def item_rows(turn_id: str, given: Given) -> list[ItemRow]:
 class Sources:
     """The drawers and facts that some items quote, as they are now."""
 
-    def __init__(self, reader: Reader, rows: Sequence[ItemRow], now: int) -> None:
+    def __init__(self, reader: Reader, rows: Sequence[ItemRow], now: int, withheld: Collection[str] = ()) -> None:
         claims = (
             facts.with_ids(reader, ids) if (ids := [row.source or "" for row in rows if row.section == "fact"]) else []
         )
@@ -38,7 +38,7 @@ class Sources:
             (collection, record.id): record
             for collection in {collection for collection, _ in wanted if collection}
             for record in reader.records(collection, "id", [id for its, id in wanted if its == collection and id])
-            if not record.expired(now)
+            if not (record.expired(now) or (collection == MEMORIES and record.id in withheld))
         }
         self._facts = {
             claim.id

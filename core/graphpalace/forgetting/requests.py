@@ -1,10 +1,202 @@
-"""Find the requests to forget in the user's messages, and tell which drawers they keep out of prompts."""
+"""Find the requests to forget in the user's messages, and tell which memories they keep out of prompts."""
 
+import logging
+import weakref
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphpalace.checks import decode
+from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.engine import Engine
-from graphpalace.store import forgotten
+from graphpalace.errors import EmbedderError, StorageError
+from graphpalace.forgetting.finding import Finder
+from graphpalace.forgetting.traces import replies
+from graphpalace.hashes import digest
+from graphpalace.model import MEMORIES
+from graphpalace.store import cursors, forgotten, given
+from graphpalace.store.forgotten import ForgottenRow
+from graphpalace.store.rows import Record, Version
+from graphpalace.text.wishes import Wish, wishes
+
+logger = logging.getLogger(__name__)
+
+_JOB = "forgetting"
+_MOST_READ_TWICE = 256
+"""The cursor is stored only with a request, or once a new process would have this many messages to read again."""
+_MOST_TENANTS = 4096
+
+
+class _Known(NamedTuple):
+    """What this process has found out about a tenant."""
+
+    version: Version = Version(0, 0, -1)
+    read: int = 0
+    """The change up to which all that was found is stored."""
+    unnoted: int = 0
+    """How many of the messages up to there the stored cursor lacks."""
+    rows: Sequence[ForgottenRow] = ()
+    ids: frozenset[str] = frozenset()
+
+
+_known: weakref.WeakKeyDictionary[Engine, dict[str, _Known]] = weakref.WeakKeyDictionary()
 
 
 def withheld(engine: Engine, tenant: str) -> frozenset[str]:
     """The ids of the memories that no prompt may have. The caller must hold no index and no transaction."""
+    return _caught_up(engine, tenant).ids
+
+
+def rows(engine: Engine, tenant: str) -> Sequence[ForgottenRow]:
+    """Every request's rows, those too that could not be stored."""
+    return _caught_up(engine, tenant).rows
+
+
+def before_deleting(engine: Engine, tenant: str, column: str, values: Sequence[str]) -> None:
+    """A request holds even if its message is deleted before any prompt was made."""
     with engine.store.read(tenant) as reader:
-        return frozenset(forgotten.ids(reader))
+        records = reader.records(MEMORIES, column, values)
+    if any(map(_wishes_of, records)):
+        _caught_up(engine, tenant)
+
+
+def _caught_up(engine: Engine, tenant: str) -> _Known:
+    tenants = _known.setdefault(engine, {})
+    known = tenants.get(tenant, _Known())
+    with engine.store.read(tenant) as reader:
+        version = reader.version()
+        if version == known.version:
+            return known
+        if version.epoch != known.version.epoch or version.seq < known.read:
+            known = _Known()
+        stored = forgotten.rows(reader)
+        since = min((row.seq for row in stored if row.hidden), default=None)
+        new: list[Record] = []
+        unnoted = known.unnoted
+        for step in forgotten.unread(reader, _JOB, known.read, since):
+            unnoted += len(step.records)
+            new += [one for one in step.records if (since is not None and one.seq > since) or _wishes_of(one)]
+        named = reader.records(MEMORIES, "id", list({row.drawer for row in stored})) if new else []
+    resolver = _Resolver(engine, tenant, stored, named)
+    found = resolver.resolve(new)
+    read = version.seq if resolver.is_final else known.read
+    if resolver.is_final and (found or resolver.has_searched or unnoted > _MOST_READ_TWICE):
+        if _store(engine, tenant, found, step._replace(covers=(0, version.seq))):
+            unnoted = 0
+        elif found:
+            read = known.read
+    every = [*stored, *found]
+    if len(tenants) >= _MOST_TENANTS:
+        tenants.clear()
+    tenants[tenant] = known = _Known(
+        version, read, unnoted, every, frozenset(row.drawer for row in every if row.hidden)
+    )
+    return known
+
+
+def _store(engine: Engine, tenant: str, found: Sequence[ForgottenRow], step: cursors.Step) -> bool:
+    try:
+        with engine.write(tenant) as writer:
+            if not cursors.advance(writer, step):
+                return False
+            hidden = [row.drawer for row in forgotten.add(writer, found) if row.hidden]
+            given.forget_sources(writer, None, hidden)
+            engine.filing.follow(writer)
+    except StorageError as error:
+        if found:
+            logger.warning("Only this process knows what is withheld, since it cannot be stored: %s", error)
+        return False
+    return True
+
+
+class _Resolver:
+    """Works out the rows that some new memories call for."""
+
+    def __init__(self, engine: Engine, tenant: str, stored: Sequence[ForgottenRow], named: Sequence[Record]) -> None:
+        self._engine, self._tenant, self._stored = engine, tenant, stored
+        self._records = {record.id: record for record in named}
+        self.has_searched = False
+        self.is_final = True
+        """False if the embedder failed, so that words alone had to do."""
+
+    def resolve(self, new: Sequence[Record]) -> list[ForgottenRow]:
+        asked = {row.drawer for row in self._stored if row.asks}
+        found = [row for record in new if record.id not in asked for row in self._new_request(record)]
+        by_request: dict[str, list[ForgottenRow]] = {}
+        for row in self._stored if new else ():
+            by_request.setdefault(row.request, []).append(row)
+        for request, its in by_request.items():
+            if any(row.hidden for row in its):
+                more = self._additions(its, new) - {row.drawer for row in its}
+                found += [ForgottenRow(request, id, asks=False) for id in sorted(more)]
+        return found
+
+    def _new_request(self, record: Record) -> list[ForgottenRow]:
+        if not (wished := _wishes_of(record)):
+            return []
+        finder, meant = self._meant(record, wished)
+        if not (meant or any(wish.sure for wish in wished)):
+            return []
+        # A correction says what holds now, which must not be lost with what it replaces.
+        hides_itself = not all(wish.corrects for wish in wished)
+        ids = finder.with_replies([*meant, *_announced(record, finder.chat(record)), *[record] * hides_itself])
+        request = digest(record.id)
+        others = [ForgottenRow(request, id, asks=False) for id in sorted(ids - {record.id})]
+        return [ForgottenRow(request, record.id, asks=True, hidden=hides_itself), *others]
+
+    def _additions(self, its: Sequence[ForgottenRow], new: Sequence[Record]) -> set[str]:
+        """Replies that have come since, and older memories that were imported, edited or embedded since."""
+        hidden = {row.drawer for row in its if row.hidden}
+        resolved = min(row.seq for row in its)
+        fresh = {record.id: record for record in new if record.seq > resolved and record.id not in hidden}
+        request = next((self._records.get(row.drawer) for row in its if row.asks), None)
+        chats = {self._records[id].conversation for id in hidden if id in self._records}
+        more: set[str] = set()
+        for conversation in chats & {record.conversation for record in fresh.values()} - {None}:
+            with self._engine.store.read(self._tenant) as reader:
+                chat = sorted(
+                    reader.records(MEMORIES, "conversation", [conversation]), key=lambda one: one.ordinal or 0
+                )
+            more |= {record.id for record in _announced(request, chat)} if request else set()
+            more |= replies(chat, hidden | more)
+        if request and any(_precedes(record, request) for record in fresh.values()):
+            finder, meant = self._meant(request, _wishes_of(request))
+            more |= finder.with_replies(record for record in meant if record.id in fresh)
+        return more
+
+    def _meant(self, request: Record, wished: Sequence[Wish]) -> tuple[Finder, list[Record]]:
+        self.has_searched = True
+        try:
+            needs_meaning = self.is_final and any(wish.target not in ("chat", "everything") for wish in wished)
+            return self._found(request, wished, self._engine.encoder.load() if needs_meaning else None)
+        except EmbedderError as error:
+            logger.warning("For now, only its words say what a request to forget is about. %s", error)
+            self.is_final = False
+            return self._found(request, wished, None)
+
+    def _found(
+        self, request: Record, wished: Sequence[Wish], embedder: LoadedEmbedder | None
+    ) -> tuple[Finder, list[Record]]:
+        finder = Finder(self._engine, self._tenant, embedder, lambda record: _precedes(record, request))
+        return finder, [record for wish in wished for record in finder.meant_by(wish, request)]
+
+
+def _wishes_of(record: Record) -> list[Wish]:
+    return wishes(decode(record.content)) if record.role == "user" else []
+
+
+def _precedes(record: Record, request: Record) -> bool:
+    """Whether a request can be about a memory. Nobody can have another speaker's words forgotten."""
+    if record.kind not in ("message", "note") or (
+        record.role == "user" and record.speaker not in (None, request.speaker)
+    ):
+        return False
+    if record.conversation == request.conversation:
+        return (record.ordinal or 0) < (request.ordinal or 0)
+    return (record.happened_at, record.first_seq) < (request.happened_at, request.first_seq)
+
+
+def _announced(request: Record, chat: Sequence[Record]) -> list[Record]:
+    """The message that follows "don't remember what I'm about to say"."""
+    if not any(wish.target == "next" for wish in _wishes_of(request)):
+        return []
+    return [one for one in chat if one.role == "user" and (one.ordinal or 0) > (request.ordinal or 0)][:1]

@@ -324,7 +324,7 @@ FORMAT_2 = {
         request TEXT NOT NULL,              -- a hash of the id of the message that asked
         drawer TEXT NOT NULL,
         asks BOOLEAN NOT NULL,              -- this drawer is that message
-        undone BOOLEAN NOT NULL,
+        hidden BOOLEAN NOT NULL,            -- false once the request is undone
         seq BIGINT NOT NULL
         """,
         "PRIMARY KEY (tenant, seq)",

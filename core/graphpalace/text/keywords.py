@@ -47,6 +47,11 @@ def topical(packed: bytes | None) -> Counter[int]:
     return Counter([term for term in opening if term not in _EVERYDAY])
 
 
+def telling(packed: bytes) -> frozenset[int]:
+    """The terms of a whole text that could mark a topic."""
+    return frozenset(terms.unpack(packed).tolist()) - _EVERYDAY
+
+
 def name_for(texts: Iterable[str], speakers: Collection[int] = ()) -> str | None:
     """The word or pair of words most like the texts' subject. Numbers, addresses and speakers' names are left out."""
     counts: Counter[str] = Counter()
