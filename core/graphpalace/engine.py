@@ -25,6 +25,7 @@ from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.text.query import read
 from graphpalace.times import DAY, Clock, own_zone, to_micros, zone_of
+from graphpalace.worker import Worker
 
 _DRAWERS_PER_STEP = 128
 _MOST_UNSAVED_TURNS = 1000
@@ -48,6 +49,7 @@ class Engine:
         self.unsaved_turns: deque[tuple[str, TurnRow, list[ItemRow]]] = deque(maxlen=_MOST_UNSAVED_TURNS)
         """What the model was given while the palace could not be written, by tenant."""
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
+        self.worker = Worker()
         _open.add(self)
         for key in sorted(self.store.unembedded):
             self.backfill.request(key)

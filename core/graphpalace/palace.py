@@ -190,7 +190,7 @@ class Palace:
 
     @property
     def jobs(self) -> "Jobs":
-        """The stored cursors by which work in the background goes through the tenant's messages."""
+        """Work that goes through the tenant's messages in the background, to start or to wait for."""
         from graphpalace.jobs import Jobs
 
         return Jobs(self._engine, self._tenant)

@@ -7,8 +7,9 @@ from typing import Literal
 
 from graphpalace import Drawer, Message, Palace
 from graphpalace_plugins.hooks.events import Capture, Captured, RoomNaming, Turn
+from graphpalace_plugins.hooks.extractor import Extracting
 from graphpalace_plugins.hooks.forms import without_reasoning
-from graphpalace_plugins.hooks.organising import extract, name_room
+from graphpalace_plugins.hooks.organising import name_room
 from graphpalace_plugins.hooks.runner import HookRunner
 
 logger = logging.getLogger("graphpalace.session")
@@ -20,6 +21,7 @@ class Capturer:
     runner: HookRunner
     wing: str | None
     room: str | None
+    extracting: Extracting
 
     def capture(
         self, messages: Iterable[Message], conversation: str, transcript: bool | Literal["any"], *, private: bool
@@ -58,7 +60,8 @@ class Capturer:
         if redacted:
             logger.warning("Redacted from captured text: %s.", ", ".join(redacted))
         if drawers:
-            extract(hook, palace, drawers)
+            self.extracting.extract(drawers)
             event = Captured(palace=palace, drawers=tuple(drawers), redacted=tuple(redacted))
             self.runner.guarded("A plugin after capture", lambda: hook.graphpalace_after_capture(event=event), None)
+        self.extracting.start_jobs()
         return drawers

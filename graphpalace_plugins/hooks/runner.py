@@ -20,8 +20,11 @@ _REDACTIONS_KEPT = 4096
 
 
 class HookRunner:
-    def __init__(self, palace: Palace, plugins: Iterable[object] = (), *, strict: bool = False) -> None:
-        self.hook = plugin_manager(plugins, palace.config.plugins.disabled).hook
+    def __init__(
+        self, palace: Palace, plugins: Iterable[object] = (), *, strict: bool = False, importers: bool = False
+    ) -> None:
+        self.manager = plugin_manager(plugins, palace.config.plugins.disabled, importers=importers)
+        self.hook = self.manager.hook
         self._strict = strict
         self._redaction = lru_cache(_REDACTIONS_KEPT)(partial(_redacted, self.hook))  # histories come again
 

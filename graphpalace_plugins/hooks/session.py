@@ -14,6 +14,7 @@ from graphpalace import Drawer, Given, Hit, InputError, Message, Palace, PalaceE
 from graphpalace.prompt import TokenCounter, strip_blocks
 from graphpalace_plugins.hooks.adapting import TimeZone, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
+from graphpalace_plugins.hooks.extractor import Extracting
 from graphpalace_plugins.hooks.forms import STANDARD, Form
 from graphpalace_plugins.hooks.recalling import Recaller, without_partners
 from graphpalace_plugins.hooks.runner import HookRunner
@@ -82,7 +83,7 @@ class Session:
         self._pauses = 0
         self._resent: tuple[list[str], Blocks] = ([], [])
         self._recalled = _Recalled()
-        self._capturer = Capturer(palace, self._runner, wing, room)
+        self._capturer = Capturer(palace, self._runner, wing, room, Extracting(palace, self._runner, zone))
         self._recaller = Recaller(palace, self._runner, wing, wing if only_wing else None, zone, count_tokens)
 
     def prepare(self, messages: Iterable[Any]) -> list[Any]:
@@ -262,6 +263,7 @@ class Session:
         max_tokens: int,
         in_view: Sequence[Given] = (),
     ) -> Given:
+        self._capturer.extracting.start_jobs()  # a script that ends with each turn has only this time for them
         request = self._recaller.request(question, earlier, [*prompt, *earlier])
         given = self._recaller.block(request, max_tokens, in_view)
         return replace(given, question=None) if self._pauses else given

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-import pluggy
-
 from graphpalace import InputError, Note, Palace
 from graphpalace_plugins.hooks.adapting import require_palace
 from graphpalace_plugins.hooks.events import Importing
-from graphpalace_plugins.hooks.manager import plugin_manager
+from graphpalace_plugins.hooks.extractor import Extracting
+from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.importers.cleaning import Cleaner
 from graphpalace_plugins.importers.contract import (
     Conversation,
@@ -48,15 +47,15 @@ def import_path(
     to resume. `format` names the importer, and with None it is recognised. `wing` puts everything in one wing, and with
     None each record keeps its own. `encoding` is for text that is not Unicode or Windows-1252. `dry_run` counts and
     writes nothing. `progress` is called with the report as its counts grow. `plugins` may offer more importers and
-    redaction rules.
+    redaction rules, and a `ChatModelExtractor` among them starts its job once the import is done.
 
     Raises `InputError` if the path is missing, damaged or past a limit, is of no known format, has nothing to import,
     or is GraphPalace's own export. What was added before that stays. Raises `StorageError` if the palace cannot be
     written or the temporary folder is full.
     """
-    with prepared(palace, path, format, wing, encoding, plugins) as (source, importer, hook), KeyCounter() as seen:
+    with prepared(palace, path, format, wing, encoding, plugins) as (source, importer, runner), KeyCounter() as seen:
         report = ImportReport(format=importer.name, dry_run=dry_run)
-        job = Job(palace, wing, Cleaner(hook.graphpalace_redact), report, seen, progress or (lambda _: None))
+        job = Job(palace, wing, Cleaner(runner.hook.graphpalace_redact), report, seen, progress or (lambda _: None))
         drawers = DrawerWriter(job)
         try:
             _store(importer.read(source), job, drawers)
@@ -67,6 +66,8 @@ def import_path(
             kept = f"What was added before that ({report.added.total():,}) stays, and will not be added twice."
             raise InputError(f"{error} {kept}") from error
         drawers.flush()
+    if not dry_run:
+        Extracting(palace, runner).start_jobs()
     if not (report.added or report.already_there or drawers.saw_deleted):
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in report.skipped.most_common())
         raise InputError(f"Nothing to import was recognised in {source} as {importer.name}. Skipped: {reasons or 0}.")
@@ -81,16 +82,16 @@ def prepared(
     wing: str | None,
     encoding: str | None,
     plugins: Iterable[object] = (),
-) -> Iterator[tuple[Source, Importer, pluggy.HookRelay]]:
+) -> Iterator[tuple[Source, Importer, HookRunner]]:
     """Check the arguments, and give the source, its importer and the hooks."""
     require_palace(palace)
     palace.add_messages([], wing=wing)  # a bad name fails now, also in a dry run
-    hook = plugin_manager(plugins, palace.config.plugins.disabled, importers=True).hook
+    runner = HookRunner(palace, plugins, importers=True)
     with opened(path, encoding) as source:
         if is_own_export(source):
             raise InputError(f"{source} is GraphPalace's own export. Pass it to palace.archive.restore.")
-        offered = [importer for some in hook.graphpalace_importers(event=Importing(palace=palace)) for importer in some]
-        yield source, _importer(source, format, offered), hook
+        offers = runner.hook.graphpalace_importers(event=Importing(palace=palace))
+        yield source, _importer(source, format, [importer for some in offers for importer in some]), runner
 
 
 def is_own_export(source: Source) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from graphpalace.model import MEMORIES
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.writer import Writer
@@ -31,6 +32,14 @@ def written(reader: Reader, after: int) -> list[Claim]:
 
 def with_ids(reader: Reader, ids: Sequence[str]) -> list[Claim]:
     return reader.load(Claim, "claims", among("id", ids), "first_seq")
+
+
+def inferred_in(reader: Reader, conversations: Sequence[str | None]) -> list[Claim]:
+    """The inferences whose source is a message of one of the conversations."""
+    in_them, values = among("conversation", conversations)
+    sources = f"SELECT id FROM drawers WHERE tenant = ? AND collection = ? AND {in_them}"
+    inferred = f"statement_type = 'inference' AND source IN ({sources})"
+    return reader.load(Claim, "claims", (inferred, [reader.tenant, MEMORIES, *values]))
 
 
 def put(writer: Writer, claims: Sequence[Claim]) -> None:

@@ -6,6 +6,7 @@ from graphpalace.store import given, node_ids, proposals
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
+from graphpalace.writing.borrowed import remove_borrowers
 from graphpalace.writing.tombstones import Tombstones
 
 _DERIVED_FROM_MEMORIES = {"claims": "source"} | dict.fromkeys(
@@ -36,6 +37,7 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
     for table, column in _DERIVED_FROM_MEMORIES.items():
         writer.delete(table, column, ids)
     if ids:
+        remove_borrowers(writer, records)
         proposals.forget_drawers(writer, ids)
     given.forget_sources(writer, collection, [record.id for record in records])
     TrailTables(writer).forget(collection, records, list(map(node_ids.drawer, ids)))
