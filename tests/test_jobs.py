@@ -5,6 +5,8 @@ import pytest
 from graphpalace import InputError, Message, Palace
 from tests.support import WordEmbedder, contents
 
+pytestmark = pytest.mark.contract
+
 
 def say(palace, *texts):
     return palace.add_messages([Message("user", str(text)) for text in texts], conversation="c")

@@ -3,6 +3,7 @@ import re
 from datetime import UTC, datetime
 from unittest.mock import ANY
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,6 +67,7 @@ def test_every_fact_can_be_read_back_from_a_block(palace, facts):
     assert strip_blocks(block) == ""
 
 
+@pytest.mark.contract
 def test_a_subject_has_one_line_and_a_deleted_fact_leaves_it_when_it_is_resent(palace):
     guess = {"statement_type": "inference", "confidence": 0.7, "valid_from": "2025-01-10T09:30"}
     palace.facts.add("Ines", "lives_in", "Oslo", **guess)

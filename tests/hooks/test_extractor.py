@@ -15,6 +15,8 @@ from graphpalace_plugins.langchain import PalaceMiddleware
 from tests.context.support import tell
 from tests.support import REPOSITORY, WordEmbedder, stored_bytes
 
+pytestmark = pytest.mark.contract
+
 PATIENCE = 60
 
 
