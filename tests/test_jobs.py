@@ -74,15 +74,31 @@ def test_a_message_that_keeps_failing_blocks_no_other_and_rests_for_an_hour(pala
 
     say(palace, *range(20), "bad")
     assert sorted(text for batch in run() if "bad" not in batch for text in batch) == sorted(numbers(20))
-    for text in "ab":
+    for text in "abc":
         say(palace, text)
-        assert run() == [["bad", text], [text], ["bad"]]
-    say(palace, "c")
-    assert (resting := run()) == [["c"]]
+        assert run()[-2:] == [[text], ["bad"]]
+    say(palace, "d")
+    assert (resting := run()) == [["d"]]
     assert not palace.jobs.wait() and resting[1:] == [["bad"]]
     clock.advance(hours=1)
     assert started(palace) == [["bad"]]
     assert palace.jobs.wait()
+
+
+def test_a_job_that_is_started_during_each_call_still_gets_past_a_bad_message(palace):
+    batches = []
+
+    def work(batch):
+        batches.append(contents(excerpt[-1] for excerpt in batch))
+        if len(batches) < 3:
+            palace.jobs.start("job", work)
+        if "bad" in batches[-1]:
+            raise RuntimeError("broken")
+
+    say(palace, "bad", "good")
+    palace.jobs.start("job", work)
+    assert not palace.jobs.wait()
+    assert batches[:3] == [["bad", "good"], ["good"], ["bad"]]
 
 
 def test_waiting_gets_past_several_failures_in_a_row(palace):
