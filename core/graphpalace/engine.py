@@ -49,7 +49,7 @@ class Engine:
         self.unsaved_turns: deque[tuple[str, TurnRow, list[ItemRow]]] = deque(maxlen=_MOST_UNSAVED_TURNS)
         """What the model was given while the palace could not be written, by tenant."""
         self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
-        self.worker = Worker()
+        self.worker = Worker(self.config.embedding.wait_seconds)
         _open.add(self)
         for key in sorted(self.store.unembedded):
             self.backfill.request(key)
@@ -125,6 +125,7 @@ class Engine:
     def close(self) -> None:
         _open.discard(self)
         self.backfill.close()
+        self.worker.settle()
         self.indexes.close()
         self.store.database.close()
 

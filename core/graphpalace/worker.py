@@ -1,6 +1,7 @@
-"""One thread on which a palace's jobs take turns, a step at a time. Nothing waits for it at closing or exit."""
+"""One thread on which a palace's jobs take turns, a step at a time. A step that hangs keeps no process alive."""
 
 import threading
+import time
 from typing import Protocol
 
 from graphpalace.forks import ForkAware
@@ -20,7 +21,8 @@ class Task(Protocol):
 
 
 class Worker(ForkAware):
-    def __init__(self) -> None:
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
         self.after_fork_in_child()
         self.watch_forks()
 
@@ -28,7 +30,8 @@ class Worker(ForkAware):
         self._changed = threading.Condition()
         self._queue: dict[Key, Task] = {}
         self._unfinished: dict[Key, Task] = {}
-        self._is_running = False
+        self._deadlines: dict[Key, float] = {}
+        self._thread: threading.Thread | None = None
 
     def unfinished(self, key: Key) -> Task | None:
         return self._unfinished.get(key)
@@ -37,9 +40,19 @@ class Worker(ForkAware):
         """The task takes the place of the one that has its key, once that one's step is over."""
         with self._changed:
             self._queue[key] = self._unfinished[key] = task
-            if not self._is_running:
-                threading.Thread(target=self._work, name="graphpalace-jobs", daemon=True).start()
-                self._is_running = True
+            self._deadlines.setdefault(key, time.monotonic() + self._patience)
+            if self._thread is None:
+                thread = threading.Thread(target=self._work, name="graphpalace-jobs", daemon=True)
+                thread.start()
+                self._thread = thread
+
+    def settle(self, tenant: str | None = None) -> None:
+        """Wait for a tenant's tasks, or for all, but no longer than `patience` after they were started."""
+        with self._changed:
+            deadlines = {key: at for key, at in self._deadlines.items() if tenant in (None, key[0])}
+            if deadlines and threading.current_thread() is not self._thread:
+                timeout = max(deadlines.values()) - time.monotonic()
+                self._changed.wait_for(lambda: self._queue.keys().isdisjoint(deadlines), timeout)
 
     def wait(self, tenant: str, timeout: float | None) -> bool:
         with self._changed:
@@ -52,8 +65,8 @@ class Worker(ForkAware):
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._is_running = bool(self._queue)
-                if not self._is_running:
+                if not self._queue:
+                    self._thread = None
                     return
                 key, task = next(iter(self._queue.items()))
             has_more = task.step()
@@ -61,6 +74,8 @@ class Worker(ForkAware):
                 latest = self._queue.pop(key)
                 if has_more or latest is not task:
                     self._queue[key] = latest
-                elif not task.failed:
-                    del self._unfinished[key]
+                else:
+                    del self._deadlines[key]
+                    if not task.failed:
+                        del self._unfinished[key]
                 self._changed.notify_all()

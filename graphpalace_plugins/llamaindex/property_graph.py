@@ -35,6 +35,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
     def __init__(self, palace: Palace, *, wing: str = "llamaindex") -> None:
         self._palace = require_palace(palace)
         self._facts, self._records = palace.facts, GraphRecords(palace, wing)
+        self._query = partial(self._facts.query, wait=False)  # a retriever runs within a turn
 
     @property
     def client(self) -> Palace:
@@ -89,7 +90,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
     def _entities(self, ids: list[str] | None) -> list[EntityNode]:
         if ids is None:
             details = self._records.details(None, None)
-            ends = (name for fact in self._facts.query() for name in (fact.subject, fact.object))
+            ends = (name for fact in self._query() for name in (fact.subject, fact.object))
             names = [*(fields["name"] for fields in details.values() if "name" in fields), *ends]
         else:
             firsts = [first for id in ids if id.strip() and (first := self._first_fact(id))]
@@ -101,8 +102,8 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
 
     def _first_fact(self, entity: str) -> tuple[str, Fact] | None:
         """How an entity is written, and the fact that brought it, whose source has its label."""
-        named = [(fact.subject, fact) for fact in self._facts.query(entity, direction="out")]
-        named += [(fact.object, fact) for fact in self._facts.query(entity, direction="in")]
+        named = [(fact.subject, fact) for fact in self._query(entity, direction="out")]
+        named += [(fact.object, fact) for fact in self._query(entity, direction="in")]
         return min(named, key=lambda pair: pair[1].recorded_at, default=None)
 
     def get_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
@@ -122,7 +123,7 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         ids: list[str] | None = None,
     ) -> list[Triplet]:
         """Return the current facts that pass every filter. With no filter there are none, as in LlamaIndex."""
-        return self._filtered(self._facts.query, entity_names, relation_names, properties, ids)
+        return self._filtered(self._query, entity_names, relation_names, properties, ids)
 
     def _filtered(
         self,
@@ -145,11 +146,11 @@ class PalacePropertyGraphStore(Unpicklable, PropertyGraphStore):
         self, graph_nodes: list[LabelledNode], depth: int = 2, limit: int = 30, ignore_rels: list[str] | None = None
     ) -> list[Triplet]:
         """Return up to `limit` current facts within `depth` steps of the nodes, in either direction, nearest first."""
-        ignored = _distinct(self._facts.query(predicate=name) for name in set(ignore_rels or ()) - _BETWEEN_CHUNKS)
+        ignored = _distinct(self._query(predicate=name) for name in set(ignore_rels or ()) - _BETWEEN_CHUNKS)
         found: dict[str, Fact] = {}
         names = [node.id for node in graph_nodes]
         for _ in range(depth):
-            step = _distinct(self._facts.query(name) for name in dict.fromkeys(names))
+            step = _distinct(self._query(name) for name in dict.fromkeys(names))
             new = {id: fact for id, fact in step.items() if id not in found and id not in ignored}
             found |= new
             names = [name for fact in new.values() for name in (fact.subject, fact.object)]

@@ -33,7 +33,7 @@ def get_entity(
     return {
         "name": entity.name,
         "aliases": list(entity.aliases[:_MOST_NAMES]),
-        "facts": [_clipped(str(fact)) for fact in palace.facts.query(name)[::-1][:_MOST_FACTS]],
+        "facts": [_clipped(str(fact)) for fact in palace.facts.query(name, wait=False)[::-1][:_MOST_FACTS]],
         "total": len(entity.drawer_ids),
         "memories": list(map(_mention, drawers)),
     }

@@ -18,6 +18,7 @@ from tests.support import REPOSITORY, WordEmbedder, stored_bytes
 pytestmark = pytest.mark.contract
 
 PATIENCE = 60
+PATIENT, IMPATIENT = ({"embedding": {"wait_seconds": seconds}} for seconds in (PATIENCE, 0))
 
 
 def proposing(*triples, **more):
@@ -25,7 +26,7 @@ def proposing(*triples, **more):
 
 
 def triples(palace):
-    return sorted((fact.subject, fact.predicate, fact.object) for fact in palace.facts.query())
+    return sorted((fact.subject, fact.predicate, fact.object) for fact in palace.facts.query(wait=False))
 
 
 def liked(palace):
@@ -90,6 +91,17 @@ def test_turns_do_not_wait_and_those_that_gather_are_one_batch(palace):
     model.go.set()
     assert palace.jobs.wait()
     assert (liked(palace), len(model.batches)) == (["figs", "jazz", "tea"], 2)
+
+
+def test_a_query_and_closing_give_the_model_time(path):
+    model = Model()
+    with Palace(path, embedder=WordEmbedder(), config=PATIENT) as palace:
+        chat = Session(palace, plugins=[model.extractor])
+        chat.record("I like tea")
+        assert [fact.object for fact in palace.facts.query()] == ["tea"]
+        chat.record("I like figs")
+    with Palace(path, embedder=WordEmbedder()) as palace:
+        assert liked(palace) == ["figs", "tea"]
 
 
 @pytest.mark.parametrize("numbered", [{}, {"message": 2}])
@@ -210,7 +222,7 @@ def test_a_script_ends_while_the_model_hangs_and_another_process_does_the_work(p
 
 def test_what_a_closed_palace_could_not_store_is_done_later(path):
     model = Model(held=True)
-    with Palace(path, embedder=WordEmbedder()) as closed:
+    with Palace(path, embedder=WordEmbedder(), config=IMPATIENT) as closed:
         Session(closed, plugins=[model.extractor]).record("I like tea")
         assert model.asked.wait(PATIENCE)
     model.go.set()

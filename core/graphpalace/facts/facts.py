@@ -100,13 +100,17 @@ class Facts(Namespace):
         as_of: When | None = None,
         predicate: str | None = None,
         direction: Direction = "both",
+        wait: bool = True,
     ) -> list[Fact]:
         """Return the facts that hold now or `as_of`, of one entity or of all, in order of their start.
 
-        `direction="out"` wants the entity as their subject, and "in" as their object.
+        `direction="out"` wants the entity as their subject, and "in" as their object. With `wait`, a job that has just
+        started gets up to `embedding.wait_seconds` to add its facts.
         """
         at, predicate = self._time(as_of, "as_of"), _optional_predicate(predicate)
         checks.choice(direction, "direction", get_args(Direction))
+        if checks.flag(wait, "wait"):
+            self._engine.worker.settle(self._tenant)
         with current(self._engine, self._tenant) as (_, facts):
             spans = _of(facts, entity, direction)
         return in_order(span for span in spans if span.holds(at) and predicate in (None, span.predicate))
