@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from graphpalace import checks
 from graphpalace.engine import Engine, Namespace
 from graphpalace.errors import InputError, PalaceError, StorageError, shown
+from graphpalace.forgetting.requests import withheld
 from graphpalace.model import MEMORIES, Drawer
-from graphpalace.store import cursors, forgotten
+from graphpalace.store import cursors
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.times import DAY
@@ -94,9 +95,10 @@ class _Pass:
         return has_more
 
     def _try_next(self) -> None:
+        forgotten = withheld(self.engine, self.tenant)
         with self.engine.store.read(self.tenant) as reader:
             step = self._next(reader)
-            batch = _excerpts(reader, step.records, self.engine.now())
+            batch = _excerpts(reader, step.records, forgotten, self.engine.now())
         seqs = [record.first_seq for record in step.records]
         if not seqs:
             pass
@@ -149,7 +151,7 @@ class _Pass:
         return not self.is_awaited and sum(at > since for at in self.strikes.get(seq, ())) >= _STRIKES
 
 
-def _excerpts(reader: Reader, messages: Sequence[Record], now: int) -> list[list[Drawer]]:
+def _excerpts(reader: Reader, messages: Sequence[Record], forgotten: frozenset[str], now: int) -> list[list[Drawer]]:
     """Each message after the turns before it, as they are now. What has gone or is to be forgotten is left out."""
     chats = {
         chat: {ordinal: id for ordinal, _, id in reader.transcript(MEMORIES, chat)}
@@ -159,7 +161,7 @@ def _excerpts(reader: Reader, messages: Sequence[Record], now: int) -> list[list
     for message in messages:
         chat, place = chats[message.conversation or ""], message.ordinal or 0
         excerpts.append([*(chat[at] for at in range(place - MESSAGES_BEFORE, place) if at in chat), message.id])
-    ids = {id for excerpt in excerpts for id in excerpt} - forgotten.ids(reader)
+    ids = {id for excerpt in excerpts for id in excerpt} - forgotten
     records = reader.records(MEMORIES, "id", list(ids))
     drawers = {record.id: record.drawer(MEMORIES) for record in records if not record.expired(now)}
     return [[drawers[id] for id in excerpt if id in drawers] for excerpt in excerpts if excerpt[-1] in drawers]

@@ -149,6 +149,13 @@ def test_the_model_sees_redacted_data_and_nothing_private_or_of_another_tenant(p
     assert (liked(palace), liked(other)) == (["tea"], ["rum"])
 
 
+def test_the_model_does_not_see_what_the_user_has_asked_to_forget(palace):
+    tell(palace, "2025-01-10", "I owe 4000 on my credit card", "Oh", "Forget what I said about the credit card")
+    tell(palace, "2025-01-11", "I like tea")
+    assert (model := Model()).run(palace)
+    assert "4000" not in str(model.batches) and liked(palace) == ["tea"]
+
+
 def test_a_failure_is_made_good_at_a_later_turn(palace, caplog):
     model = Model()
     model.refuses = ""
