@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from math import comb
 from pathlib import Path
+from statistics import fmean
 
 import click
 
@@ -14,6 +15,7 @@ from benchmarks.corpus import file_argument
 from benchmarks.datasets import locomo, longmemeval
 from benchmarks.scoring import print_table
 from graphpalace import Message, Palace
+from graphpalace.text.terms import terms_of
 
 Stream = list[tuple[int, Message]]
 Labels = Sequence[Hashable]
@@ -50,10 +52,22 @@ def adjusted_rand(truth: Labels, found: Labels) -> float:
 
 
 def filed(palace: Palace, stream: Stream, *, one_conversation: bool) -> list[str]:
-    return [
-        palace.add_messages([message], conversation="stream" if one_conversation else str(session), wait=False)[0].room
+    ids = [
+        palace.add_messages([message], conversation="stream" if one_conversation else str(session), wait=False)[0].id
         for session, message in stream
     ]
+    # A room may have been renamed since a message was put there.
+    rooms = {drawer.id: drawer.room for drawer in palace.list(limit=len(ids))}
+    return [rooms[drawer_id] for drawer_id in ids]
+
+
+def share_with_a_word_of_the_name(palace: Palace) -> float:
+    """Among the drawers outside `general`, and by stems."""
+    return fmean(
+        not set(terms_of(drawer.room.replace("-", " "))).isdisjoint(terms_of(drawer.content))
+        for drawer in palace.list(limit=palace.count())
+        if drawer.room != "general"
+    )
 
 
 class NoMeaning:
@@ -94,7 +108,8 @@ def main(locomo_file: Path, longmemeval_file: Path, sessions: int, open_at_once:
         chats = []
         for history in locomo(locomo_file):
             history.store_in(tenant := palace.for_tenant(history.name))
-            chats.append([history.name, len(history.sessions), tenant.count(), len(tenant.rooms())])
+            fit = f"{share_with_a_word_of_the_name(tenant):.0%}"
+            chats.append([history.name, len(history.sessions), tenant.count(), len(tenant.rooms()), fit])
     measures = {"B-cubed F1": b_cubed, "Adjusted Rand": adjusted_rand}
     for label, measure in measures.items():
         _, size = max((measure(truth, labels), size) for size, labels in windows.items())
@@ -108,7 +123,7 @@ def main(locomo_file: Path, longmemeval_file: Path, sessions: int, open_at_once:
         ],
     )
     print("\nThe first rooms:", ", ".join(islice(dict.fromkeys(rooms), 25)))
-    print_table(["LoCoMo chat", "Sessions", "Messages", "Rooms"], chats)
+    print_table(["LoCoMo chat", "Sessions", "Messages", "Rooms", "Hold a word of their room's name"], chats)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,14 @@ def mentioned(palace):
         ("- Budget: low\n- Nature's great", []),
         ("WHY IS THIS BROKEN", []),
         ("see example.org/Some/Page", []),
+        ("see https://example.org/a/index.html, example.org/a.html or ana@example.sh", []),
+        ("Fix `src/billing/tax.py:12` and README.md. Then ask Ana", ["src/billing/tax.py", "README.md", "Ana"]),
+        ("Open Sources/App.swift,\n/etc/hosts or ~/.bashrc.", ["Sources/App.swift", "/etc/hosts", "~/.bashrc"]),
+        (r"it is in C:\Users\ana\notes.txt", [r"C:\Users\ana\notes.txt"]),
+        ("and/or 3/4.5 km/h, e.g. /help on 1/2/2024, </b> or response.json()", []),
+        ("we use React/Next.js", ["React"]),
+        ("try SELECT DISTINCT id FROM t LEFT JOIN u ORDER BY id DESC in DuckDB", ["DuckDB"]),
+        ("a POST to the API of Acme Group", ["API", "Acme Group"]),
     ],
 )
 def test_names_are_told_by_how_they_are_written(text, names):
@@ -38,6 +46,13 @@ def test_a_known_name_counts_in_lower_case_before_and_after_it_is_learnt(palace)
     assert mentioned(palace) == {"Postgres": {"before", "named", "after"}, "Apple": {"named"}}
     palace.delete("named")
     assert mentioned(palace) == {}
+
+
+def test_a_path_is_an_entity_that_joins_rooms(palace):
+    palace.add("src/billing/tax.py rounds down, says the SELECT", id="bug", wing="shop", room="bugs")
+    palace.add("We split src/billing/tax.py.", id="done", wing="work", room="log")
+    assert mentioned(palace) == {"src/billing/tax.py": {"bug", "done"}}
+    assert [tunnel.label for tunnel in palace.tunnels.list()] == ["src/billing/tax.py"]
 
 
 def test_one_stray_capital_does_not_claim_a_common_word(palace):

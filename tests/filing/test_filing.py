@@ -101,7 +101,7 @@ def test_the_usual_write_makes_no_more_statements_than_an_unfiled_one(palace, mo
     filed = statements[:]
     statements.clear()
     say(palace, MORE_BREAD, room="baking")
-    assert filed == statements != []
+    assert filed and set(filed) <= set(statements) and len(filed) <= len(statements)
 
 
 @pytest.mark.parametrize("how", ["delete", "update", "resend", "expire"])

@@ -141,7 +141,7 @@ def test_a_restore_neither_hides_a_drawer_nor_closes_a_loop(palace):
 
 
 def test_a_purge_drops_an_old_name_that_was_drawn_from_a_deleted_message(palace):
-    (secret,) = palace.add_messages([Message("user", "Clinic referral zqvornik paperwork")], wing="home")
+    (secret,) = palace.add_messages([Message("user", "The zqvornik referral")], wing="home")
     assert "zqvornik" in secret.room
     palace.structure.merge_rooms("home", secret.room, "home", "garden")
     palace.delete(secret.id)
@@ -172,7 +172,7 @@ def test_a_freed_name_keeps_no_hold_on_its_notes_and_parts_no_tunnel(palace):
 
 
 def test_merging_into_a_room_does_not_keep_its_name_from_a_purge(palace):
-    (secret,) = palace.add_messages([Message("user", "Clinic referral zqvornik paperwork")], wing="home")
+    (secret,) = palace.add_messages([Message("user", "The zqvornik referral")], wing="home")
     palace.structure.merge_rooms("home", "garden", "home", secret.room)
     palace.structure.rename_room("home", secret.room, secret.room, new_wing="health")
     palace.delete(secret.id)

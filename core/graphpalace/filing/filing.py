@@ -1,22 +1,26 @@
 """Keep each wing's model of rooms in step with the store, and file new messages by it."""
 
 import threading
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from graphpalace.checks import decode
 from graphpalace.filing.topics import MOST_ROOMS, RECENT_MESSAGES, Thread, Topics
 from graphpalace.forks import ForkAware
-from graphpalace.model import GENERAL, MEMORIES
-from graphpalace.store import rooms
+from graphpalace.model import MEMORIES, Address
+from graphpalace.store import redirects, rooms
 from graphpalace.store.rows import Record, Row, Version
 from graphpalace.store.writer import Writer
-from graphpalace.text.keywords import is_drawn_from, name_for
 from graphpalace.text.markup import readable_bytes
 
 _MOST_WINGS = 64
 _MOST_THREADS = 256
 _EXAMPLES_PER_ROOM = 6
-_TEXTS_TO_NAME_BY = 20
+_SIZES_TO_NAME_AT = (6, 12, 24, 48, 96, 192, 384, 768)
+
+Rename = Callable[[Address, Sequence[Record]], str]
+"""Gives a room that has grown its name, from the messages about to be written."""
 
 
 class FilingError(Exception):
@@ -28,6 +32,16 @@ class _Wing:
     version: Version
     topics: Topics = field(default_factory=Topics)
     threads: dict[str, Thread] = field(default_factory=dict)
+    sizes: Counter[str] = field(default_factory=Counter)
+    old_names: set[str] = field(default_factory=set)
+    """Those that may lead elsewhere. Knowing them spares the usual write a look at the redirects."""
+
+    def rename(self, old: str, new: str) -> None:
+        self.topics.rename(old, new)
+        self.old_names.add(old)
+        self.sizes[new] = self.sizes.pop(old)
+        for thread in self.threads.values():
+            thread.rooms = deque((new if room == old else room for room in thread.rooms), RECENT_MESSAGES)
 
 
 class Filing(ForkAware):
@@ -41,7 +55,7 @@ class Filing(ForkAware):
         self._lock = threading.Lock()
         self._wings: dict[tuple[str, str], _Wing] = {}
 
-    def file(self, writer: Writer, rows: list[Row]) -> list[Row]:
+    def file(self, writer: Writer, rows: list[Row], rename: Rename) -> list[Row]:
         """Give rooms to new messages of one wing and conversation. Write them, and then call `follow`."""
         first = rows[0].record
         key = (writer.tenant, first.wing)
@@ -52,7 +66,9 @@ class Filing(ForkAware):
             thread = _thread(wing, writer, first)
             for speaker in {record.speaker for record, _ in rows}:
                 wing.topics.meet(speaker)
-            filed = [_filed(row, wing.topics, thread) for row in rows]
+            filed = _renamed([_filed(row, wing, thread, writer) for row in rows], wing, rename)
+            placing = redirects.Placing(writer, MEMORIES, {record.room for record, _ in filed} & wing.old_names)
+            filed = [Row(placing.placed(record), entry) for record, entry in filed]
         except Exception as error:
             raise FilingError from error
         with self._lock:
@@ -86,11 +102,17 @@ def _caught_up(wing: _Wing | None, writer: Writer, message: Record) -> _Wing:
     after = wing.version.seq if wing and wing.version.epoch == now.epoch else 0
     if wing is None or not 0 < after <= now.seq or rooms.any_deleted(writer, after):
         wing, after = _Wing(now), 0
-    for room, speaker, terms in rooms.examples(
+    examples = rooms.examples(
         writer, message.wing, message.created_at, after=after, rooms=MOST_ROOMS, each=_EXAMPLES_PER_ROOM
-    ):
-        wing.topics.meet(speaker)
-        wing.topics.learn(room, terms)
+    )
+    # An old drawer in a strange room tells of a rename, and the old name may hold a word that was erased.
+    if any(example.first_seq <= after and example.room not in wing.topics for example in examples):
+        return _caught_up(None, writer, message)
+    for example in examples:
+        wing.topics.meet(example.speaker)
+        wing.topics.learn(example.room, example.terms)
+    wing.sizes.update({example.room: example.added for example in examples})
+    wing.old_names = redirects.old_names(writer, message.wing)
     wing.version = now
     return wing
 
@@ -107,19 +129,29 @@ def _thread(wing: _Wing, writer: Writer, message: Record) -> Thread:
     return thread
 
 
-def _filed(row: Row, topics: Topics, thread: Thread) -> Row:
+def _filed(row: Row, wing: _Wing, thread: Thread, writer: Writer) -> Row:
     record, entry = row
-    room = topics.file(decode(readable_bytes(record.content)), entry.terms, thread, is_reply=record.role != "user")
+    room = wing.topics.file(
+        decode(readable_bytes(record.content)),
+        entry.terms,
+        thread,
+        lambda name: name in wing.old_names and redirects.is_outgrown(writer, (record.wing, name)),
+        is_reply=record.role != "user",
+    )
     thread.next_ordinal = (record.ordinal or 0) + 1
     return Row(record._replace(room=room, room_inferred=True), entry)
 
 
-def rename_outlived_rooms(writer: Writer) -> None:
-    """Rename each inferred room whose name has a word that none of its drawers has any longer."""
-    renamed: dict[int, str] = {}
-    for (_, room), drawers in rooms.inferred_rooms(writer).items():
-        if not is_drawn_from(room, (decode(content) for _, content in drawers)):
-            name = name_for(decode(readable_bytes(content)) for _, content in drawers[:_TEXTS_TO_NAME_BY]) or GENERAL
-            renamed |= {seq: name for seq, _ in drawers}
-    rows = sorted(writer.rows(MEMORIES, "seq", list(renamed)), key=lambda row: row.record.seq)
-    writer.put(MEMORIES, [Row(record._replace(room=renamed[record.seq]), entry) for record, entry in rows])
+def _renamed(rows: list[Row], wing: _Wing, rename: Rename) -> list[Row]:
+    """A name is looked at again only if it fits badly as its room doubles, so the usual write pays nothing."""
+    for room, added in Counter(record.room for record, _ in rows).items():
+        before = wing.sizes[room]
+        wing.sizes[room] += added
+        has_doubled = any(before < size <= before + added for size in _SIZES_TO_NAME_AT)
+        if not has_doubled or not wing.topics.is_misnamed(room):
+            continue
+        name = rename((rows[0].record.wing, room), [record for record, _ in rows])
+        if name != room:
+            wing.rename(room, name)
+            rows = [Row(row.record._replace(room=name), row.entry) if row.record.room == room else row for row in rows]
+    return rows

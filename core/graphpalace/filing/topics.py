@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from graphpalace.model import GENERAL
 from graphpalace.text import terms
-from graphpalace.text.keywords import name_for, topical
+from graphpalace.text.keywords import names_for, topical
 
 MOST_ROOMS = 256
 RECENT_MESSAGES = 24
@@ -46,6 +46,8 @@ class _Room:
     name: str
     weights: Weights = field(default_factory=dict)
     length: float = 0.0
+    support: int = 0
+    """The messages that have a word of the name, less those that have none."""
 
 
 class Topics:
@@ -63,18 +65,35 @@ class Topics:
             self._speakers.update(terms.terms_of(speaker).tolist())
 
     def learn(self, room: str, packed: bytes | None) -> None:
-        self._add(room, self._weighed(topical(packed)))
+        counts = topical(packed)
+        self._add(room, counts, self._weighed(counts))
 
-    def file(self, text: str, packed: bytes | None, thread: Thread, *, is_reply: bool) -> str:
-        """Choose a message's room, and learn from it."""
-        weights = self._weighed(topical(packed))
+    def __contains__(self, room: str) -> bool:
+        return room in self._rooms
+
+    def is_misnamed(self, room: str) -> bool:
+        """Whether most of the messages that it was seen to get have no word of its name."""
+        return room in self._rooms and self._rooms[room].support < 0
+
+    def rename(self, old: str, new: str) -> None:
+        if room := self._rooms.pop(old, None):
+            room.name, room.support = new, 0
+            self._rooms[new] = room
+
+    def file(
+        self, text: str, packed: bytes | None, thread: Thread, is_outgrown: Callable[[str], bool], *, is_reply: bool
+    ) -> str:
+        """Choose a message's room, and learn from it. An outgrown name leads to another topic, so it opens no room."""
+        counts = topical(packed)
+        weights = self._weighed(counts)
         current = thread.rooms[-1] if thread.rooms else GENERAL
         recent = set(thread.rooms) - {GENERAL}
         room = self._best_fit(weights, current, recent)
         if room is None and len(weights) >= self._terms_to_open(current, is_reply):
-            room = name_for([text], self._speakers)
+            names = (each.name for each in names_for([text], self._speakers))
+            room = next((name for name in names if name in self._rooms or not is_outgrown(name)), None)
         thread.rooms.append(room := room or current)
-        self._add(room, weights)
+        self._add(room, counts, weights)
         return room
 
     def _terms_to_open(self, current: str, is_reply: bool) -> int:
@@ -113,14 +132,15 @@ class Topics:
                 best, best_fit = room.name, fit
         return best
 
-    def _add(self, name: str, weights: Weights) -> None:
+    def _add(self, name: str, counts: Counter[int], weights: Weights) -> None:
         if name == GENERAL:
             return
-        room = self._rooms.pop(name, None)
+        room, named = self._rooms.pop(name, None), topical(terms.pack(name.replace("-", " ")))
         if room is None:
             room = _Room(name)
-            self._grow(room, dict.fromkeys(topical(terms.pack(name.replace("-", " "))), _NAME_WEIGHT))
+            self._grow(room, dict.fromkeys(named, _NAME_WEIGHT))
         self._rooms[name] = room
+        room.support += -1 if named.keys().isdisjoint(counts) else 1
         self._grow(room, weights)
         if len(self._rooms) > MOST_ROOMS:
             oldest = self._rooms.pop(next(iter(self._rooms)))

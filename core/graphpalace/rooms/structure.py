@@ -16,6 +16,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Origin, Redirects
 from graphpalace.store.structure import WHOLE_WING, Declaration
 from graphpalace.times import to_datetime
+from graphpalace.writing import moving
 
 _MOST_CHARACTERS = 1000
 
@@ -101,7 +102,7 @@ class Structure(Namespace):
         Raises `NotFoundError` unless `room` is an old name.
         """
         with self._engine.write(self._tenant) as writer:
-            merging.make_final(writer, _redirected(writer, _address(wing, room)))
+            moving.make_final(writer, _redirected(writer, _address(wing, room)))
 
     def redirects(self) -> list[Redirect]:
         """Return the rooms that were renamed or merged, oldest first."""
@@ -132,8 +133,8 @@ class Structure(Namespace):
             inferred = {room for room in {source, target} - declared.keys() if redirects.was_inferred(writer, room)}
             # A name that the palace drew from a message stays the palace's, so that a purge can take it away.
             drawn = target in inferred or (new and source in inferred and source[1] == target[1])
-            merging.move(writer, source, target, inferred=drawn)
-            merging.copy_trails(writer, source, target, now, self._engine.cycle)
+            moving.move(writer, source, target, inferred=drawn)
+            moving.copy_trails(writer, source, target, now, self._engine.cycle)
             redirects.put(writer, source, target, Origin(now, source in inferred, renamed=new))
             self._engine.filing.forget(self._tenant)
             return next(made for made in _listed(writer) if (made.wing, made.room) == source)

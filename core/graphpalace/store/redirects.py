@@ -1,12 +1,13 @@
 """Where one tenant's renamed and merged rooms lead, and which drawers went along."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from graphpalace.model import MEMORIES, Address
 from graphpalace.selection import Selection
+from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.store.writer import Writer
@@ -22,7 +23,7 @@ class Origin(NamedTuple):
 
 
 class Redirects:
-    def __init__(self, reader: Reader, collection: str = MEMORIES) -> None:
+    def __init__(self, reader: Reader, collection: str | None = MEMORIES) -> None:
         """Only the memories have any."""
         sql = f"SELECT {', '.join(_COLUMNS)} FROM redirects WHERE tenant = ? ORDER BY seq"
         rows = reader.connection.execute(sql, [reader.tenant]) if collection == MEMORIES else []
@@ -48,12 +49,6 @@ class Redirects:
             names.setdefault(self.resolve(source), []).append(source)
         return names
 
-    def placed(self, record: Record) -> Record:
-        if record.address not in self.targets:
-            return record
-        wing, room = self.resolve(record.address)
-        return record._replace(wing=wing, room=room)
-
     def follow(self, selection: Selection) -> Selection:
         if selection.room is None:
             return selection
@@ -61,6 +56,42 @@ class Redirects:
             wing, room = self.resolve((selection.wing, selection.room))
             return replace(selection, wing=wing, room=room)
         return replace(selection, also=tuple(self.resolve(old) for old in self.targets if old[1] == selection.room))
+
+
+class Placing(Redirects):
+    """Where drawers that are written to some rooms end up.
+
+    A palace that names its own rooms gathers many redirects, so they are read only if one starts at these rooms or,
+    with `as_targets`, ends there.
+    """
+
+    def __init__(self, reader: Reader, collection: str, rooms: Collection[str], *, as_targets: bool = False) -> None:
+        tests = [among(column, list(rooms)) for column in (["room", "target_room"] if as_targets else ["room"])]
+        sql = f"SELECT 1 FROM redirects WHERE tenant = ? AND ({' OR '.join(test for test, _ in tests)})"
+        parameters = [reader.tenant, *(value for _, values in tests for value in values)]
+        needed = collection == MEMORIES and rooms and reader.connection.execute(sql, parameters)
+        super().__init__(reader, collection if needed else None)
+        self._was_inferred = cache(partial(was_inferred, reader))
+
+    def placed(self, record: Record) -> Record:
+        if record.address not in self.targets:
+            return record
+        wing, room = self.resolve(record.address)
+        # To use an old name is not to choose the one that the palace drew from a message.
+        return record._replace(
+            wing=wing, room=room, room_inferred=record.room_inferred or self._was_inferred((wing, room))
+        )
+
+
+def old_names(reader: Reader, wing: str) -> set[str]:
+    sql = "SELECT room FROM redirects WHERE tenant = ? AND wing = ?"
+    return {room for (room,) in reader.connection.execute(sql, [reader.tenant, wing])}
+
+
+def is_outgrown(reader: Reader, room: Address) -> bool:
+    """Whether the palace gave a room this name, and then another."""
+    known = Placing(reader, MEMORIES, [room[1]])
+    return room in known.targets and known.origins[room].renamed and was_inferred(reader, known.resolve(room))
 
 
 def followed(reader: Reader, collection: str, selection: Selection) -> Selection:

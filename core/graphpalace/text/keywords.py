@@ -2,9 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 from graphpalace.text import terms
+from graphpalace.text.english import BASE_FORMS
 
 _EVERYDAY_WORDS = """
     hi hey hello bye goodbye goodnight morning afternoon evening night thanks thank thx please sorry welcome cheers
@@ -31,6 +35,26 @@ _EVERYDAY_WORDS = """
     photo picture pic image redacted http https www com dont im ive cant didnt thats
 """
 _EVERYDAY = frozenset(terms.terms_of(_EVERYDAY_WORDS).tolist())
+# These help to match a message with a room, but say nothing as its name.
+_VAGUE_WORDS = """
+    wont isnt doesnt wasnt arent couldnt wouldnt shouldnt havent hes shes theyre youre whats theres lets pls plz kinda
+    everywhere anywhere somewhere beyond behind despite toward towards upon among throughout onto less least far
+    simple clear key quick easier full high low huge major particular common current recent early late daily entire
+    extra exact actual initial final previous essential significant crucial complex solid strong deep straightforward
+    fascinating unique fresh free small large bigger biggest larger smaller higher lower longer further potential
+    conversation topic subject aspect approach area fact issue item step level phase section result impact benefit
+    role goal focus challenge amount number version piece place end case term word effort progress process situation
+    become involve require achieve handle manage maintain realize prefer mention discuss explore wondering curious
+    monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
+    october november december others hallo danke gut guten
+    aber alle als auch auf aus bei bin bitte das dass dem den der des dich die dir doch ein eine einem einen einer
+    für gibt habe haben heute ich ihr ihre immer ist jetzt kann kein keine mal mehr mein meine meinem meinen meiner mich
+    mir mit nach nicht noch nur oder schon sehr sich sie sind soll über und uns vom von vor welche wenn wie wir wird
+    zum zur como cuando del ella esta este estoy hay las los más muy para pero por porque puedo que qué sobre tengo una
+    avec cette dans est les mais mes mon nous pas pour qui sont suis sur très une vous che della non sono não uma
+    een het niet voor это как что для или меня мне все так
+"""
+_VAGUE = frozenset(terms.terms_of(_VAGUE_WORDS).tolist())
 _OPENING_TERMS = 160
 _OPENING_CHARACTERS = 1000
 _LONGEST_WORD = 20
@@ -38,7 +62,23 @@ _UNSPACED_NAME = 8
 # Combining marks and the vowel signs of Indic and South-East Asian scripts are not \w.
 _TOKEN = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]+(?:['’@./]\w+)*|[^\w\s-]")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0eff]){3,}")
-_BEFORE_A_SUBJECT = frozenset("a an the my our your his her their some new about for on of to in with".split())
+
+_DETERMINERS = frozenset("a an the my our your his her their its".split())
+_BEFORE_A_NOUN = _DETERMINERS.union("some new about for on of in with at from".split())
+_BEFORE_A_VERB = frozenset("i you we they he she it to can could will would should i'll i'd i've don't let's".split())
+_NO_NOUN = re.compile(r"(?<!fami)(?<!supp)ly$|[^e]ed$|(?:ful|ous|less|[ai]ble|ical|tial|[st]ive|ize)$")
+_PAIR_LIFT = 1.6
+_REPEAT_LIFT = 0.1
+
+
+class Name(NamedTuple):
+    """What a room could be called."""
+
+    name: str
+    stems: tuple[int, ...]
+    merit: float
+    texts: int
+    """How many of the texts have it."""
 
 
 def topical(packed: bytes | None) -> Counter[int]:
@@ -52,26 +92,30 @@ def telling(packed: bytes) -> frozenset[int]:
     return frozenset(terms.unpack(packed).tolist()) - _EVERYDAY
 
 
-def name_for(texts: Iterable[str], speakers: Collection[int] = ()) -> str | None:
-    """The word or pair of words most like the texts' subject. Numbers, addresses and speakers' names are left out."""
-    counts: Counter[str] = Counter()
-    phrases: dict[tuple[str, ...], float] = {}
+def names_for(texts: Iterable[str], speakers: Collection[int] = ()) -> list[Name]:
+    """The texts' words and pairs of words, led by those that most texts use as a noun.
+
+    Numbers, addresses and speakers' names are left out.
+    """
+    found: dict[tuple[int, ...], list[tuple[float, str]]] = {}
     for text in texts:
-        run: list[str] = []
-        before = ""
-        for token in [*_tokens(text, _OPENING_CHARACTERS), "."]:
-            if _could_name(token, speakers):
-                run.append(token)
-                continue
-            counts.update(run)
-            for start in range(max(len(run) - 1, bool(run))):
-                phrase = tuple(dict.fromkeys(run[start : start + 2]))
-                merit = _merit(phrase) + (start == 0 and before in _BEFORE_A_SUBJECT)
-                phrases[phrase] = max(merit, phrases.get(phrase, merit))
-            run, before = [], token
-    if not phrases:
-        return None
-    return "-".join(max(phrases, key=lambda phrase: phrases[phrase] + sum(counts[word] ** 0.5 for word in phrase)))
+        own: dict[tuple[int, ...], tuple[float, str]] = {}
+        for stems, spelling, merit in _phrases(text, speakers):
+            if stems in own:
+                merit, spelling = max((merit, spelling), own[stems])
+                merit += _REPEAT_LIFT
+            own[stems] = merit, spelling
+        for stems, use in own.items():
+            found.setdefault(stems, []).append(use)
+    names = (
+        Name(max(uses)[1], stems, len(uses) ** 0.5 * sum(merit for merit, _ in uses), len(uses))
+        for stems, uses in found.items()
+    )
+    return sorted(names, key=lambda name: -name.merit)
+
+
+def stems_of(name: str) -> tuple[int, ...]:
+    return tuple(_read(word).stem for word in name.split("-"))
 
 
 def is_drawn_from(name: str, texts: Iterable[str]) -> bool:
@@ -79,14 +123,14 @@ def is_drawn_from(name: str, texts: Iterable[str]) -> bool:
     missing = set(name.split("-"))
     for text in texts:
         if any(word in text.lower() for word in missing):
-            missing.difference_update(_tokens(text, len(text)))
+            missing.difference_update(map(str.lower, _tokens(text, len(text))))
         if not missing:
             return True
     return False
 
 
 def _tokens(text: str, characters: int) -> list[str]:
-    tokens = _TOKEN.findall(text[:characters].lower())
+    tokens = _TOKEN.findall(text[:characters])
     if len(text) > characters:
         tokens = tokens[:-1] or tokens  # it may be half a word
     # Where a script has no spaces, a token is a whole clause.
@@ -95,13 +139,46 @@ def _tokens(text: str, characters: int) -> list[str]:
     ]
 
 
+def _phrases(text: str, speakers: Collection[int]) -> Iterator[tuple[tuple[int, ...], str, float]]:
+    """The stems and spelling of each word and pair, and how much it looks like a subject where it stands."""
+    before = "."
+    for could_name, group in groupby(_tokens(text, _OPENING_CHARACTERS), lambda token: _could_name(token, speakers)):
+        run = list(group)
+        if not could_name:
+            *earlier, before = (token.lower().replace("’", "'") for token in run[-2:])
+            if earlier and earlier[0] in _DETERMINERS and before.isalpha():
+                before = earlier[0]  # "my old bike"
+            continue
+        if before in _BEFORE_A_VERB and len(run) > 1:
+            before = run.pop(0)
+        setting = 1.0 if before in _BEFORE_A_NOUN else 0.3 if before in _BEFORE_A_VERB else 0.6
+        for place, token in enumerate(run):
+            word, stem, merit = _read(token)
+            if token[0].isupper() and (place or before[0].isalpha()):  # a proper name
+                merit *= 1.2
+            # A word that another follows may only describe it, and a third one is often the verb.
+            yield (stem,), word, merit * setting * (1.0 if place == len(run) - 1 else 0.7)
+            if place and (first := _read(run[place - 1])).stem != stem:
+                lift = _PAIR_LIFT * (1.0 if place == 1 else 0.8)
+                yield (first.stem, stem), f"{first.word}-{word}", (2 * merit + first.merit) / 3 * setting * lift
+
+
+class _Word(NamedTuple):
+    word: str
+    stem: int
+    merit: float
+
+
 def _could_name(token: str, speakers: Collection[int]) -> bool:
-    if len(token) > _LONGEST_WORD or not _WORD.fullmatch(token):
-        return False
-    return any(term not in speakers for term in topical(terms.pack(token)))
+    return 2 < len(token) <= _LONGEST_WORD and (read := _read(token)).merit > 0 and read.stem not in speakers
 
 
-def _merit(phrase: tuple[str, ...]) -> float:
-    """Long words tend to be rare ones, and a subject seldom ends in a verb or an adverb."""
-    verbs = sum(word.endswith(("ly", "ed")) for word in phrase) + phrase[-1].endswith("ing") / 2
-    return sum(min(len(word), 9) for word in phrase) / 12 - verbs
+@lru_cache(20_000)
+def _read(token: str) -> _Word:
+    """Long words tend to be rare ones, and a verb, an adverb or an adjective is seldom a subject."""
+    word = token.lower()
+    stems = [stem for stem in topical(terms.pack(word)) if stem not in _VAGUE] if _WORD.fullmatch(word) else ()
+    if not stems:
+        return _Word(word, 0, 0.0)
+    form = 0.25 if _NO_NOUN.search(word) or word in BASE_FORMS else 0.6 if word.endswith("ing") else 1.0
+    return _Word(word, stems[-1], form * (0.6 + min(len(word), 8) / 20))

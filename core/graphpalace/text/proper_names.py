@@ -8,6 +8,7 @@ from graphpalace.text.english import BASE_FORMS, STOP_WORDS
 
 _MOST_WORDS = 5
 _MOST_CHARACTERS = 80
+_LONGEST_PATH = 200
 
 # Words that are often capitalised and name nothing: they open a sentence, lead a name, or tell the time.
 _ORDINARY = STOP_WORDS.union(
@@ -29,6 +30,18 @@ _ORDINARY = STOP_WORDS.union(
     """.split(),
     BASE_FORMS,
 )
+# Code writes these in capitals. The Group in "Acme Group" is still part of a name.
+_KEYWORDS = frozenset(
+    """
+    SELECT INSERT VALUES ALTER DROP TRUNCATE TABLE INDEX VIEW COLUMN DATABASE SCHEMA JOIN LEFT RIGHT INNER OUTER FULL
+    CROSS GROUP ORDER LIMIT OFFSET ASC DESC DISTINCT UNION EXCEPT EXISTS CASE ELSE END NULL TRUE FALSE NONE COUNT SUM
+    AVG MIN MAX COALESCE CAST PARTITION ROW_NUMBER RANK ROWS PRIMARY FOREIGN KEY UNIQUE REFERENCES CONSTRAINT DEFAULT
+    CASCADE CONFLICT RETURNING COMMIT ROLLBACK TRANSACTION LOCK LOCKED SKIP GRANT EXPLAIN ANALYZE VACUUM CONCURRENTLY
+    BEGIN REVOKE REPLACE TRIGGER FUNCTION RETURNS DECLARE RECURSIVE LATERAL USING FETCH SERIAL SMALLINT CHAR BLOB
+    EXTENSION LISTEN NOTIFY ILIKE INTERVAL DATE TIMESTAMP INT INTEGER BIGINT NUMERIC DECIMAL FLOAT TEXT
+    VARCHAR BOOLEAN POST PATCH HEAD OPTIONS FIXME DEBUG INFO WARN FATAL FAIL FAILED PASS PASSED
+    """.split()
+)
 _ALSO_NAMES = frozenset({"Will", "Drew", "IT", "US", "WHO"})
 _ARTICLES = ("a", "an")
 
@@ -37,6 +50,22 @@ _WORDS = re.compile(_WORD)
 _CAPITAL = "[" + "".join(filter(str.isupper, map(chr, [*range(0x590), *range(0x1E00, 0x2000)]))) + "]"
 _CAPITALISED = rf"(?:[a-z](?=[A-Z]))?(?={_CAPITAL}){_WORD}"
 _RUN = re.compile(rf"(?<![\w./\\@#=-]){_CAPITALISED}(?: (?:(?:van|von|de|da|der) )?{_CAPITALISED})*")
+_EXTENSIONS = """
+    py pyi ipynb js jsx mjs ts tsx vue rs go java kt swift rb php cs cpp hpp sh sql html css scss md rst txt csv json
+    jsonl yaml yml toml xml ini cfg conf lock log tf proto pdf docx xlsx pptx png jpg svg
+"""
+_PART = r"\.?\w[\w-]*(?:\.[\w-]+)*"
+_PATH = re.compile(
+    rf"""(?<![\w./\\@:~<-])(?:
+        (?:~|\.\.?)(?:/{_PART})+                                # ~/.bashrc
+        | (?:[A-Za-z]:\\|/){_PART}(?:[/\\]{_PART})+             # /etc/hosts, but not /help
+        | (?!\w+(?:\.\w+)+/)(?:{_PART}(?:/|\\(?!_)))+           # no example.org/index.html
+          (?![A-Z]\w*\.js\b){_PART}\.[a-z][a-z\d]*              # billing/tax.py, but not React/Next.js
+        | (?![A-Z]\w*\.js\b){_PART}\.(?:{"|".join(_EXTENSIONS.split())})
+    )(?![\w(@]|[./]\w)""",
+    re.VERBOSE,
+)
+_MAY_BE_A_PATH = re.compile(r"[./\\]\w\S*")
 _CLITIC = re.compile(r"['’](?:s|m|d|ll|re|ve)\b")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof)\. $")
 _NOT_A_NAME = re.compile(r"\w{4}(?:ed|ing)$|\w{5}ly$")
@@ -53,7 +82,24 @@ def key_of(name: str) -> str:
 
 
 def names_in(text: str) -> Iterator[str]:
-    """What must be a name. A capital that only opens a sentence proves nothing."""
+    """What must be a name or a file's path. A capital that only opens a sentence proves nothing."""
+    end = 0
+    for path in _paths_in(text):
+        yield from _capitalised(text[end : path.start()])
+        if len(path[0]) <= _LONGEST_PATH and path[0].lower() != path[0].upper():
+            yield path[0]
+        end = path.end()
+    yield from _capitalised(text[end:])
+
+
+def _paths_in(text: str) -> Iterator[re.Match[str]]:
+    """The whole pattern is slow, so it is tried only on words with a dot or a slash inside."""
+    end = 0
+    for hint in _MAY_BE_A_PATH.finditer(text):
+        yield from _PATH.finditer(text, max(end, text.rfind(" ", end, hint.start())), end := hint.end())
+
+
+def _capitalised(text: str) -> Iterator[str]:
     shouted = text.isupper() and " " in text
     for run in () if shouted else _RUN.finditer(text):
         written = run[0]
@@ -70,7 +116,7 @@ def names_in(text: str) -> Iterator[str]:
 
 
 def _is_ordinary(word: str) -> bool:
-    return word.lower().replace("’", "'") in _ORDINARY and word not in _ALSO_NAMES
+    return word in _KEYWORDS or (word.lower().replace("’", "'") in _ORDINARY and word not in _ALSO_NAMES)
 
 
 def _opens_sentence(text: str, start: int) -> bool:

@@ -10,9 +10,10 @@ from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
 from graphpalace.model import MEMORIES
 from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Redirects
+from graphpalace.store.redirects import Placing
 from graphpalace.store.rows import Record, Row
 from graphpalace.times import optional_micros, to_micros
+from graphpalace.writing.naming import rename_after_change
 
 KEEP: Any = type("Keep", (), {"__repr__": lambda self: "KEEP"})()
 """The default of a field that `update` leaves as it is, where None would mean clearing it."""
@@ -44,7 +45,8 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
             (embedded,) = with_vectors([Row(record, word_entry(record))], engine.encoder.load())
     with engine.write(tenant) as writer:
         old, entry = _row(writer, collection, drawer_id, now)
-        record = Redirects(writer, collection).placed(old._replace(**changes))
+        record = old._replace(**changes)
+        record = Placing(writer, collection, [record.room]).placed(record)
         if record == old:
             return old
         if changes.get("superseded_by"):
@@ -60,6 +62,7 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
             forget_sources(writer, collection, [record.id])
         if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
             engine.filing.forget(tenant)
+            record = rename_after_change(engine, writer, collection, [old]).placed(record)
     if entry != ready.entry:
         engine.backfill.request((tenant, collection))
     return record

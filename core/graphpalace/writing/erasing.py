@@ -7,6 +7,7 @@ from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.writing.borrowed import remove_borrowers
+from graphpalace.writing.naming import rename_after_change
 from graphpalace.writing.tombstones import Tombstones
 
 _DERIVED_FROM_MEMORIES = {"claims": "source"} | dict.fromkeys(
@@ -20,6 +21,7 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
         remove(writer, collection, records, any_text=column == "id")
+        rename_after_change(engine, writer, collection, records)
         if collection == MEMORIES and column != "id":
             given.forget_conversations(writer, values if column == "conversation" else None)
     now = engine.now()

@@ -4,6 +4,7 @@ import logging
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from graphpalace import checks
@@ -15,10 +16,11 @@ from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import GENERAL, MEMORIES, Message
 from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Redirects
+from graphpalace.store.redirects import Placing
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
+from graphpalace.writing.naming import rename_after_change, rename_grown
 from graphpalace.writing.reconcile import Incoming, Plan, Reconciler
 from graphpalace.writing.tombstones import Tombstones, has_unique_id
 
@@ -169,15 +171,18 @@ class MessageBatch:
         filed = self._filing and bool(rows)
         if filed:
             numbers = sorted(rows)
-            in_rooms = self.engine.filing.file(writer, [rows[number] for number in numbers])
+            rename = partial(rename_grown, self.engine, writer)
+            in_rooms = self.engine.filing.file(writer, [rows[number] for number in numbers], rename)
             rows = dict(zip(numbers, in_rooms, strict=True))
-        redirects = Redirects(writer, self.collection)
-        rows = {number: Row(redirects.placed(record), entry) for number, (record, entry) in rows.items()}
+        else:
+            placing = Placing(writer, self.collection, {record.room for record, _ in rows.values()})
+            rows = {number: Row(placing.placed(record), entry) for number, (record, entry) in rows.items()}
         touched = [*plan.moved, *(old.id for old in plan.edited.values())]
         others = {
             record.id: Row(record._replace(ordinal=plan.moved.get(record.id, record.ordinal)), entry)
             for record, entry in writer.rows(self.collection, "id", touched)
         }
+        unedited = [others[old.id].record for old in plan.edited.values()]
         for number, old in plan.edited.items():
             kept, entry = others.pop(old.id)
             kept = kept._replace(fingerprint=self._records[number].fingerprint)
@@ -194,7 +199,8 @@ class MessageBatch:
             self.engine.filing.forget(self.tenant)
         elif filed:
             self.engine.filing.follow(writer)
-        return [row.record for row in written]
+        renamed = rename_after_change(self.engine, writer, self.collection, unedited)
+        return [renamed.placed(row.record) for row in written]
 
 
 def _incoming(message: Message, record: Record) -> Incoming:

@@ -1,6 +1,5 @@
 """Add notes, documents and items."""
 
-import hashlib
 import uuid
 from collections.abc import Iterable
 from itertools import chain
@@ -10,13 +9,15 @@ from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
-from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Address, Note
+from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
 from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
-from graphpalace.store.redirects import Redirects
+from graphpalace.store.redirects import Placing, Redirects
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import optional_micros, to_micros
+from graphpalace.writing.fingerprints import fingerprint_of
+from graphpalace.writing.naming import rename_after_change
 
 _KINDS = ("note", "document", "item")
 
@@ -43,7 +44,7 @@ def add_notes(
         for n, row in zip(fresh, embedded, strict=True):
             rows[n] = row
     with engine.write(tenant) as writer:
-        records, written = _store(writer, collection, rows, given, shared)
+        records, written = _store(engine, writer, collection, rows, given, shared)
     if any(entry.passages and not entry.vectors for _, entry in written):
         engine.backfill.request((tenant, collection))
     return records
@@ -68,7 +69,7 @@ def _record(note: Note, shared: Note, now: int) -> Record:
     wing = checks.name(_either(note.wing, shared.wing, GENERAL), "wing")
     room = checks.name(_either(note.room, shared.room, GENERAL), "room")
     at = _either(note.at, shared.at, None)
-    fingerprint = None if note.id is not None else _fingerprint(content, wing, room)
+    fingerprint = None if note.id is not None else fingerprint_of(content, wing, room)
     return Record(
         id=fingerprint or checks.name(note.id, "id"),
         kind=kind,
@@ -90,20 +91,12 @@ def _either(own: object, shared: object, default: object) -> Any:
     return own if own is not None else shared if shared is not None else default
 
 
-def _fingerprint(content: bytes, wing: str, room: str) -> str:
-    return hashlib.sha256(f"{wing}\0{room}\0".encode() + content).hexdigest()[:32]
-
-
-def as_if_added_to(note: Record, room: Address) -> Record:
-    return note._replace(fingerprint=_fingerprint(note.content, *room))
-
-
 def _fingerprints(record: Record, redirects: Redirects) -> list[str]:
     """The same text is the same note under any name that its room has had."""
     if record.fingerprint is None:
         return []
     names = redirects.names_of(record.address) if redirects.targets else ()
-    return [record.fingerprint, *(_fingerprint(record.content, *name) for name in names)]
+    return [record.fingerprint, *(fingerprint_of(record.content, *name) for name in names)]
 
 
 def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[str | None, Record]:
@@ -112,10 +105,10 @@ def _by_fingerprint(reader: Reader, collection: str, rows: list[Row]) -> dict[st
 
 
 def _store(
-    writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note
+    engine: Engine, writer: Writer, collection: str, rows: list[Row], given: list[Note], shared: Note
 ) -> tuple[list[Record], list[Row]]:
     """Returns each note's record, and the rows that had to be written."""
-    redirects = Redirects(writer, collection)
+    redirects = Placing(writer, collection, {record.room for record, _ in rows}, as_targets=True)
     fingerprints = [_fingerprints(record, redirects) for record, _ in rows]
     stored = writer.by_id_or_fingerprint(collection, list({*(record.id for record, _ in rows), *chain(*fingerprints)}))
     by_id = {record.id: record for record in stored}
@@ -139,7 +132,8 @@ def _store(
         results.append(record.id)
     writer.put(collection, list(changed.values()))
     forget_sources(writer, collection, [old.id for old in stored if old.content != by_id[old.id].content])
-    return [by_id[drawer_id] for drawer_id in results], list(changed.values())
+    renamed = rename_after_change(engine, writer, collection, [old for old in stored if old.id in changed])
+    return [renamed.placed(by_id[drawer_id]) for drawer_id in results], list(changed.values())
 
 
 def _repeated(stored: Record, new: Record, note: Note, shared: Note) -> Record:
