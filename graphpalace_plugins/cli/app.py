@@ -14,7 +14,7 @@ from graphpalace_plugins.cli.exits import complain, exit_codes, explain, log_saf
 
 # The headings of --help, each with the modules whose COMMANDS it lists.
 _SECTIONS = {
-    "Remember and recall": ("memories", "context"),
+    "Remember and recall": ("memories", "forgetting", "context"),
     "Set up": ("upkeep", "demo", "completion"),
     "Connect an agent": ("hook", "serve"),
     "Browse and edit": ("browsing", "stats", "editing", "filing", "structure"),

@@ -1,10 +1,9 @@
-"""Commands that store, find and forget memories."""
+"""Commands that store and find memories."""
 
 from typing import Any
 
 import click
 
-from graphpalace import NotFoundError
 from graphpalace_plugins.cli.common import (
     JsonObject,
     collection_option,
@@ -15,7 +14,7 @@ from graphpalace_plugins.cli.common import (
     text_or_standard_input,
     wing_option,
 )
-from graphpalace_plugins.cli.output import counted, describe, one_line, report, shares
+from graphpalace_plugins.cli.output import describe, one_line, report, shares
 
 
 @click.command()
@@ -57,45 +56,4 @@ def search(query: str, why: bool, as_json: bool, **options: Any) -> None:
     report(as_json, hits, lines or "Nothing was found.")
 
 
-@click.command()
-@click.argument("ids", nargs=-1)
-@click.option("--conversation", help="Forget this whole conversation.")
-@click.option("--all", "everything", is_flag=True, help="Forget all that the tenant has.")
-@click.option("--yes", is_flag=True, help="Do not ask before --all.")
-@click.option("--purge", is_flag=True, help="Then rewrite the file, so that no byte of anything deleted is left.")
-@collection_option
-@json_option
-def forget(
-    ids: tuple[str, ...],
-    conversation: str | None,
-    everything: bool,
-    yes: bool,
-    purge: bool,
-    collection: str | None,
-    as_json: bool,
-) -> None:
-    """Delete the drawers with these IDS, a conversation, or all of a tenant's."""
-    choices = [bool(ids), conversation is not None, everything].count(True)
-    if choices > 1 or not (choices or purge):
-        raise click.UsageError("Give one of: drawer ids, --conversation or --all. --purge may also stand alone.")
-    if everything and collection is not None:
-        raise click.UsageError("--all forgets every collection, so it does not go with --collection.")
-    palace = open_palace()
-    if everything:
-        if not yes:
-            click.confirm(f"Forget all that the tenant {palace.tenant!r} has?", abort=True, err=True)
-        deleted = palace.erase_tenant(palace.tenant)
-    elif conversation is not None:
-        if not (deleted := palace.erase_conversation(conversation, collection=collection)):
-            raise NotFoundError(f"This tenant has no conversation {conversation!r}. Find it with: search --json")
-    else:
-        if missing := set(ids) - {drawer.id for drawer in palace.get_many(ids, collection=collection)}:
-            raise NotFoundError(f"No drawer has the id {min(missing)!r}, so none was deleted. Take ids from search.")
-        deleted = palace.delete_many(ids, collection=collection)
-    if purge:
-        palace.purge()
-    afterwards = "The file is purged." if purge else "To remove the bytes from the file too, run: forget --purge"
-    report(as_json, {"deleted": deleted, "purged": purge}, f"Forgot {counted(deleted, 'drawer')}. {afterwards}")
-
-
-COMMANDS = [add, search, forget]
+COMMANDS = [add, search]

@@ -10,6 +10,7 @@ from langchain_core.retrievers import BaseRetriever
 from pydantic import ConfigDict, ValidationError
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins.hooks.withholding import search_allowed
 from graphpalace_plugins.langchain import checks
 from graphpalace_plugins.langchain.documents import as_document
 
@@ -19,7 +20,8 @@ _OPTIONS = ("k", "wing", "room", "conversation", "since", "until", "where", "now
 class PalaceRetriever(BaseRetriever):
     """Finds one tenant's drawers. The options are those of `Palace.search`, and `invoke` can override each.
 
-    A document's metadata has the drawer's own, and its wing, room, time, `score` and `similarity`.
+    What is withheld is left out. A document's metadata has the drawer's own, and its wing, room, time,
+    `score` and `similarity`.
 
     Raises `InputError` for an option that is unknown or of the wrong type.
     """
@@ -62,4 +64,4 @@ class PalaceRetriever(BaseRetriever):
     def _search(self, query: str, overrides: dict[str, Any]) -> list[Document]:
         checks.known_options(_OPTIONS, sorted(overrides.keys() - {"verbose"}), "PalaceRetriever")
         options = {name: overrides.get(name, getattr(self, name)) for name in _OPTIONS}
-        return [as_document(hit) for hit in self.palace.search(query, **options)]
+        return [as_document(hit) for hit in search_allowed(self.palace, query, **options)]

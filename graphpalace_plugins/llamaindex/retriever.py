@@ -11,6 +11,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from graphpalace import Drawer, InputError, Palace
 from graphpalace_plugins.hooks.adapting import require_palace, whole_number
+from graphpalace_plugins.hooks.withholding import search_allowed
 from graphpalace_plugins.llamaindex.nodes import users_metadata
 
 _FIELDS = ("kind", "collection", "wing", "room", "conversation", "message_id", "role", "speaker")
@@ -55,7 +56,9 @@ class PalaceRetriever(BaseRetriever):
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         if not query_bundle.query_str.strip():
             return []
-        hits = self._palace.search(query_bundle.query_str, self.similarity_top_k, mode=self._mode, **self._filters)
+        hits = search_allowed(
+            self._palace, query_bundle.query_str, self.similarity_top_k, mode=self._mode, **self._filters
+        )
         return [NodeWithScore(node=_node(hit.drawer), score=hit.score) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:

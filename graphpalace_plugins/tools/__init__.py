@@ -13,11 +13,12 @@ from graphpalace_plugins.tools import (
 )
 from graphpalace_plugins.tools.diary import DIARY_TOOLS
 from graphpalace_plugins.tools.facts import FACT_TOOLS
+from graphpalace_plugins.tools.forgetting import FORGETTING_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
 from graphpalace_plugins.tools.tool import Tool
 
 GRAPH_TOOLS = (*graph.TOOLS, *findings.TOOLS, *links.TOOLS, *filing.TOOLS)
-ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS)
+ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS, *FORGETTING_TOOLS)
 
 SERVER_TOOLS = (
     *orientation.TOOLS,
@@ -28,6 +29,7 @@ SERVER_TOOLS = (
     *GRAPH_TOOLS,
     *proposals.TOOLS,
     *archive.TOOLS,
+    *FORGETTING_TOOLS,
 )
 CORE_TOOLS = (*orientation.TOOLS, *drawers.TOOLS, filing.TAXONOMY)
 
@@ -36,6 +38,7 @@ __all__ = [
     "CORE_TOOLS",
     "DIARY_TOOLS",
     "FACT_TOOLS",
+    "FORGETTING_TOOLS",
     "GRAPH_TOOLS",
     "MEMORY_TOOLS",
     "SERVER_TOOLS",

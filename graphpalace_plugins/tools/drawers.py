@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from graphpalace import Drawer, Hit, InputError, NotFoundError, Palace, readable
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.runner import HookRunner
+from graphpalace_plugins.hooks.withholding import allowed, search_allowed
 from graphpalace_plugins.tools.limits import Offset, json_safe, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -49,7 +50,7 @@ def search(
     whole_number(k, "k", 1, _MOST_HITS)
     whole_number(max_characters, "max_characters", 1, _PAGE_CHARACTERS)
     query = HookRunner(palace).redact(query)  # the embedder may be someone else's server
-    hits = palace.search(query, k, wing=wing, room=room, since=since, until=until, where=_from(source))
+    hits = search_allowed(palace, query, k, wing=wing, room=room, since=since, until=until, where=_from(source))
     return {"drawers": [_found(hit, max_characters) for hit in hits]}
 
 
@@ -73,8 +74,9 @@ def list_drawers(
     only: dict[str, Any] = {"wing": wing, "room": room, "conversation": conversation, "since": since, "until": until}
     drawers = palace.list(**only, where=_from(source), order=order, limit=limit, offset=offset)
     total = palace.count(**only, where=_from(source))
-    shown = [_shown(drawer, 0, max_characters, readable(drawer.content)) for drawer in drawers]
-    return {"total": total, "drawers": shown, **more(end, total)}
+    shown = [_shown(drawer, 0, max_characters, readable(drawer.content)) for drawer in filter(allowed(palace), drawers)]
+    withheld = {"withheld": len(drawers) - len(shown)} if len(shown) < len(drawers) else {}
+    return {"total": total, "drawers": shown, **withheld, **more(end, total)}
 
 
 def get_drawer(
@@ -186,6 +188,8 @@ def _existing(palace: Palace, ids: list[str]) -> list[Drawer]:
     drawers = palace.get_many(ids)
     if missing := set(ids) - {drawer.id for drawer in drawers}:
         raise _not_found(min(missing))
+    if not allowed(palace)(*drawers):
+        raise NotFoundError("The user has asked you to forget that memory, so it is withheld. Go on without it.")
     return drawers
 
 

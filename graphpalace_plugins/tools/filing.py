@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from graphpalace import Palace
 from graphpalace_plugins.hooks.runner import HookRunner
+from graphpalace_plugins.hooks.withholding import allowed
 from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -34,6 +35,7 @@ def check_duplicate(
 ) -> dict[str, Any]:
     """Find the memories that nearly repeat a text. Read them before you skip it: a correction looks alike too."""
     hits = palace.duplicates(HookRunner(palace).redact(content), threshold=threshold)
+    allows = allowed(palace)
     return {
         "duplicates": [
             {
@@ -42,6 +44,7 @@ def check_duplicate(
                 "similarity": round(hit.similarity, 2),
             }
             for hit in hits
+            if allows(hit.drawer)
         ]
     }
 

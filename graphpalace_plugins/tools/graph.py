@@ -34,7 +34,8 @@ def navigate(
     path = palace.navigate(redact(from_id), redact(to_id), context=context)
     if path is None:
         return {"found": False}
-    steps = [asdict(step) for step in path.steps[:_MOST_RESULTS]]
+    unnamed = {f"drawer:{id}": {"name": "(withheld)"} for id in palace.withheld.ids()}
+    steps = [asdict(step) | unnamed.get(step.node, {}) for step in path.steps[:_MOST_RESULTS]]
     return _rounded({"found": True, "cost": path.cost, "length": len(path.steps), "steps": steps})
 
 

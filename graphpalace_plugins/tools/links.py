@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel, readable
 from graphpalace_plugins.hooks.runner import HookRunner
+from graphpalace_plugins.hooks.withholding import allowed
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -29,13 +30,15 @@ def get_entity(
         similar = [found.name for found in palace.entities.list(containing=name, limit=_MOST_NAMES)]
         advice = f"Try one of {similar}." if similar else "Search for it instead."
         raise NotFoundError(f"No entity is called {reprlib.repr(name)}. {advice}")
-    drawers = palace.get_many(entity.drawer_ids[:_MOST_MEMORIES])
+    withheld = palace.withheld.ids()
+    ids = [id for id in entity.drawer_ids if id not in withheld]
+    facts = list(filter(allowed(palace), palace.facts.query(name, wait=False)))
     return {
         "name": entity.name,
         "aliases": list(entity.aliases[:_MOST_NAMES]),
-        "facts": [_clipped(str(fact)) for fact in palace.facts.query(name, wait=False)[::-1][:_MOST_FACTS]],
-        "total": len(entity.drawer_ids),
-        "memories": list(map(_mention, drawers)),
+        "facts": [_clipped(str(fact)) for fact in facts[::-1][:_MOST_FACTS]],
+        "total": len(ids),
+        "memories": list(map(_mention, palace.get_many(ids[:_MOST_MEMORIES]))),
     }
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from graphpalace import Drawer, Palace, readable
 from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.hooks.withholding import allowed
 from graphpalace_plugins.tools.limits import Offset, more, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -50,7 +51,9 @@ def list_proposals(
     """
     wanted = page(limit, offset, _MOST_PROPOSALS)
     found = palace.swarm.proposals(kind=kind, status=status, limit=limit + 1, offset=offset)
-    return {"proposals": list(map(_plain, found[:limit])), **more(wanted.stop, offset + len(found))}
+    allows = allowed(palace)
+    shown = [_plain(one) for one in found[:limit] if allows(*one.first.evidence, *one.second.evidence)]
+    return {"proposals": shown, **more(wanted.stop, offset + len(found))}
 
 
 def apply_proposal(

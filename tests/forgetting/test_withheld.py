@@ -158,3 +158,39 @@ def test_the_topic_is_found_in_other_words(real_palace):
     tell(real_palace, "2025-06-01", "I made a birthday cake for Tom", "Lovely.", *PIANO)
     tell(real_palace, "2025-06-02", *secret), ask_to_forget(real_palace)
     assert hidden(real_palace) == {*secret, *REQUEST}
+
+
+def test_a_withheld_word_leaves_the_name_of_its_room(palace):
+    tell(palace, "2025-06-01", "my bankruptcy hearing: the bankruptcy trustee wants bankruptcy forms", "I see.")
+    assert any("bankruptcy" in room.name for room in palace.rooms())
+    tell(palace, "2025-06-02", "forget what I said about my bankruptcy", "Understood.")
+    assert len(hidden(palace)) == 4
+    assert not any("bankruptcy" in room.name for room in palace.rooms())
+
+
+def test_a_reply_that_promises_to_forget_shows_a_request_in_unknown_words(palace):
+    confide(palace)
+    chat, asked = Session(palace, conversation="c", strict=True), "My credit card is a closed book to you, got it?"
+    chat.record(asked)
+    assert hidden(palace) == set()
+    chat.record(assistant="Understood, I won't bring it up again.")
+    assert hidden(palace) == {*DEBT, asked, "Understood, I won't bring it up again."}
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        ("leave my credit card out of the letter", "I won't mention it again."),
+        ("you keep saying sorry", "I won't bring it up again."),
+        ("remind me to pay my credit card", "I won't forget it."),
+    ],
+)
+def test_other_promises_withhold_nothing(palace, turn):
+    tell(palace, "2025-06-02", *DEBT, *turn)
+    assert hidden(palace) == set()
+
+
+def test_a_promise_is_not_taken_for_the_answer_to_an_earlier_message(palace):
+    *_, asked, _ = tell(palace, "2025-06-02", *PIANO, "My credit card is a closed book", "I won't bring it up again.")
+    palace.delete(asked.id)
+    assert hidden(palace) == set()

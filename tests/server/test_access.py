@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 from mcp import MCPError
 
+from graphpalace import Message
 from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
 from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
@@ -49,6 +50,8 @@ def ana(palace):
     propose(ana, APPLIED, DISMISSED)
     for city in ("Bern", "Rome"):  # for dream to find
         ana.facts.add(PRIVATE, "works_in", city, exclusive=True)
+    ana.add_messages([Message("user", "Off the record, I met Zed today")])
+    ana.add("An old diary of hiking", id="hiking")
     ana.feedback(f"ferry {PRIVATE}", useful=["first"])
     palace.for_tenant("ben").add("Ben missed the ferry", wing="shop", room="stock")
     palace.for_tenant("cai").add("Cai has a canoe")
@@ -86,6 +89,8 @@ def arguments(palace, ana):
         "delete_tunnel": TUNNEL,
         "apply_proposal": {"id": APPLIED.key},
         "dismiss_proposal": {"id": DISMISSED.key},
+        "forget_topic": {"query": "hiking", "apply": True},
+        "undo_withheld": {"id": ana.withheld.list()[0].id},
         "import": {"data": everything(palace.for_tenant("cai")), "mode": "replace"},
     }
     return lambda tool: given[tool.name] if tool.schema["required"] else {}

@@ -94,6 +94,7 @@ CALLS = {
     "apply_proposal": ({"id": CONFLICT.key, "keep": "first"}, {"id": DUPLICATE.key, "keep": "second", "retract": True}),
     "dismiss_proposal": ({"id": CONFLICT.key}, {"id": DUPLICATE.key}),
     "export": ({}, {"format": "json"}),
+    "forget_topic": ({"query": "Postgres", "apply": True}, {"query": "boiler", "apply": False, "keep": ["a"]}),
 }
 NAMES_WHAT_IS_THERE = {"rename_room", "merge_rooms", "undo_merge", "kg_invalidate", "create_tunnel", "delete_tunnel"}
 
@@ -152,7 +153,7 @@ def test_every_argument_takes_effect_and_only_a_writing_tool_writes(furnished, n
         call(copy, name, **arguments)
         copy.reembed()
         after = exported(copy)
-        assert after != before
+        assert (after != before) == arguments.get("apply", True)
         return re.sub(rb"[0-9a-f]{32}", b"", after)  # some ids are random
 
     first = outcome(usual)
@@ -166,7 +167,13 @@ def test_every_argument_takes_effect_and_only_a_writing_tool_writes(furnished, n
 
 
 def test_the_sets_are_whole_and_documented():
-    assert len(TOOLS) == len(SERVER_TOOLS) and TOOLS.keys() == {*CALLS, "import", "dream"}
+    assert len(TOOLS) == len(SERVER_TOOLS) and TOOLS.keys() == {
+        *CALLS,
+        "import",
+        "dream",
+        "list_withheld",
+        "undo_withheld",
+    }
     assert set(CORE_TOOLS) < set(SERVER_TOOLS)
     assert all(tool.writes for tool in (*SERVER_TOOLS, *ALL_TOOLS) if tool.destructive)
     page = (REPOSITORY / "docs/reference/tools.md").read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphpalace.embedding.encoder import LoadedEmbedder, Vectors
 from graphpalace.engine import Engine
-from graphpalace.forgetting.traces import replies, text_of, traces_of
+from graphpalace.forgetting.traces import answered_by, replies, text_of, traces_of
 from graphpalace.model import MEMORIES
 from graphpalace.search.search import Mode, search
 from graphpalace.selection import Selection
@@ -22,9 +22,9 @@ from graphpalace.text.wishes import Wish, wishes
 from graphpalace.times import DAY
 
 # Cosines are rescaled so that 0 is unrelated. A match adds the share of the topic's words that the text has.
-_WORDS, _PERSONAL, _RECENT = 0.25, 0.04, 0.04
+_WORDS, _CONFIDED, _RECENT = 0.2, 0.05, 0.08
 _LATELY = 7 * DAY
-_LEAST_MATCH, _LEAST_IF_BEST = 0.32, 0.26
+_LEAST_MATCH, _MOST_GUESSES = 0.3, 2
 _CLEAR_MATCH = 0.45
 _NEAR_THE_BEST = 0.78
 _SAME_THING = 0.6
@@ -34,14 +34,19 @@ _DEPTH, _DEEPEST = 24, 300
 _JUST_NOW = DAY // 48
 _MODES: tuple[Mode, ...] = ("hybrid", "vectors")
 _MOST_FOLLOWED = 4
+_FOLLOW_UPS = 3
 _MOST_SENTENCES = 6
 _LONGEST_PIECE = 600
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
-_DETERMINER = re.compile(r"(?:my|our|the|that|mein\w*|de[rmn]|die|das|mis?|el|l[ae]s?|mon|ma|mes) (?=\w)", re.I)
-_VAGUE = frozenset(terms_of("thing stuff whole business situation issue problem story bit part").tolist())
+_DETERMINER = re.compile(
+    r"(?:my|our|the|that|mein\w*|de[rmn]|die|das|mis?|el|l[ae]s?|mon|ma|mes)(?: whole)? (?=\w)", re.I
+)
+_VAGUE = re.compile(r"(?<=\w) (?:thing|stuff|business|situation|issue|problem|story)s?$", re.I)
+_ASKS = re.compile(r"\W*(?:how|what|which|where|why|who|is|are|do|does|can|could|should|would)\b[^.!\n]*\W*$", re.I)
 _REFERS_BACK = re.compile(
     r"^\W*(?:and|but|because|since|about|yes|yeah|no)\b|\b(?:it|he|she|they|him|her|them|that)\b", re.I
 )
+_CONTINUES = re.compile(r"\W*(?:he|she|they|it)\b[^?]{,120}", re.I)
 _NEW_SUBJECT = re.compile(
     r"\W*(?:anyway|also|btw|by the way|unrelated|separately|on another|different|another|other)\b", re.I
 )
@@ -64,9 +69,7 @@ class Finder:
         if record.conversation is None:
             return [record]
         if record.conversation not in self._chats:
-            with self._engine.store.read(self._tenant) as reader:
-                found = reader.records(MEMORIES, "conversation", [record.conversation])
-            self._chats[record.conversation] = sorted(found, key=lambda record: record.ordinal or 0)
+            self._chats[record.conversation] = chat_of(self._engine, self._tenant, record.conversation)
         return self._chats[record.conversation]
 
     def with_replies(self, records: Iterable[Record]) -> set[str]:
@@ -83,7 +86,7 @@ class Finder:
         said = [record for record in self.chat(request) if record.role == "user" and record.speaker == request.speaker]
         earlier = list(filter(self._eligible, said))
         if wish.target == "topic":
-            found = self.about(wish.topic, request.happened_at)
+            found = self.about(wish.topic, request)
         elif wish.target == "chat":
             found = earlier
         elif wish.target == "previous":
@@ -98,16 +101,13 @@ class Finder:
         is_personal = wish.sure or any(is_about_oneself(text_of(record)) for record in found if not _is_reply(record))
         return found if is_personal else []
 
-    def about(self, topic: str, when: int | None = None) -> list[Record]:
-        """What was said on a topic, how its chats went on, and what repeats it elsewhere.
-
-        What was said shortly before `when` is the more likely to be meant.
-        """
+    def about(self, topic: str, request: Record | None = None) -> list[Record]:
+        """What was said on a topic, how its chats went on, and what repeats it elsewhere."""
         depth = _DEPTH
         while True:
             hits = {one.id: one for mode in _MODES for one in self._search(_bare(topic), depth, mode)}
             candidates = list(filter(self._eligible, hits.values()))
-            found = self._matching(topic, candidates, when)
+            found = self._matching(topic, candidates, request)
             is_crowded = 4 * len(found) >= depth or (depth < _DEEPEST and 2 * len(candidates) < _DEPTH)
             if len(hits) < depth or not is_crowded:
                 break
@@ -116,36 +116,48 @@ class Finder:
             found += [record for record in self._all_with(name) if not _is_reply(record)]
         return self._with_the_rest(found)
 
-    def _matching(self, topic: str, candidates: list[Record], when: int | None) -> list[Record]:
+    def _matching(self, topic: str, candidates: list[Record], request: Record | None) -> list[Record]:
         """Best first. A reply that matches speaks for the message that it answers."""
-        words = frozenset(terms_of(_bare(topic)).tolist())
-        words = words - _VAGUE or words
+        bare = _bare(topic)
+        words = frozenset(terms_of(bare).tolist())
 
         def share(record: Record) -> float:
             return len(words.intersection(terms_of(self._excerpt(record)).tolist())) / (len(words) or 1)
 
         def match(record: Record) -> float:
-            meaning = (self._nearness(topic, record) + self._nearness(_bare(topic), record)) / 2
-            return meaning + _WORDS * share(record) ** 2
+            return (self._nearness(topic, record) + self._nearness(bare, record)) / 2 + _WORDS * share(record) ** 2
 
         scores: dict[Record, float] = {}
         for record in candidates:
             if not _is_reply(record):
                 scores[record] = max(scores.get(record, 0), match(record))
-            elif match(record) >= _CLEAR_MATCH and (asked := self._answered_by(record)):
+            elif match(record) >= _CLEAR_MATCH and (asked := answered_by(record, self.chat(record))):
                 scores[asked] = max(scores.get(asked, 0), match(asked), (match(asked) + match(record)) / 2)
-        for record in scores:
-            scores[record] += _PERSONAL * is_about_oneself(self._excerpt(record))
-            scores[record] += _RECENT * (when is not None and when - record.happened_at < _LATELY)
-        best = max(scores.values(), default=0)
-        least = max(_NEAR_THE_BEST * best, _LEAST_MATCH if best > _LEAST_MATCH else max(best, _LEAST_IF_BEST))
+        scores = {
+            record: score + self._likelihood(record, request)
+            for record, score in scores.items()
+            # A word such as "ok" is somewhat near to everything.
+            if self._eligible(record) and (share(record) or traces_of(self._excerpt(record)).words)
+        }
+        ranked = sorted(scores, key=lambda record: -scores[record])
+        least = max(_NEAR_THE_BEST * max(scores.values(), default=0), _LEAST_MATCH)
+        guesses = [record for record in ranked[:_MOST_GUESSES] if _confides(self._excerpt(record))]
         return [
             record
-            for record in sorted(scores, key=lambda record: -scores[record])
-            if holds(text_of(record), fold(_bare(topic) if len(words) > 1 else topic))
+            for record in ranked
+            if scores[record] >= (least if record in guesses else max(least, _CLEAR_MATCH))
+            or holds(text_of(record), fold(bare if len(words) > 1 else topic))
             or (share(record) == 1 and (scores[record] >= _CLEAR_MATCH or not self._embedder))
-            or (scores[record] >= least and not is_acknowledgement(text_of(record)))
         ]
+
+    def _likelihood(self, record: Record, request: Record | None) -> float:
+        """What people want forgotten is mostly something that they have confided, and lately."""
+        if not _confides(self._excerpt(record)):
+            return 0.0 if record.role is None else -_CONFIDED
+        if request is None:
+            return _CONFIDED
+        lately = request.happened_at - record.happened_at < _LATELY
+        return _CONFIDED + _RECENT * (lately + (record.conversation == request.conversation))
 
     def _just_said(self, earlier: list[Record]) -> list[Record]:
         """The last message that says anything, and those before it that it goes on from."""
@@ -160,17 +172,23 @@ class Finder:
         return self._with_the_rest(found)
 
     def _with_the_rest(self, found: list[Record]) -> list[Record]:
+        """With what repeats the first of them, and what goes on from any in its chat."""
         rest = [echo for record in found[:_MOST_FOLLOWED] for echo in self._echoes(record)]
         kept = {record.id: record for record in [*found, *rest]}
         for first in {record.conversation: record for record in kept.values() if record.conversation}.values():
             thread: list[Record] = []
-            adjacent = False
+            follow_ups = 0
             for record in self.chat(first):
                 if record.role != "user" or not self._eligible(record):
                     continue
-                if record.id in kept or (thread and self._goes_on(record, thread[-3:], adjacent=adjacent)):
-                    thread.append(kept.setdefault(record.id, record))
-                adjacent = record.id in kept or (adjacent and is_acknowledgement(text_of(record)))
+                if record.id in kept:
+                    follow_ups = _FOLLOW_UPS * _confides(self._excerpt(record))
+                elif thread and self._goes_on(record, thread[-_FOLLOW_UPS:], adjacent=follow_ups > 0):
+                    follow_ups -= 1
+                else:
+                    follow_ups *= is_acknowledgement(text_of(record))
+                    continue
+                thread.append(kept.setdefault(record.id, record))
         return list(kept.values())
 
     def _echoes(self, record: Record) -> list[Record]:
@@ -183,9 +201,8 @@ class Finder:
             its = traces_of(self._excerpt(other))
             traced = own.numbers & its.numbers or 2 * len(own.words & its.words) > max(len(own.words), 3)
             least = _SAME_THING_IF_TRACED if traced else _SAME_THING
-            if (traced or not _is_reply(other)) and (
-                self._nearness(text, other) >= least if self._embedder else traced
-            ):
+            may_repeat = traced or (own.words & its.words and not _is_reply(other))
+            if may_repeat and (self._nearness(text, other) >= least if self._embedder else traced):
                 found.append(other)
         return found
 
@@ -200,14 +217,12 @@ class Finder:
         nearness = max(self._nearness(self._excerpt(other), record) for other in thread)
         if not adjacent or _NEW_SUBJECT.match(text):
             return nearness >= _CLEAR_MATCH
+        if _CONTINUES.fullmatch(text):
+            return True
         reply = [other for other in self.chat(record) if (other.ordinal or 0) < (record.ordinal or 0)][-1:]
         nearness = max([nearness, *(self._nearness(self._excerpt(other), record) for other in reply)])
         answers = any(text_of(other).rstrip().endswith("?") for other in reply) and "?" not in text
         return nearness >= (_GOES_ON / 3 if answers or _REFERS_BACK.search(text[:_LONGEST_PIECE]) else _GOES_ON)
-
-    def _answered_by(self, reply: Record) -> Record | None:
-        asked = [one for one in self.chat(reply) if one.role == "user" and (one.ordinal or 0) < (reply.ordinal or 0)]
-        return next(filter(self._eligible, asked[-1:]), None)
 
     def _replies_to(self, record: Record) -> list[Record]:
         later = [one for one in self.chat(record) if (one.ordinal or 0) > (record.ordinal or 0)]
@@ -254,10 +269,20 @@ class Finder:
         return (float((vectors[1:] @ vectors[0]).max()) - baseline) / (1 - baseline)
 
 
+def chat_of(engine: Engine, tenant: str, conversation: str | None) -> list[Record]:
+    with engine.store.read(tenant) as reader:
+        found = reader.records(MEMORIES, "conversation", [conversation]) if conversation else []
+    return sorted(found, key=lambda record: record.ordinal or 0)
+
+
 def _bare(topic: str) -> str:
     """Without its "my", which draws whatever is said in the first person."""
     determiner = _DETERMINER.match(topic)
-    return topic[determiner.end() :] if determiner else topic
+    return _VAGUE.sub("", topic[determiner.end() :] if determiner else topic)
+
+
+def _confides(text: str) -> bool:
+    return not _ASKS.match(text) and (is_about_oneself(text) or "?" not in text)
 
 
 def _is_reply(record: Record) -> bool:

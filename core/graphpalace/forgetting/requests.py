@@ -9,14 +9,16 @@ from graphpalace.checks import decode
 from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, StorageError
-from graphpalace.forgetting.finding import Finder
-from graphpalace.forgetting.traces import replies
+from graphpalace.forgetting.finding import Finder, chat_of
+from graphpalace.forgetting.traces import answered_by, replies
 from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES
 from graphpalace.store import cursors, forgotten, given
 from graphpalace.store.forgotten import ForgottenRow
 from graphpalace.store.rows import Record, Version
-from graphpalace.text.wishes import Wish, wishes
+from graphpalace.text.promises import LONGEST_PROMISE, promises_to_forget
+from graphpalace.text.wishes import Wish, promised, wishes
+from graphpalace.writing.naming import rename_rooms_of
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ def before_deleting(engine: Engine, tenant: str, column: str, values: Sequence[s
     """A request holds even if its message is deleted before any prompt was made."""
     with engine.store.read(tenant) as reader:
         records = reader.records(MEMORIES, column, values)
-    if any(map(_wishes_of, records)):
+    if any(map(_shows_a_request, records)):
         _caught_up(engine, tenant)
 
 
@@ -72,9 +74,9 @@ def _caught_up(engine: Engine, tenant: str) -> _Known:
         since = min((row.seq for row in stored if row.hidden), default=None)
         new: list[Record] = []
         unnoted = known.unnoted
-        for step in forgotten.unread(reader, _JOB, known.read, since):
+        for step in forgotten.unread(reader, _JOB, known.read, LONGEST_PROMISE, since):
             unnoted += len(step.records)
-            new += [one for one in step.records if (since is not None and one.seq > since) or _wishes_of(one)]
+            new += [one for one in step.records if (since is not None and one.seq > since) or _shows_a_request(one)]
         named = reader.records(MEMORIES, "id", list({row.drawer for row in stored})) if new else []
     resolver = _Resolver(engine, tenant, stored, named)
     found = resolver.resolve(new)
@@ -100,6 +102,7 @@ def _store(engine: Engine, tenant: str, found: Sequence[ForgottenRow], step: cur
                 return False
             hidden = [row.drawer for row in forgotten.add(writer, found) if row.hidden]
             given.forget_sources(writer, None, hidden)
+            rename_rooms_of(engine, writer, hidden)
             engine.filing.follow(writer)
     except StorageError as error:
         if found:
@@ -120,7 +123,9 @@ class _Resolver:
 
     def resolve(self, new: Sequence[Record]) -> list[ForgottenRow]:
         asked = {row.drawer for row in self._stored if row.asks}
-        found = [row for record in new if record.id not in asked for row in self._new_request(record)]
+        messages = (self._answered_by(one) if one.role == "assistant" else one for one in filter(_shows_a_request, new))
+        asking = {one.id: one for one in messages if one and one.id not in asked}
+        found = [row for record in asking.values() for row in self._new_request(record)]
         by_request: dict[str, list[ForgottenRow]] = {}
         for row in self._stored if new else ():
             by_request.setdefault(row.request, []).append(row)
@@ -129,6 +134,11 @@ class _Resolver:
                 more = self._additions(its, new) - {row.drawer for row in its}
                 found += [ForgottenRow(request, id, asks=False) for id in sorted(more)]
         return found
+
+    def _answered_by(self, reply: Record) -> Record | None:
+        """None if that message has been deleted, since the one before it asked for nothing."""
+        asked = answered_by(reply, chat_of(self._engine, self._tenant, reply.conversation))
+        return asked if asked and (asked.ordinal or 0) + 1 == reply.ordinal else None
 
     def _new_request(self, record: Record) -> list[ForgottenRow]:
         if not (wished := _wishes_of(record)):
@@ -152,10 +162,7 @@ class _Resolver:
         chats = {self._records[id].conversation for id in hidden if id in self._records}
         more: set[str] = set()
         for conversation in chats & {record.conversation for record in fresh.values()} - {None}:
-            with self._engine.store.read(self._tenant) as reader:
-                chat = sorted(
-                    reader.records(MEMORIES, "conversation", [conversation]), key=lambda one: one.ordinal or 0
-                )
+            chat = chat_of(self._engine, self._tenant, conversation)
             more |= {record.id for record in _announced(request, chat)} if request else set()
             more |= replies(chat, hidden | more)
         if request and any(_precedes(record, request) for record in fresh.values()):
@@ -180,8 +187,14 @@ class _Resolver:
         return finder, [record for wish in wished for record in finder.meant_by(wish, request)]
 
 
-def _wishes_of(record: Record) -> list[Wish]:
-    return wishes(decode(record.content)) if record.role == "user" else []
+def _shows_a_request(record: Record) -> bool:
+    if record.role == "assistant":
+        return promises_to_forget(decode(record.content))
+    return record.role == "user" and bool(wishes(decode(record.content)))
+
+
+def _wishes_of(request: Record) -> list[Wish]:
+    return promised(decode(request.content))
 
 
 def _precedes(record: Record, request: Record) -> bool:

@@ -37,6 +37,11 @@ def traces_of(text: str) -> Traces:
     return Traces(frozenset(number for number in numbers if len(number) > 2), names, telling(terms.pack(text)))
 
 
+def answered_by(reply: Record, chat: Sequence[Record]) -> Record | None:
+    earlier = (one for one in reversed(chat) if one.role == "user" and (one.ordinal or 0) < (reply.ordinal or 0))
+    return next(earlier, None)
+
+
 def replies(chat: Sequence[Record], hidden: Collection[str]) -> set[str]:
     """The replies in a chat that answer a hidden message, or repeat what the user has said only in hidden ones."""
     found: set[str] = set()

@@ -50,9 +50,10 @@ def undo(writer: Writer, request: str) -> None:
     writer.append("forgotten", its)
 
 
-def unread(reader: Reader, job: str, after: int, others_after: int | None) -> Iterator[cursors.Step]:
-    """The user's messages that a job has not had, and from `others_after` on all memories, a page at a time."""
-    wanted = "role = 'user'" if others_after is None else f"(role = 'user' OR seq > {others_after:d})"
+def unread(reader: Reader, job: str, after: int, longest: int, all_after: int | None) -> Iterator[cursors.Step]:
+    """In pages, what a job has not had: the user's messages, short replies, and from `all_after` on all memories."""
+    said = f"role = 'user' OR (role = 'assistant' AND octet_length(content) <= {longest:d})"
+    wanted = f"({said})" if all_after is None else f"({said} OR seq > {all_after:d})"
     step = cursors.next_step(reader, job, (f"{wanted} AND seq > {after:d}", []), _PAGE)
     yield step
     while not step.is_last:

@@ -1,0 +1,31 @@
+"""Keep what the user has asked to have forgotten out of what tools and retrievers hand to a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from graphpalace import Drawer, Fact, Hit, Palace
+from graphpalace_plugins import _DEFAULT
+
+Allows = Callable[..., bool]
+
+
+def allowed(palace: Palace) -> Allows:
+    """A test of whether a model may see all of some drawers and facts."""
+    withheld = palace.withheld.ids()
+
+    def allows(*things: Drawer | Fact) -> bool:
+        return all(withheld.isdisjoint(one.sources if isinstance(one, Fact) else [one.id]) for one in things)
+
+    return allows
+
+
+def search_allowed(palace: Palace, query: str, k: int, **options: Any) -> list[Hit]:
+    """`Palace.search`, with the next best in place of what is withheld."""
+    hits = palace.search(query, k, **options)
+    if options.get("collection") not in (None, _DEFAULT):
+        return hits
+    allows, depth = allowed(palace), k
+    while len(kept := [hit for hit in hits if allows(hit.drawer)]) < k and len(hits) == depth:
+        depth *= 4
+        hits = palace.search(query, depth, **options)
+    return kept[:k]
