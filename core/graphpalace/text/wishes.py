@@ -75,8 +75,8 @@ _NO_SUBJECT = r"""^(?:about )?(?:you|your(?! memor)|yourself|things$|stuff$|my o
 _CANNOT_RECALL = (
     r"\W*(?:don'?t|do not) remember\b.*(?:(?<!ok)(?<!okay)\?|\b(?:at all|exactly|lol|tbh|remind me|any ?more)\b)"
 )
-_IN_A_TEXT = r"""\b(?:in|from|on|out of) (?:the|this|that|my|your|our)(?: \w+)? (?:e-?mail|letter|cv|resume|post|reply
-    |essay|draft|speech|toast|bio|report|summary|message|text|doc\w*|file|code|readme|slides?|list|story|card|article
+_IN_A_TEXT = r"""\b(?:in|from|out of) (?:the|this|that|my|your|our)(?: \w+)? (?:e-?mail|letter|cv|resume|post|reply
+    |essay|draft|speech|toast|bio|report|summary|message|text|doc\w*|file|code|readme|slides?|list|story|article
     |answer|response|review|commit|description|note|application|invit\w+|version|paragraph|intro\w*|log|database)s?\b"""
 _ELSEWHERE = r"\b(?:in|from|on|off|out of) (?:the|this|that|my|your|our) (?!other|future|past)"
 _TO_SOMEONE = r"\bto (?:him|her|them|anyone|anybody|my|the|(?-i:[A-Z])\w+)\b"
@@ -208,7 +208,8 @@ def _wish(text: str, start: int, stop: int, joined: bool) -> Wish | None:
     # "I want to relax and forget my job" has the form of an order, but not "and don't keep it".
     if not order.polite and (asks or (joined and not recalled and order.force not in ("mute", "unkept"))):
         return None
-    if _has(_NOT_A_MEMORY, topic) or _has(_IN_A_TEXT, pattern(_MEMORY).sub("", order.object)):
+    may_edit = not (recalled and (order.force in ("sure", "forget") or _has(_MEMORY, order.object)))
+    if _has(_NOT_A_MEMORY, topic) or (may_edit and _has(_IN_A_TEXT, order.object)):
         return None
     if _has(_NO_SUBJECT, order.object) or pattern(_CANNOT_RECALL).match(text, start):
         return None
