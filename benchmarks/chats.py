@@ -25,6 +25,8 @@ class Request:
     text: str
     now: datetime
     evidence: list[Piece]
+    outdated: list[tuple[str, Piece]] = field(default_factory=list)
+    """Values that no longer hold, each with what replaced it."""
 
 
 @dataclass
@@ -109,7 +111,9 @@ def memora(path: Path) -> Iterator[Person]:
         for question in (question for kind in evaluation["questions"].values() for question in kind):
             named = dict.fromkeys(_sessions_named(question["memory_evidence"]))
             if evidence := [shared[session] for session in named if shared.get(session)]:
-                requests.append(Request(question["question"], _end_of(question["question_date"]), evidence))
+                changed = (question.get("forgetting_evidence") or {}).get("forgotten_items", ())
+                outdated = [(str(item["value"]), shared[item["session_id"]]) for item in changed if "value" in item]
+                requests.append(Request(question["question"], _end_of(question["question_date"]), evidence, outdated))
         yield Person(evaluation["persona"], chats, requests)
 
 

@@ -87,7 +87,11 @@ def measure(person: Person, palace: Palace, clock: SimpleNamespace, figures: Fig
         palace.add_messages(chat.messages, conversation=chat.name)
     for request in tqdm(person.requests, desc=person.name, leave=False, unit="request"):
         clock.now = request.now
-        _score(Session(palace, strict=True).context(request.text), request.evidence, figures)
+        block = Session(palace, strict=True).context(request.text)
+        _score(block, request.evidence, figures)
+        for value, change in request.outdated:
+            is_given = value.casefold() in block.casefold()
+            figures["outdated"].append(100 * (is_given and not share_given(block, [change])))
 
 
 def _measure_turns(session: Session, chat: Chat, figures: Figures, learn: bool) -> None:
@@ -135,6 +139,7 @@ def report(results: dict[str, Figures]) -> None:
         "in view": "evidence in view, turn by turn, %",
         "tokens in view": "tokens of memory in view at a request",
         "mid-chat": "tokens added to a mid-chat turn",
+        "outdated": "outdated items given without what replaced them, %",
         "rewarded": "memories rewarded for a reply",
         "extends": "share of requests that extend the one before",
         "cost": f"input cost of {TURNS} turns against no memory",
@@ -145,7 +150,7 @@ def report(results: dict[str, Figures]) -> None:
         for key, label in labels.items()
         if of[key]
     ]
-    print_table(["In a running chat", "Cases", "Mean", "Most"], rows)
+    print_table(["Also", "Cases", "Mean", "Most"], rows)
 
 
 _DATA = click.Path(exists=True, path_type=Path)

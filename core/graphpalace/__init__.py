@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from graphpalace.graph.graph import GraphStats as GraphStats
     from graphpalace.graph.themes import Theme as Theme
     from graphpalace.graph.tunnels import Tunnel as Tunnel
+    from graphpalace.profile.classifier import ProfileKind as ProfileKind
+    from graphpalace.profile.profile import ProfileEntry as ProfileEntry
     from graphpalace.rooms.structure import Redirect as Redirect
     from graphpalace.swarm.dreaming import Dream as Dream
     from graphpalace.swarm.render import Proposal as Proposal
@@ -55,6 +57,8 @@ _ON_FIRST_USE = {
     "Given": "context.items",
     "GivenItem": "context.items",
     "GraphStats": "graph.graph",
+    "ProfileEntry": "profile.profile",
+    "ProfileKind": "profile.classifier",
     "Proposal": "swarm.render",
     "ProposalSide": "swarm.render",
     "Redirect": "rooms.structure",

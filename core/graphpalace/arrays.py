@@ -1,5 +1,6 @@
 """Small array tools that the indexes share."""
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -92,3 +93,9 @@ def best_of_distinct(passages: Rows, scores: NDArray[Any], owners: NDArray[np.in
             firsts.setdefault(owner, position)
         chosen = chosen[[*range(min(count, len(chosen))), *(p for p in list(firsts.values())[:count] if p >= count)]]
     return passages.take(chosen)
+
+
+def ramp(amount: int, few: int, many: int, least: float) -> float:
+    """From `least` at `few` or fewer up to 1 at `many`, on a logarithmic scale."""
+    growth = math.log(max(amount, few) / few) / math.log(many / few)
+    return least + (1 - least) * min(growth, 1)

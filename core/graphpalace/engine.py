@@ -29,10 +29,21 @@ from graphpalace.worker import Worker
 
 _DRAWERS_PER_STEP = 128
 _MOST_UNSAVED_TURNS = 1000
+_PROFILING_DELAY = 1.0
+_NO_VECTORS = "Some drawers are stored but have no vectors yet, so only their words find them."
+_NO_PROFILE = "The profile lacks the latest messages, which will be tried again."
 
 
 class Engine:
-    def __init__(self, location: Location, embedder: object, config: ConfigSource | None, clock: Clock) -> None:
+    def __init__(
+        self,
+        location: Location,
+        embedder: object,
+        config: ConfigSource | None,
+        clock: Clock,
+        profiling: Callable[["Engine", str], Iterator[int]],
+    ) -> None:
+        """`profiling` is the job that finds a tenant's lasting statements."""
         self.clock = clock
         self.config = load_config(config, location.parent if isinstance(location, Path) else None)
         model = None if embedder is None else model_for(embedder, self.config.embedding)
@@ -48,8 +59,10 @@ class Engine:
         self.filing = Filing()
         self.unsaved_turns: deque[tuple[str, TurnRow, list[ItemRow]]] = deque(maxlen=_MOST_UNSAVED_TURNS)
         """What the model was given while the palace could not be written, by tenant."""
-        self.backfill = Backfill(self.fill_vectors, self.config.embedding.wait_seconds)
-        self.worker = Worker(self.config.embedding.wait_seconds)
+        patience = self.config.embedding.wait_seconds
+        self.backfill = Backfill(self.fill_vectors, patience, _NO_VECTORS)
+        self.profiling = Backfill(lambda tenant, _: profiling(self, tenant), patience, _NO_PROFILE, _PROFILING_DELAY)
+        self.worker = Worker(patience)
         _open.add(self)
         for key in sorted(self.store.unembedded):
             self.backfill.request(key)
@@ -124,6 +137,7 @@ class Engine:
 
     def close(self) -> None:
         _open.discard(self)
+        self.profiling.close()
         self.backfill.close()
         self.worker.settle()
         self.indexes.close()

@@ -3,7 +3,7 @@
 import builtins
 import copy
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from graphpalace.graph.graph import Graph
     from graphpalace.graph.tunnels import Tunnels
     from graphpalace.jobs import Jobs
+    from graphpalace.profile.profile import Profile
     from graphpalace.rooms.structure import Structure
     from graphpalace.swarm.swarm import Swarm
     from graphpalace.trails.trails import Trails
@@ -91,7 +92,7 @@ class Palace:
         clock: Clock = system_clock,
     ) -> None:
         self._tenant = checks.short_name(tenant, "tenant")
-        self._engine = Engine(locate(location, create=create), embedder, config, clock)
+        self._engine = Engine(locate(location, create=create), embedder, config, clock, _find_statements)
         self._is_view = False
 
     @property
@@ -103,6 +104,13 @@ class Palace:
     def config(self) -> Config:
         """The settings in force."""
         return self._engine.config
+
+    @property
+    def profile(self) -> "Profile":
+        """The user's lasting statements, word for word."""
+        from graphpalace.profile.profile import Profile
+
+        return Profile(self._engine, self._tenant)
 
     @property
     def facts(self) -> "Facts":
@@ -303,6 +311,8 @@ class Palace:
             checks.flag(wait, "wait"),
         )
         records = batch.preview(messages) if checks.flag(dry_run, "dry_run") else batch.add(messages)
+        if collection == MEMORIES and not dry_run and any(record.role == "user" for record in records):
+            self._engine.profiling.request((self._tenant, MEMORIES))
         return [record.drawer(collection) for record in records]
 
     def get(self, id: str, *, collection: str | None = None) -> Drawer | None:
@@ -603,6 +613,12 @@ class Palace:
             selection = followed(reader, collection, selection)
             records = reader.select(collection, selection, checks.choice(order, "order", ORDERS), limit, offset)
         return [record.drawer(collection) for record in records]
+
+
+def _find_statements(engine: Engine, tenant: str) -> Iterator[int]:
+    from graphpalace.profile.finding import find_statements
+
+    return find_statements(engine, tenant)
 
 
 def _collection(collection: str | None) -> str:

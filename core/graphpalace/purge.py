@@ -2,6 +2,7 @@
 
 from graphpalace.engine import Engine
 from graphpalace.graph.tunnels import forget_lost_rooms
+from graphpalace.profile.purging import forget_lost_choices
 from graphpalace.rooms.merging import forget_dead_ends
 from graphpalace.swarm.purging import purging_proposals
 from graphpalace.trails.trails import forget_lost_marks
@@ -20,6 +21,7 @@ def purge(engine: Engine) -> None:
         with engine.write(tenant) as writer, purging_proposals(writer, now):
             forget_outlived_names(engine, writer)
             forget_dead_ends(writer, now)
+            forget_lost_choices(writer)
             engine.filing.forget(tenant)
         forget_lost_rooms(engine, tenant)
         forget_lost_marks(engine, tenant)

@@ -15,10 +15,11 @@ from graphpalace_plugins.tools.diary import DIARY_TOOLS
 from graphpalace_plugins.tools.facts import FACT_TOOLS
 from graphpalace_plugins.tools.forgetting import FORGETTING_TOOLS
 from graphpalace_plugins.tools.memory import MEMORY_TOOLS
+from graphpalace_plugins.tools.profile import PROFILE_TOOLS
 from graphpalace_plugins.tools.tool import Tool
 
 GRAPH_TOOLS = (*graph.TOOLS, *findings.TOOLS, *links.TOOLS, *filing.TOOLS)
-ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS, *FORGETTING_TOOLS)
+ALL_TOOLS = (*MEMORY_TOOLS, *FACT_TOOLS, *DIARY_TOOLS, *GRAPH_TOOLS, *PROFILE_TOOLS, *FORGETTING_TOOLS)
 
 SERVER_TOOLS = (
     *orientation.TOOLS,
@@ -29,6 +30,7 @@ SERVER_TOOLS = (
     *GRAPH_TOOLS,
     *proposals.TOOLS,
     *archive.TOOLS,
+    *PROFILE_TOOLS,
     *FORGETTING_TOOLS,
 )
 CORE_TOOLS = (*orientation.TOOLS, *drawers.TOOLS, filing.TAXONOMY)
@@ -41,6 +43,7 @@ __all__ = [
     "FORGETTING_TOOLS",
     "GRAPH_TOOLS",
     "MEMORY_TOOLS",
+    "PROFILE_TOOLS",
     "SERVER_TOOLS",
     "Tool",
 ]

@@ -17,7 +17,7 @@ from tests.support import Clock, WordEmbedder, contents, said
 pytestmark = pytest.mark.contract
 
 CHAT = [Message("user", "My ferry leaves at 06:40"), Message("assistant", "Noted"), Message("user", "Bring the oboe")]
-NOT_EXPORTED = {"graphpalace", "tenants", "removals", "footprints", "given", "given_items"}
+NOT_EXPORTED = {"cursors", "statements", "graphpalace", "tenants", "removals", "footprints", "given", "given_items"}
 
 
 def exported(palace, **options):
@@ -65,6 +65,9 @@ def full(palace):
     propose(palace, Finding("tunnel", ("town", "library"), (ferry.wing, ferry.room), 0.7, ("new",), {"shared": 2}))
     palace.diary.write("scout", "Looked at the hall")
     palace.set_identity("Ana")
+    palace.profile.remove(palace.profile.add("Sings bass", "self").id)
+    palace.add_messages([Message("user", "Off the record, I met Zed today")], conversation="zed")
+    assert palace.withheld.list()
     return palace
 
 
@@ -301,7 +304,7 @@ def test_files_are_private_and_overwritten_only_on_request(full, other, tmp_path
     file = tmp_path / "out.jsonl.gz"
     full.archive.export(file)
     assert file.stat().st_mode & 0o777 == 0o600
-    assert json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])["graphpalace_export"] == 1
+    assert json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])["graphpalace_export"] == 2
     with pytest.raises(InputError, match="exists already"):
         other.archive.export(file)
     assert other.archive.restore(file).added["drawer"] == 7

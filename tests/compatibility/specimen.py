@@ -59,6 +59,10 @@ def fill(palace):
     manual = {"source_file": "house/boiler.md", "headings": ["Heating", "Valve"]}
     palace.add("Left: ![panel](data:image/png;base64,iVBORw0KGgoAAAAN)", wing="home", kind="document", metadata=manual)
     palace.add_messages([Message("assistant", "<think>Is it the fuse?</think>Bleed it.")], conversation="heating")
+    told = ["I'm allergic to sesame", "I live in Ghent", "I owe 900 on my Visa card", "Forget what I said about Visa"]
+    for text in told:
+        palace.add_messages([Message("user", text)], conversation=text, wing="home", room="told")
+    palace.profile.remove(palace.profile.list("home")[0].id)
     Session(palace, conversation="later", strict=True).prepare([{"role": "user", "content": "When is my ferry?"}])
 
 
@@ -79,6 +83,8 @@ def describe(palace):
             "diary": palace.diary.read("scout"),
             "proposals": [[each.id, each.kind, each.status] for each in palace.swarm.proposals(status=None)],
             "given": [given.items for given in palace.given.list("later")],
+            "profile": [[entry.id, entry.status] for entry in palace.profile.list(all=True) if entry.wing == "home"],
+            "withheld": sorted(palace.withheld.ids()),
             "basil": palace.for_tenant("basil").list(),
         }
     )

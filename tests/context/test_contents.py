@@ -161,7 +161,8 @@ def test_a_plugin_that_wraps_the_wake_up_has_nothing_said_twice(palace):
         def graphpalace_wake_up(self, event):
             return "Be brief.\n" + event.palace.wake_up(300)
 
-    assert Session(palace, plugins=[Wrapping()], strict=True).context("Is my bike chain slipping?").count("chain") == 1
+    text = Session(palace, plugins=[Wrapping()], strict=True).context("Is my bike chain slipping?")
+    assert text.count("chain keeps") == 1
 
 
 @pytest.mark.parametrize("said", ["My test is tomorrow morning", "I work weekends", "I'm not well"])

@@ -51,6 +51,7 @@ def ana(palace):
     for city in ("Bern", "Rome"):  # for dream to find
         ana.facts.add(PRIVATE, "works_in", city, exclusive=True)
     ana.add_messages([Message("user", "Off the record, I met Zed today")])
+    ana.profile.add(f"Known as {PRIVATE}", "self")
     ana.add("An old diary of hiking", id="hiking")
     ana.feedback(f"ferry {PRIVATE}", useful=["first"])
     palace.for_tenant("ben").add("Ben missed the ferry", wing="shop", room="stock")
@@ -89,6 +90,9 @@ def arguments(palace, ana):
         "delete_tunnel": TUNNEL,
         "apply_proposal": {"id": APPLIED.key},
         "dismiss_proposal": {"id": DISMISSED.key},
+        "add_to_profile": {"text": "I hate fog"},
+        "remove_from_profile": {"id": ana.profile.list("self")[0].id},
+        "restore_to_profile": {"id": ana.profile.list("self")[0].id},
         "forget_topic": {"query": "hiking", "apply": True},
         "undo_withheld": {"id": ana.withheld.list()[0].id},
         "import": {"data": everything(palace.for_tenant("cai")), "mode": "replace"},

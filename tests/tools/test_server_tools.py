@@ -9,6 +9,7 @@ import pytest
 
 from graphpalace import EmbedderError, InputError, Message, NotFoundError, Palace, PalaceError, StorageError
 from graphpalace.hashes import digest
+from graphpalace.profile.index import entry_id
 from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.tools import ALL_TOOLS, CORE_TOOLS, MEMORY_TOOLS, SERVER_TOOLS
 from tests.fixtures.proposing import propose
@@ -94,9 +95,14 @@ CALLS = {
     "apply_proposal": ({"id": CONFLICT.key, "keep": "first"}, {"id": DUPLICATE.key, "keep": "second", "retract": True}),
     "dismiss_proposal": ({"id": CONFLICT.key}, {"id": DUPLICATE.key}),
     "export": ({}, {"format": "json"}),
+    "list_profile": ({}, {"kind": "home", "all": True, "offset": 1}),
+    "add_to_profile": ({"text": "I hate fog"}, {"text": "I love fog", "kind": "home", "wing": "shop"}),
+    "remove_from_profile": ({"id": entry_id("Likes tea", None)}, {"id": "none"}),
+    "restore_to_profile": ({"id": entry_id("Likes jam", None)}, {"id": "none"}),
     "forget_topic": ({"query": "Postgres", "apply": True}, {"query": "boiler", "apply": False, "keep": ["a"]}),
 }
 NAMES_WHAT_IS_THERE = {"rename_room", "merge_rooms", "undo_merge", "kg_invalidate", "create_tunnel", "delete_tunnel"}
+NAMES_WHAT_IS_THERE |= {"remove_from_profile", "restore_to_profile"}
 
 
 def call(palace, tool, /, **arguments):
@@ -112,6 +118,8 @@ def furnish(palace):
         [Message("user", "I keep Postgres at home", id="m")], conversation="chat", wing="lab", room="db"
     )
     palace.delete(palace.add_messages([Message("user", "Forget this")], conversation="gone")[0].id)
+    palace.profile.add("Likes tea", "preference")
+    palace.profile.remove(palace.profile.add("Likes jam", "preference").id)
     palace.facts.add(**TRIPLE, valid_from="2024-01-01")
     palace.facts.add("Ben", "sells", "Tea")
     for city in ("Oslo", "Rome"):

@@ -23,7 +23,7 @@ from graphpalace.text.proper_names import key_of
 from graphpalace.times import to_datetime, to_micros
 
 MARKER = "graphpalace_export"
-VERSION = 1
+VERSION = 2
 
 # JSON would read these two halves back as one character.
 _SURROGATE_PAIR = re.compile(b"\xed[\xa0-\xaf].\xed[\xb0-\xbf]", re.DOTALL)

@@ -8,12 +8,14 @@ from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import last_question, term_weights, trimmed
 from graphpalace.context.exchanges import (
     WHOLE_EXCHANGES,
+    answer_to,
     asks,
     by_model,
     is_filler,
     is_fragment,
     is_short_answer,
     position_of,
+    ranked,
 )
 from graphpalace.context.items import Item
 from graphpalace.context.need import Need
@@ -41,7 +43,7 @@ class Chooser:
         self._need = need
         self._hits = [hit for hit in hits if "exchange" not in hit.why]
         self._at = {position_of(hit.drawer): hit for hit in hits if hit.drawer.position is not None}
-        self._ranks = {hit.drawer.id: rank for rank, hit in enumerate(hits)}
+        self._ranks = {hit.drawer.id: rank for rank, hit in ranked(hits)}
         self._weights = term_weights(question, (hit.excerpt for hit in self._hits))
 
     def spend(self, *, opens: bool, min_similarity: float) -> None:
@@ -50,11 +52,11 @@ class Chooser:
         if reply := self._reply_asked_for():
             builder.add_start(self._item(reply, _text_of(reply)), within=int(_SHARE_FOR_A_WHOLE_REPLY * within))
         misses = 0
-        for rank, hit in enumerate(hits):
+        for rank, hit in ranked(hits):
             if rank >= WHOLE_EXCHANGES and self._is_stray(hit):
                 continue
             was_seen = builder.has(hit.drawer.id)
-            item = self._trimmed(hit, _LATEST_SIZE if need.latest else _size_at(rank))
+            item = self._trimmed(hit, _LATEST_SIZE if need.latest else _size_of(hit, rank))
             # More of a memory that the model has seen comes only when it is asked for.
             if was_seen and not (need.past and rank < WHOLE_EXCHANGES):
                 builder.note(item)
@@ -68,7 +70,9 @@ class Chooser:
                     builder.add(partner, within=within)
 
     def _is_stray(self, hit: Hit) -> bool:
-        """A short message such as "shorter", which only its chat has brought here, and which answers no question."""
+        """A tool's output, or a message such as "shorter" that answers no question, which only its chat has brought."""
+        if hit.drawer.role == "tool":
+            return not hit.why.get("words")
         is_unrelated = not hit.why.get("words") and hit.similarity < _ANY_MATCH
         return is_unrelated and is_fragment(hit.drawer) and not self._question_before(hit)
 
@@ -86,9 +90,10 @@ class Chooser:
         """The hits to try, and how many tokens the block may have with them."""
         builder, need = self._builder, self._need
         if opens or (need.past and not need.in_passing):
-            return self._hits, builder.max_tokens
+            return self._hits, builder.safe_tokens
         # No lesser hit takes the place of one that is in view, so a chat that stays on its topic gets little.
-        clear = [hit for hit in self._hits[:_MID_CHAT_HITS] if hit.similarity >= CLEAR_MATCH * min_similarity]
+        best = (hit for rank, hit in ranked(self._hits) if rank < _MID_CHAT_HITS)
+        clear = [hit for hit in best if hit.similarity >= CLEAR_MATCH * min_similarity]
         # Each later request pays for a block again, so a chat that has had a budget's worth gets only a line or two.
         left = min(builder.max_tokens - builder.tokens_in_view, _MID_CHAT_TOKENS)
         return clear, builder.spent + (_MID_CHAT_TOKENS if need.past else max(left, _FEWEST_TOKENS))
@@ -108,9 +113,9 @@ class Chooser:
         return None if position is None else self._at.get((hit.drawer.conversation, position + step))
 
     def _reply_to(self, hit: Hit) -> Hit | None:
-        """An agent may say what it is about to do, which is filler, before it answers."""
-        first, second = self._neighbour(hit, 1), self._neighbour(hit, 2)
-        return second if not first and second and by_model(second.drawer) else first
+        """An agent may call tools, and say what it is about to do, before it answers."""
+        answer, _ = answer_to(hit.drawer, {position: each.drawer for position, each in self._at.items()})
+        return self._at[position_of(answer)] if answer else self._neighbour(hit, 1)
 
     def _question_before(self, hit: Hit) -> list[Item]:
         before = self._neighbour(hit, -1)
@@ -121,9 +126,11 @@ class Chooser:
     def _rest_of_exchange(self, hit: Hit) -> Iterator[Item]:
         """What a reply was to, or the reply to a message, and a short answer to what that reply asks back."""
         other = self._neighbour(hit, -1) if by_model(hit.drawer) else self._reply_to(hit)
+        if "update" in hit.why and other is self._neighbour(hit, 1):
+            return  # only an agent's work says what the change came to
         reply = hit if by_model(hit.drawer) else other
         answer = reply and asks(reply.drawer) and self._neighbour(reply, 1)
-        if other and not is_filler(other.drawer) and not self._builder.has(other.drawer.id):
+        if other and not (is_filler(other.drawer) or other.drawer.role == "tool" or self._builder.has(other.drawer.id)):
             yield self._trimmed(other, _PARTNER_SIZE)
         if reply and answer and is_short_answer(answer.drawer) and self._builder.has(reply.drawer.id):
             yield self._item(answer, _text_of(answer))
@@ -136,8 +143,8 @@ class Chooser:
         return self._item(hit, text if "```" in text else _BLANK_LINES.sub("\n", text))
 
 
-def _size_at(rank: int) -> int:
-    return next(size for limit, size in _SIZES if rank < limit)
+def _size_of(hit: Hit, rank: int) -> int:
+    return _PARTNER_SIZE if "update" in hit.why else next(size for limit, size in _SIZES if rank < limit)
 
 
 def _text_of(hit: Hit) -> str:

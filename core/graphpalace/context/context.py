@@ -1,23 +1,29 @@
 """`palace.context`: find what a message needs, and make the block that the model is given."""
 
 from collections.abc import Iterable, Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
+from itertools import filterfalse
 
 from graphpalace import checks
 from graphpalace.context.builder import Builder
 from graphpalace.context.choosing import Chooser
-from graphpalace.context.items import Given, Item, Opening, fact_item
-from graphpalace.context.need import need_of
-from graphpalace.context.opening import add_opening, opening_items
+from graphpalace.context.items import Given, Item, fact_item
+from graphpalace.context.need import Need, need_of
+from graphpalace.context.opening import Opening, add_entries, add_opening, opening_items
+from graphpalace.context.profile import ProfileView
 from graphpalace.context.recall import Recall, with_earlier
 from graphpalace.engine import Engine, Namespace
 from graphpalace.facts.history import Fact
+from graphpalace.forgetting.requests import withheld
 from graphpalace.model import DEFAULT_IMPORTANCE, Drawer, Hit
 from graphpalace.prompt import TokenCounter, already_in
 from graphpalace.text.smalltalk import is_about_oneself
 from graphpalace.times import to_datetime
 
 _SHARE_FOR_FACTS = 1 / 4
+_OPENING_ENTRIES = 400
+# How near to a message an entry of the profile must be, and the tokens for all such entries.
+_ENTRIES_AT_FIRST, _ENTRIES_FOR_THE_PAST, _ENTRIES_IN_MID_CHAT = (0.1, 350), (0.25, 120), (0.25, 80)
 
 
 class Context(Namespace):
@@ -81,13 +87,17 @@ class Context(Namespace):
             items = [item for item in items if _is_standing(item) and item.drawer and item.drawer.updated_at >= opened]
         opens = opening is not None and not opened
         share = min(config.wake_up_tokens, budget // 2) if hits else budget
-        add_opening(builder, filter(_is_essential, items), share)
-        is_held = already_in(prompt)
+        in_full = with_earlier(question, earlier) if need.follows else question
+        add_opening(builder, filter(_is_standing, items), share)
+        if isinstance(opening, Opening) and opening.profile:
+            _add_profile(builder, opening.profile, in_full, need, wing, opened, share)
+        add_opening(builder, filter(_is_important, items), share)
+        is_held, facts = already_in(prompt), list(facts)
+        hidden = withheld(self._engine, self._tenant) if facts else frozenset()
         within = builder.spent + builder.frame + int(budget * _SHARE_FOR_FACTS if hits else budget)
         for fact in facts:
-            if not (is_held(str(fact)) or builder.has(fact.id)):
+            if not (is_held(str(fact)) or builder.has(fact.id) or hidden.intersection(fact.sources)):
                 builder.add(fact_item(fact, builder.zone), within=within)
-        in_full = with_earlier(question, earlier) if need.follows else question
         Chooser(builder, hits, in_full, need).spend(opens=opens, min_similarity=config.min_similarity)
         # What was merely said lately has only the room that the question has left.
         recent = [item for item in items if item.section == "recent" and not need.latest]
@@ -108,11 +118,41 @@ def wake_up(
     budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
     budget = checks.whole_number(budget, "max_tokens", least=0)
     builder = _builder(engine, timezone, budget, counter, wing=wing)
-    found = opening_items(engine, tenant, identity, wing, checks.many(prompt, "prompt"), builder.zone)
-    items = add_opening(builder, found, budget)
+    prompt, hidden = checks.many(prompt, "prompt"), withheld(engine, tenant)
+    profile = ProfileView(engine, tenant, wing, prompt, hidden)
+    found = opening_items(engine, tenant, identity, wing, prompt, builder.zone, hidden, profile.sources)
+    items = add_opening(builder, filter(_is_standing, found), budget)
+    add_entries(builder, profile.opening(wing), _OPENING_ENTRIES, budget)
+    items += add_opening(builder, filterfalse(_is_standing, found), budget)
     opening = Opening(builder.render(None, opens=True).text)
-    opening.items = items
+    opening.items, opening.profile = items, profile if budget else None
     return opening
+
+
+def _add_profile(
+    builder: Builder,
+    profile: ProfileView,
+    question: str,
+    need: Need,
+    wing: str | None,
+    opened: datetime | None,
+    share: int,
+) -> None:
+    """`opened` is when the chat had its opening, if it has had one."""
+    entries = profile.opening(wing)
+    if need.profile:
+        add_entries(builder, entries, builder.max_tokens // 2, builder.max_tokens)
+    elif opened:
+        new = (
+            items for items in entries if items[0].vital and items[0].drawer and items[0].drawer.updated_at >= opened
+        )
+        add_entries(builder, new, 0, share)
+    else:
+        add_entries(builder, entries, _OPENING_ENTRIES // 2 if need.past else _OPENING_ENTRIES, share)
+    if not (need.nothing or need.latest):
+        least, tokens = _ENTRIES_IN_MID_CHAT if opened else _ENTRIES_FOR_THE_PAST if need.past else _ENTRIES_AT_FIRST
+        tokens = min(tokens, builder.max_tokens // 4)
+        add_entries(builder, profile.bearing_on(question, wing, least), tokens, builder.spent + builder.frame + tokens)
 
 
 def _builder(
@@ -133,10 +173,10 @@ def _is_about_the_user(item: Item) -> bool:
 
 
 def _is_standing(item: Item) -> bool:
-    return item.section in ("identity", "pinned")
+    return item.section in ("plugin", "identity", "pinned")
 
 
-def _is_essential(item: Item) -> bool:
+def _is_important(item: Item) -> bool:
     if item.section == "recent":
         return item.drawer is not None and item.drawer.importance > DEFAULT_IMPORTANCE
-    return item.section != "rooms"
+    return item.section == "fact"

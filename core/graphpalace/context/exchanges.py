@@ -1,6 +1,8 @@
 """Which messages belong together, and which say nothing."""
 
-from graphpalace.model import Drawer
+from collections.abc import Iterable, Iterator, Mapping
+
+from graphpalace.model import Drawer, Hit
 from graphpalace.text.markup import readable
 from graphpalace.text.smalltalk import is_about_oneself, is_acknowledgement, is_courtesy, is_narration, is_specific
 
@@ -9,6 +11,7 @@ Position = tuple[str | None, int | None]
 
 WHOLE_EXCHANGES = 3
 """How many of the best hits come with the other side of their exchange."""
+_LONGEST_TURN = 60
 _LONGEST_SHORT_ANSWER = 40
 _ENDING = 120
 
@@ -43,9 +46,43 @@ def is_fragment(drawer: Drawer) -> bool:
     return is_short_answer(drawer) and not (is_specific(drawer.content) or is_about_oneself(drawer.content))
 
 
+def ranked(hits: Iterable[Hit]) -> Iterator[tuple[int, Hit]]:
+    """An update follows the hit that it changes, and shares its rank. One to the model's word needs its new word."""
+    rank, needs_reply = 0, False
+    for number, hit in enumerate(hits):
+        if "update" in hit.why:
+            yield min(rank, WHOLE_EXCHANGES - 1) if needs_reply else rank, hit
+        else:
+            rank, needs_reply = rank + (number > 0), by_model(hit.drawer)
+            yield rank, hit
+
+
 def partners(drawer: Drawer, rank: int) -> list[Position]:
     """The messages that a hit may be given with."""
     if drawer.position is None:
         return []
     steps = (-1, 1, 2) if rank < WHOLE_EXCHANGES else (-1,) if is_short_answer(drawer) else ()
     return [(drawer.conversation, drawer.position + step) for step in steps if drawer.position + step >= 0]
+
+
+def rest_of_turn(drawer: Drawer, known: Mapping[Position, Drawer]) -> list[Position]:
+    """Where an agent that works through tools may have answered the user, if not in the two messages that follow."""
+    following = [known.get(position) for position in _after(drawer, 2)]
+    goes_on = drawer.role == "user" and following and all(each and each.role != "user" for each in following)
+    return _after(drawer, _LONGEST_TURN) if goes_on and drawer.speaker is None else []
+
+
+def answer_to(drawer: Drawer, known: Mapping[Position, Drawer]) -> tuple[Drawer | None, Drawer | None]:
+    """The model's last word before the user's next message, and that message."""
+    answer = None
+    for other in filter(None, map(known.get, _after(drawer, _LONGEST_TURN))):
+        if other.role == "user":
+            return answer, other
+        answer = other if by_model(other) and not is_filler(other) else answer
+    return answer, None
+
+
+def _after(drawer: Drawer, count: int) -> list[Position]:
+    if drawer.position is None:
+        return []
+    return [(drawer.conversation, drawer.position + step) for step in range(1, count + 1)]

@@ -1,6 +1,5 @@
 """What goes into a block of memory, and what a block was made of."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import groupby
@@ -11,8 +10,9 @@ from graphpalace.facts.history import Fact
 from graphpalace.model import Drawer, Hit
 from graphpalace.prompt import marked
 
-Section = Literal["plugin", "identity", "pinned", "fact", "recent", "recall", "rooms"]
+Section = Literal["plugin", "identity", "instruction", "profile", "pinned", "fact", "recent", "recall", "rooms"]
 
+OF_THE_PROFILE = ("instruction", "profile")
 TODAY = "Today is"
 
 
@@ -26,6 +26,8 @@ class Item(NamedTuple):
     hit: Hit | None = None
     rank: int = 0
     remark: str = ""
+    vital: bool = False
+    """An entry of the profile that may take more than the profile's share."""
 
     @property
     def source(self) -> str | None:
@@ -36,18 +38,12 @@ def fact_item(fact: Fact, zone: tzinfo) -> Item:
     return Item("fact", statement(fact, zone), fact_id=fact.id, remark=certainty(fact))
 
 
-class Opening(str):
-    """A wake-up's text. It keeps its items, so that one which comes back through the hooks need not be parsed."""
-
-    items: Sequence[Item] = ()
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GivenItem:
     """One memory in a block, and why it is there."""
 
     section: Section
-    """"recall" is for the question, and "fact" may be. The others open a chat."""
+    """"recall" is for the question, and "fact", "profile" and "instruction" may be. The others open a chat."""
     heading: str
     line: str
     """Empty for a hit that an earlier block has given."""

@@ -45,6 +45,9 @@ _LATEST = re.compile(
     r"where (?:did )?we (?:stop|stopped|got to|get to))\b",
     re.I,
 )
+_OF_THE_USER = re.compile(
+    r"\b(?:about (?:me|myself)\b(?! \w+ing)|who (?:am i|i am)|describe me|my (?:profile|preferences))", re.I
+)
 _UNFINISHED = re.compile(r"\b(?:(?:left|still|remains?|remaining) to (?:do|be done)|how far did (?:i|we))\b", re.I)
 _REFERS_BACK = re.compile(
     r"^\W*(?:and|also|but|what about|how about)\b|\b(?:it|its|that|this|they|them|their|those|these|he|him|his|she|her|"
@@ -71,6 +74,8 @@ class Need(NamedTuple):
     """It asks for the latest chat, with no topic of its own."""
     ending: bool = False
     """It asks where a topic was left, which the end of that topic's chat tells."""
+    profile: bool = False
+    """It asks what is known of the user."""
     follows: bool = False
     """It cannot be understood without the turns before it."""
 
@@ -99,4 +104,7 @@ def _by_its_words(message: str) -> Need:
     broad = bool(_BROAD.search(asked) and _OWN.search(asked))
     follows = len(topic) <= _MOST_WORDS_OF_A_FOLLOW_UP and bool(_REFERS_BACK.search(text) or not topic)
     in_passing = past and not surely and len(text) > _LONG_MESSAGE
-    return Need(past=past, in_passing=in_passing, broad=broad, reply=reply, ending=ending, follows=follows)
+    profile = bool(_OF_THE_USER.search(text))
+    return Need(
+        past=past, in_passing=in_passing, broad=broad, reply=reply, ending=ending, profile=profile, follows=follows
+    )

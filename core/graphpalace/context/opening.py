@@ -1,7 +1,7 @@
 """What a chat opens with: who the user is, what is pinned, the current facts, and what was said lately."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from itertools import islice
 
@@ -9,6 +9,7 @@ from graphpalace.checks import decode
 from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import CUT, opening_words
 from graphpalace.context.items import Item, fact_item
+from graphpalace.context.profile import ProfileView
 from graphpalace.engine import Engine
 from graphpalace.facts.fact_index import facts_of, in_wing
 from graphpalace.model import DEFAULT_IMPORTANCE, MEMORIES, Drawer
@@ -27,6 +28,7 @@ _STORY_LENGTH = 15
 _LINE_CHARACTERS = 240
 _MOST_ROOMS = 8
 _MOST_FACTS = 12
+_MOST_MISSES = 4
 _SHARE_FOR_FACTS = 1 / 3
 _SAME_STORY = 0.8
 _FEWEST_WORDS_ALONE = 3
@@ -35,17 +37,37 @@ _PRIORITY = Priority(pinned=2, note=0.1, outdated=-0.25, recency=0.25, half_life
 _SENTENCE = re.compile(r"([^.!?。！？\n]+)([.!?。！？]*)")
 
 
+class Opening(str):
+    """A wake-up's text. It keeps its parts, so that one which comes back through the hooks need not be parsed."""
+
+    items: Sequence[Item] = ()
+    profile: ProfileView | None = None
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)  # a copy is only text
+
+
 def opening_items(
-    engine: Engine, tenant: str, identity: Drawer | None, wing: str | None, prompt: Sequence[str], zone: tzinfo
+    engine: Engine,
+    tenant: str,
+    identity: Drawer | None,
+    wing: str | None,
+    prompt: Sequence[str],
+    zone: tzinfo,
+    withheld: frozenset[str],
+    in_the_profile: Collection[str],
 ) -> list[Item]:
-    """In order of priority."""
+    """All but the profile, in order of priority."""
     selection, held = select(engine.now(), wing), already_in(prompt)
     with engine.indexes.get(tenant, MEMORIES) as index:
         known = facts_of(index, selection.clock)
         outdated = known.outdated_sources(selection.clock)
-        story = [_item(record, outdated) for record in _story(index.by_priority(selection, _PRIORITY, outdated), held)]
+        given = (record for record in index.by_priority(selection, _PRIORITY, outdated) if record.id not in withheld)
+        records = _besides_the_profile(given, in_the_profile) if in_the_profile else given
+        story = [_item(record, outdated) for record in _story(records, held)]
         rooms = index.fullest_rooms(selection, _MOST_ROOMS)
         facts = (span.fact for span in known.foremost(selection.clock) if in_wing(index, span, wing))
+        facts = (fact for fact in facts if withheld.isdisjoint(fact.sources))
         stated = [fact_item(fact, zone) for fact in islice((f for f in facts if not held(str(f))), _MOST_FACTS)]
     listed = ", ".join(f"{its_wing}/{room} ({count})" for its_wing, room, count in rooms)
     return [
@@ -70,6 +92,27 @@ def add_opening(builder: Builder, items: Iterable[Item], within: int) -> list[It
             fits = builder.add(item, within=within)
         added += [item] if fits else []
     return added
+
+
+def add_entries(builder: Builder, entries: Iterable[Sequence[Item]], tokens: int, within: int) -> None:
+    """Add about so many tokens of the profile. What is vital may take more, up to `within` in all."""
+    until, misses = min(builder.spent + builder.frame + tokens, within), 0
+    for items in entries:
+        misses += not builder.add(*items, within=within if items[0].vital else until)
+        if misses > _MOST_MISSES and not items[0].vital:
+            return
+
+
+def _besides_the_profile(records: Iterable[Record], sources: Collection[str]) -> Iterator[Record]:
+    """What lasts is in the profile, so of the other messages only those of the latest chat are of use."""
+    latest = None
+    for record in records:
+        if record.pinned or record.importance > DEFAULT_IMPORTANCE:
+            yield record
+            continue
+        latest = latest or record.conversation
+        if record.conversation in (None, latest) and record.id not in sources:
+            yield record
 
 
 def _item(record: Record, outdated: set[str]) -> Item:

@@ -1,4 +1,4 @@
-"""Embed, in the background, the drawers that were stored before their vectors."""
+"""Do, in the background, what stored drawers still need, such as their vectors."""
 
 import logging
 import threading
@@ -16,10 +16,16 @@ _SECONDS_BEFORE_RETRY = 30.0
 
 
 class Backfill(ForkAware):
-    """Runs `fill(tenant, collection)` on one thread. Nobody waits longer than `patience` after a request."""
+    """Runs `fill(tenant, collection)` on one thread. Nobody waits longer than `patience` after a request.
 
-    def __init__(self, fill: Callable[[str, str], Iterator[int]], patience: float) -> None:
-        self._fill, self._patience = fill, patience
+    Work starts after `delay` seconds, so that it takes many writes at once, or as soon as somebody waits for it.
+    `warning` says what a failure means.
+    """
+
+    def __init__(
+        self, fill: Callable[[str, str], Iterator[int]], patience: float, warning: str, delay: float = 0
+    ) -> None:
+        self._fill, self._patience, self._warning, self._delay = fill, patience, warning, delay
         self._closed = False
         self._retry_at: dict[Key, float] = {}
         self.after_fork_in_child()
@@ -30,6 +36,7 @@ class Backfill(ForkAware):
         self._deadlines: dict[Key, float] = {}
         self._queue: dict[Key, None] = {}
         self._worker: threading.Thread | None = None
+        self._is_awaited = False
 
     @property
     def busy(self) -> bool:
@@ -38,7 +45,7 @@ class Backfill(ForkAware):
     def request(self, key: Key) -> None:
         with self._changed:
             self._queue[key] = None
-            self._deadlines.setdefault(key, time.monotonic() + self._patience)
+            self._deadlines.setdefault(key, time.monotonic() + self._delay + self._patience)
             if self._worker is None and not self._closed:
                 self._worker = threading.Thread(target=self._work, name="graphpalace-backfill", daemon=True)
                 self._worker.start()
@@ -51,7 +58,10 @@ class Backfill(ForkAware):
     def wait(self, key: Key) -> None:
         if (deadline := self._deadlines.get(key)) is not None:
             with self._changed:
-                self._changed.wait_for(lambda: key not in self._deadlines, deadline - time.monotonic())
+                self._is_awaited = True
+                self._changed.notify_all()
+                seconds = min(deadline - time.monotonic(), self._patience)
+                self._changed.wait_for(lambda: key not in self._deadlines, seconds)
 
     def close(self) -> None:
         for key in list(self._deadlines):
@@ -72,8 +82,7 @@ class Backfill(ForkAware):
                 still_waiting = {other: at for other, at in self._retry_at.items() if at > now}
                 self._retry_at = still_waiting | {key: now + _SECONDS_BEFORE_RETRY}
                 if not self._closed:
-                    message = "Some drawers are stored but have no vectors yet, so only their words find them. %s"
-                    logger.warning(message, error, exc_info=not isinstance(error, PalaceError))
+                    logger.warning("%s %s", self._warning, error, exc_info=not isinstance(error, PalaceError))
             with self._changed:
                 if key not in self._queue:
                     del self._deadlines[key]
@@ -81,6 +90,8 @@ class Backfill(ForkAware):
 
     def _next(self) -> Key | None:
         with self._changed:
+            self._changed.wait_for(lambda: self._is_awaited or not self._queue, self._delay)
+            self._is_awaited = self._is_awaited and bool(self._queue)
             key = None if self._closed else next(iter(self._queue), None)
             if key is None:
                 self._worker = None

@@ -46,6 +46,7 @@ class LoadedEmbedder(NamedTuple):
     baseline_cosine: float
     """The usual cosine of two texts that have nothing in common."""
     remembered: dict[str, Vectors]
+    last_query: dict[str, Vectors]
 
     def documents(self, texts: Sequence[str], *, remember: bool = False) -> Vectors:
         """With `remember`, each vector is kept until its text is next stored."""
@@ -65,6 +66,8 @@ class LoadedEmbedder(NamedTuple):
         query = self.model.query
         embed = self.model.documents if query is None else lambda texts: [query(texts[0])]
         vector: Vectors = _embed(self.model, embed, [text], self.width)[0]
+        self.last_query.clear()
+        self.last_query[text] = vector
         return vector
 
 
@@ -127,7 +130,7 @@ class Encoder:
             identity = self.identity
             if not is_same(identity, model.name, probes):
                 raise self._mismatch(model)
-            embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine(identity), {})
+            embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine(identity), {}, {})
             self._embedder = embedder
         return embedder
 

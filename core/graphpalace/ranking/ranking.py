@@ -1,13 +1,13 @@
 """Rank the candidates for a query: terms, vectors and trails propose passages, and a sum of signals orders them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from graphpalace.arrays import Floats, Mask, Rows, best_of_distinct, distinct
 from graphpalace.index.candidates import CANDIDATES, Candidates
 from graphpalace.index.table import DrawerTable
+from graphpalace.ranking.changes import RIVALS, Ranked, later_first, newer_first
 from graphpalace.ranking.lexical import Lexical
 from graphpalace.ranking.signals import Signals, measure, nearness
 from graphpalace.text.query import Query
@@ -32,15 +32,6 @@ WEIGHTS = {
 _RARE_IDENTIFIER = 10
 _PERHAPS_EXACT = 0.02
 _SURELY_MISLEADING = 0.25
-_OUTDATED_BY = 1.0
-
-
-class Ranked(NamedTuple):
-    row: int
-    passage: int
-    score: float
-    similarity: float
-    why: dict[str, float]
 
 
 def by_vector(table: DrawerTable, passages: Rows, vector: Floats, k: int) -> list[Ranked]:
@@ -76,8 +67,8 @@ def rank(candidates: Candidates, query: Query, trails: Mapping[int, float], k: i
         similarity = np.maximum(similarity, 0.5 * signals["trail"])
         if exact:
             signals["exact"] = np.where(signals["trail"] < -_SURELY_MISLEADING, 0, signals["exact"])
-    ranked = _best(table, passages, signals, WEIGHTS, similarity, k)
-    return _newer_first(table, allowed, query, ranked)[:k]
+    ranked = _best(table, passages, signals, WEIGHTS, similarity, max(k, RIVALS))
+    return newer_first(table, allowed, query, later_first(table, query, ranked)[:k])[:k]
 
 
 def _where_to_look(candidates: Candidates) -> list[Mask]:
@@ -134,43 +125,3 @@ def _best(
     whys = [{name: x for name, x in zip(signals, some, strict=True) if x} for some in shares.T[positions].tolist()]
     columns = (passages.take(positions), scores.take(positions), similarity.take(positions).clip(0, 1))
     return list(map(Ranked, best, *(column.tolist() for column in columns), whys))
-
-
-def _newer_first(table: DrawerTable, allowed: Mask, query: Query, ranked: list[Ranked]) -> list[Ranked]:
-    """A memory that supersedes a hit takes its place, even if it shares no word with the query."""
-    outdated = [hit for hit in ranked if table.records[hit.row].superseded_by]
-    if not outdated:
-        return ranked
-    hits = {hit.row: hit for hit in ranked}
-    lines = [_succession(table, allowed, query, old.row) for old in outdated]
-    lines.sort(key=len)  # a longer line has the last word on the drawers that it shares
-    leaders: dict[int, Ranked] = {}
-    for line in lines:
-        rivals = [hits[row] for row in line if row in hits] + [leaders.get(line[-1], hits[line[0]])]
-        leaders[line[-1]] = max(rivals, key=lambda hit: hit.score)
-    for line in lines:
-        leader = leaders[line[-1]]
-        for step, row in enumerate(reversed(line)):
-            hit = hits.get(row) or Ranked(row, int(table.first_passage.values[row]), 0.0, leader.similarity, {})
-            score = leader.score - step * _OUTDATED_BY
-            if row == line[0] and row in hits:
-                score = min(score, hit.score)
-            hits[row] = _rescored(hit, "supersedes" if score > hit.score else "outdated", score)
-    return sorted(hits.values(), key=lambda hit: -hit.score)
-
-
-def _succession(table: DrawerTable, allowed: Mask, query: Query, row: int) -> list[int]:
-    """A drawer and those that superseded it in turn, up to the time that the query asks about."""
-    asked_about = query.as_of if query.as_of is not None and table.at.values[row] < query.as_of else query.now
-    chain = [row]
-    while (later := table.row_of.get(table.records[chain[-1]].superseded_by or "")) is not None:
-        if later in chain or not allowed[later] or table.at.values[later] > asked_about:
-            break
-        chain.append(later)
-    return chain
-
-
-def _rescored(hit: Ranked, reason: str, score: float) -> Ranked:
-    if score == hit.score:
-        return hit
-    return hit._replace(score=score, why=hit.why | {reason: hit.why.get(reason, 0) + score - hit.score})

@@ -12,6 +12,7 @@ from graphpalace.index.interface import Index
 from graphpalace.index.table import DrawerTable
 from graphpalace.model import Hit
 from graphpalace.ranking import ranking
+from graphpalace.ranking.changes import Ranked
 from graphpalace.ranking.feedback import trails_for
 from graphpalace.selection import Selection
 from graphpalace.text.query import Query, read, shortened
@@ -101,7 +102,7 @@ def _embed(engine: Engine, query: Query, *, required: bool) -> int:
     return embedder.generation
 
 
-def _hit(table: DrawerTable, collection: str, ranked: ranking.Ranked) -> Hit:
+def _hit(table: DrawerTable, collection: str, ranked: Ranked) -> Hit:
     record = table.records[ranked.row]
     start, end = table.spans.values[ranked.passage].tolist()
     return Hit(

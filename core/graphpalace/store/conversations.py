@@ -13,8 +13,6 @@ _MOST_TRIED = 3
 
 def at(reader: Reader, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
     """The messages at some positions of some conversations."""
-    if not positions:
-        return []
     passing, values = condition_of(selection)
     in_chats, chats = among("conversation", list({chat for chat, _ in positions}))
     in_places, ordinals = among("ordinal", list({ordinal for _, ordinal in positions}))

@@ -19,6 +19,7 @@ _LONGEST = 2000
 _NAME_EMPHASIS = 0.3
 # "What shall I cook tonight?" says when the answer is needed, not when it was told.
 _UNFINISHED_PERIOD = 0.1
+_EARLIER = re.compile(r"\b(?:before|previous\w*|former\w*|original\w*|used to|old|first|earlier|ever)\b", re.I)
 _TIME_AND_TALK = frozenset(words(TIME_AND_TALK))
 
 
@@ -40,6 +41,8 @@ class Query:
     """The end of the past period that the query asks about."""
     only_when: bool = False
     """Whether it has no topic but a time, as in "What did we discuss yesterday?"."""
+    of_the_present: str = ""
+    """Its text, unless it asks about the past or names a time."""
     phrases: list[exact.Phrase] = field(default_factory=list)
     vector: Floats | None = None
     baseline_cosine: float = 0.0
@@ -64,6 +67,8 @@ def read(text: str, now: int, speakers: tuple[str, ...], zone: tzinfo = UTC) -> 
         query.only_when = all(word in _TIME_AND_TALK or word[0].isdigit() for word in words(text))
         if PAST_TENSE.search(text) and not PRESENT.search(text):
             query.as_of = max(end for _, end, _ in query.periods)
+    if not (query.periods or PAST_TENSE.search(text) or _EARLIER.search(text)):
+        query.of_the_present = text
     if speakers:
         _find_speaker(query, text, speakers)
     return query

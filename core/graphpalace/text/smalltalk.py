@@ -36,6 +36,7 @@ _SET_PHRASES = re.compile(
 _NARRATION = re.compile(r"(?:(?:ok|okay|now|first|next|great|sure)\W+)*(?:let me|let's|i'll|i will)\b[^\n]{0,60}", re.I)
 _ONESELF = re.compile(r"(?<!can )(?<!do )\b(?:i|im|my|we|our)\b", re.IGNORECASE)
 _SPECIFIC = re.compile(r"[\d`/]|(?<![.!?]) (?!I\b)[A-Z]")
+_DRAWN_OUT = re.compile(r"(\w)\1+\b")  # "heyy"
 _SECOND_SENTENCE = re.compile(r"[.!?] \w")
 
 
@@ -47,7 +48,8 @@ def is_acknowledgement(text: str) -> bool:
     """Whether it only thanks, greets, agrees or says to go on."""
     if len(text) > _LONGEST or _OF_THE_SPEAKER.search(_SET_PHRASES.sub("", text.replace("’", "'"))):
         return False  # "my test is tomorrow" has only everyday words too
-    return all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(text.casefold()))
+    spellings = {text.casefold(), _DRAWN_OUT.sub(r"\1", text.casefold())}
+    return any(all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(each)) for each in spellings)
 
 
 def is_specific(text: str) -> bool:

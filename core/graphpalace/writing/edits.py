@@ -60,6 +60,7 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
         writer.put(collection, [Row(record, entry)])
         if record.content != old.content:
             forget_sources(writer, collection, [record.id])
+            writer.delete("statements", "drawer", [record.id] if collection == MEMORIES else [])
         if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
             engine.filing.forget(tenant)
             record = rename_after_change(engine, writer, collection, [old]).placed(record)

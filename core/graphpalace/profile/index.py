@@ -1,0 +1,179 @@
+"""One tenant's statements in memory, and which of them a later one has replaced."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graphpalace.arrays import Floats
+from graphpalace.checks import decode
+from graphpalace.embedding.encoder import baseline_cosine
+from graphpalace.engine import Engine
+from graphpalace.hashes import digest
+from graphpalace.model import MEMORIES
+from graphpalace.profile.classifier import KINDS
+from graphpalace.profile.finding import CHANGE, REAL_LIFE, ROLE_PLAY, next_step
+from graphpalace.store import statements as table
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record
+from graphpalace.store.statements import StatementRow
+from graphpalace.text import changes
+
+_BYTES_PER_STATEMENT = 2000
+_RIVALS = 12
+_ALIKE = 0.6
+_SURELY_OF_ITS_KIND = 0.6
+_FEW, _SHARE_OF_A_RARE_WORD = 3, 0.005
+
+
+def entry_id(text: str, project: str | None) -> str:
+    """The same words are the same entry, whenever they are said. A project's rule is that project's."""
+    return digest("".join(filter(str.isalnum, text.casefold())) or text, project)[:12]
+
+
+@dataclass(eq=False)
+class Statement:
+    number: int
+    """Its place in the order in which they were said."""
+    record: Record
+    text: str
+    label: str
+    score: float
+
+    @cached_property
+    def id(self) -> str:
+        return entry_id(self.text, self.record.wing if self.label == "project" else None)
+
+    @cached_property
+    def topic(self) -> set[str]:
+        return changes.topic_of(self.text)
+
+
+class ProfileIndex:
+    def __init__(self, reader: Reader, generation: int, baseline: float) -> None:
+        rows = table.load(reader)
+        records = {record.id: record for record in reader.records(MEMORIES, "id", list({row.drawer for row in rows}))}
+        if any(record.speaker for record in records.values()) and table.has_several_users(reader):
+            records = {id: record for id, record in records.items() if not record.speaker}
+        rows = [row for row in rows if row.drawer in records and records[row.drawer].checksum == row.checksum]
+        rows.sort(key=lambda row: (records[row.drawer].happened_at, records[row.drawer].first_seq, row.seq))
+        rows = list(_outside_role_play(rows, records))
+        self.statements = [
+            Statement(number, record, decode(record.content)[row.start : row.stop], row.label, row.score)
+            for number, (row, record) in enumerate((row, records[row.drawer]) for row in rows)
+        ]
+        self.choices = table.choices(reader) if rows else {}
+        self.generation, self._baseline = generation, baseline
+        width = next((len(row.vector) for row in rows if row.generation == generation), 0)
+        packed = b"".join(row.vector if row.generation == generation else bytes(width) for row in rows)
+        self.vectors = np.frombuffer(packed, np.float16).reshape(len(rows), width // 2).astype(np.float32)
+        self.entries = list({each.id: each for each in self.statements if each.label in KINDS}.values())
+        """Each entry as it was last said."""
+        self.changes = [each for each in self.statements if each.label == CHANGE]
+        self.of_drawer: dict[str, list[Statement]] = {}
+        for entry in (each for each in self.statements if each.label in KINDS):
+            self.of_drawer.setdefault(entry.record.id, []).append(entry)
+        self._successors: dict[int, list[Statement]] = {}
+        self.nbytes = self.vectors.nbytes + sum(_BYTES_PER_STATEMENT + len(each.content) for each in records.values())
+
+    def cosines(self, vectors: Floats) -> Floats:
+        """Of each statement with one vector or several, so that 0 is unrelated whatever the model."""
+        if self.vectors.shape[1] != vectors.shape[-1]:
+            return np.zeros((len(self.vectors), *vectors.shape[:-1]), np.float32)
+        return ((self.vectors @ vectors.T - self._baseline) / (1 - self._baseline)).astype(np.float32)
+
+    def is_rare(self, word: str) -> bool:
+        return self._df[word] <= _FEW + _SHARE_OF_A_RARE_WORD * len(self.statements)
+
+    @cached_property
+    def _df(self) -> Counter[str]:
+        return Counter(word for change in self.changes for word in change.topic)
+
+    def is_removed(self, entry: Statement) -> bool:
+        return self.choices.get(entry.id) is False
+
+    def is_outdated(self, entry: Statement, now: int) -> bool:
+        if self.choices.get(entry.id):
+            return False
+        return bool(entry.record.superseded_by or self.successors(entry, now))
+
+    def successors(self, entry: Statement, now: int) -> list[Statement]:
+        """The later statements that replace an entry."""
+        if entry.number not in self._successors:
+            cosines = self.cosines(self.vectors[entry.number])
+            later = self.statements[entry.number + 1 :]
+            nearest = [later[place] for place in np.argsort(-cosines[entry.number + 1 :])[:_RIVALS]]
+            alike = [each for each in later if each.label == entry.label] if entry.label in ("home", "work") else []
+            self._successors[entry.number] = [
+                each
+                for each in dict.fromkeys([*alike[-_RIVALS:], *alike[:_RIVALS], *nearest])
+                if _replaces(each, entry, cosines[each.number]) and not self.is_removed(each)
+            ]
+        return [each for each in self._successors[entry.number] if not each.record.expired(now)]
+
+
+def profile_of(engine: Engine, tenant: str) -> ProfileIndex:
+    """It gives the job a moment with what is new. The caller must hold no index and no transaction."""
+    index, is_behind = _cached(engine, tenant)
+    if is_behind:
+        engine.profiling.resume((tenant, MEMORIES))
+        engine.profiling.wait((tenant, MEMORIES))
+        index, _ = _cached(engine, tenant)
+    return index
+
+
+@dataclass
+class _Checked:
+    """What was true of the stored statements at one version of the tenant."""
+
+    stamp: object
+    is_behind: bool
+    nbytes: int = 0
+
+
+def _cached(engine: Engine, tenant: str) -> tuple[ProfileIndex, bool]:
+    with engine.indexes.get(tenant, MEMORIES) as index, index.read() as reader:
+        engine.encoder.follow(generation := index.version.generation)
+        checked = index.derived.last(_check)
+        # A step that finds nothing changes no version, so one who is behind asks again.
+        checked = index.derived.get(object() if checked and checked.is_behind else index.version, _check, reader)
+        # The job writes a drawer's statements anew when the drawer changes. Until then, any change may matter.
+        key = (checked.stamp, checked.is_behind and index.version)
+        baseline = baseline_cosine(engine.encoder.identity)
+        return index.derived.get(key, ProfileIndex, reader, generation, baseline), checked.is_behind
+
+
+def _check(reader: Reader) -> _Checked:
+    return _Checked(table.stamp(reader), bool(next_step(reader, 1).records))
+
+
+def _outside_role_play(rows: Sequence[StatementRow], records: dict[str, Record]) -> Iterator[StatementRow]:
+    playing: dict[str | None, bool] = {}
+    for row in rows:
+        conversation = records[row.drawer].conversation
+        if row.label in (ROLE_PLAY, REAL_LIFE):
+            playing[conversation] = row.label == ROLE_PLAY
+        elif not playing.get(conversation):
+            yield row
+
+
+def _replaces(later: Statement, earlier: Statement, cosine: float) -> bool:
+    if later.record is earlier.record or later.id == earlier.id:
+        return False
+    if earlier.label == "project" and later.record.wing != earlier.record.wing:
+        return False
+    if later.label == earlier.label == "home":
+        return _is_surely_of_its_kind(earlier) and changes.moves_house(later.text, earlier.text)
+    if later.label == earlier.label == "work":
+        return _is_surely_of_its_kind(earlier) and changes.changes_job(later.text, earlier.text)
+    is_one_of_a_kind = later.label == earlier.label and later.label in ("self", "instruction", "project")
+    if is_one_of_a_kind and cosine >= _ALIKE and changes.revises(later.text, earlier.text):
+        return True
+    return later.label in (CHANGE, earlier.label) and changes.contradicts(later.text, earlier.text)
+
+
+def _is_surely_of_its_kind(entry: Statement) -> bool:
+    """An appointment may be taken for work, and no new job ends it."""
+    return entry.score >= _SURELY_OF_ITS_KIND or changes.may_name_home_or_work(entry.text)
