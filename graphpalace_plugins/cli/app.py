@@ -17,7 +17,7 @@ _SECTIONS = {
     "Remember and recall": ("memories", "forgetting", "context"),
     "Set up": ("upkeep", "demo", "completion"),
     "Connect an agent": ("hook", "serve"),
-    "Browse and edit": ("profile", "browsing", "stats", "editing", "filing", "structure"),
+    "Browse and edit": ("browsing", "stats", "profile", "editing", "filing", "structure"),
     "Bring in, take out and repair": ("importing", "archive"),
     "See and tidy": ("explore", "findings", "dream"),
     "Facts, links and trails": ("facts", "diary", "links", "graph"),

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 _REASONS = {
     "plugin": "a plugin's wake-up",
     "identity": "the identity opens every chat",
+    "instruction": "a rule in the profile",
+    "profile": "in the profile",
+    "update": "it may change the hit before it",
     "pinned": "pinned",
     "fact": "a current fact",
     "recent": "recent or important",

@@ -5,10 +5,16 @@ from typing import Any, get_args
 import click
 
 from graphpalace import ProfileEntry, ProfileKind
-from graphpalace_plugins.cli.common import json_option, open_palace
+from graphpalace_plugins.cli.common import combined, json_option, open_palace
 from graphpalace_plugins.cli.output import one_line, report
 
 _KINDS = click.Choice(get_args(ProfileKind))
+_list_options = combined(
+    click.option("--kind", type=_KINDS, help="Only this kind."),
+    click.option("--wing", help="Only what was said in this wing."),
+    click.option("--all", is_flag=True, help="Outdated, removed and withheld entries too."),
+    json_option,
+)
 
 
 def _line(entry: ProfileEntry) -> str:
@@ -17,19 +23,16 @@ def _line(entry: ProfileEntry) -> str:
 
 
 @click.group(invoke_without_command=True)
-@json_option
+@_list_options
 @click.pass_context
-def profile(context: click.Context, as_json: bool) -> None:
+def profile(context: click.Context, /, **options: Any) -> None:
     """List or correct the user's lasting statements. Alone, it lists them."""
     if context.invoked_subcommand is None:
-        context.invoke(list_entries, as_json=as_json)
+        context.invoke(list_entries, **options)
 
 
 @profile.command("list")
-@click.option("--kind", type=_KINDS, help="Only this kind.")
-@click.option("--wing", help="Only what was said in this wing.")
-@click.option("--all", is_flag=True, help="Outdated, removed and withheld entries too.")
-@json_option
+@_list_options
 def list_entries(as_json: bool, **options: Any) -> None:
     """List the entries, by kind and then oldest first."""
     entries = open_palace().profile.list(**options)

@@ -270,7 +270,7 @@ def test_tenants_stay_apart_unless_all_are_asked_for(palace, other):
         (lambda data: data.replace(b'"pinned":true', b'"pinned":"yes"'), "Line .* pinned"),
         (lambda data: data.replace(b'"ordinal":2', b'"ordinal":null'), "only a message"),
         (lambda data: data.replace(b'"metadata":{}', b'"metadata":' + b"[" * 100_000), "damaged"),
-        (lambda data: data.replace(b'export":1', b'export":2'), "Upgrade"),
+        (lambda data: data.replace(b'export":2', b'export":3'), "Upgrade"),
         (lambda data: b"", "not a GraphPalace export"),
         (lambda data: b'[{"role": "user"}]', "not a GraphPalace export"),
     ],
@@ -307,7 +307,7 @@ def test_files_are_private_and_overwritten_only_on_request(full, other, tmp_path
     assert json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])["graphpalace_export"] == 2
     with pytest.raises(InputError, match="exists already"):
         other.archive.export(file)
-    assert other.archive.restore(file).added["drawer"] == 7
+    assert other.archive.restore(file).added["drawer"] == 9
     other.archive.export(file, overwrite=True)
     assert list(tmp_path.iterdir()) == [file]
 

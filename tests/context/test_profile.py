@@ -37,10 +37,11 @@ def test_nothing_recent_pushes_out_an_allergy_or_an_instruction(palace):
 
 
 def test_the_rest_come_when_they_bear_on_a_request_with_no_word_in_common(palace):
-    say(palace, "I'm not keen on horror movies.", day="2020-01-01")
+    say(palace, "I don't really do horror, never have.", day="2020-01-01")
     crowd(palace)
-    assert "horror" not in Session(palace, strict=True).context("hi")
-    assert "horror" in Session(palace, strict=True).context("pick a film for tonight")
+    config = {"max_tokens": 400, "strict": True}
+    assert "horror" not in Session(palace, **config).context("how do I descale a kettle?")
+    assert "horror" in Session(palace, **config).context("pick a film for tonight")
 
 
 def test_a_projects_rules_open_only_its_own_chats(palace):
@@ -48,6 +49,13 @@ def test_a_projects_rules_open_only_its_own_chats(palace):
     say(palace, "What is a monad?", day="2025-02-01", wing="blog")
     shop, blog = (Session(palace, wing=wing, strict=True).context("hi") for wing in ("shop", "blog"))
     assert "we use uv" in shop and "we use uv" not in blog and RULE in blog
+
+
+def test_an_instruction_on_code_stays_in_its_wing(palace):
+    say(palace, "Always use tabs for indentation", wing="shop")
+    say(palace, "Always use 4 spaces for indentation", day="2025-02-01", wing="etl")
+    opening = Session(palace, wing="shop", strict=True).context("hi")
+    assert "do apply:\n- 2025-01-10: Always use tabs" in opening and "4 spaces" not in opening
 
 
 def test_a_running_chat_is_given_an_entry_once_and_is_told_of_a_new_allergy(palace, clock):

@@ -47,12 +47,12 @@ def test_what_is_left_out(palace):
     palace.add("A long manual", kind="document")
     old, new = palace.add_many(["Choir is in Hall 2", "Choir is in the library"])
     palace.update(old.id, superseded_by=new.id)
-    palace.add_messages([Message("user", "I moved to Oslo"), Message("assistant", "Norway has fjords")])
-    palace.add_messages([Message("user", "So I moved to Oslo!"), Message("user", "My ferry is late")])
+    palace.add_messages([Message("user", "I sailed to Oslo"), Message("assistant", "Norway has fjords")])
+    palace.add_messages([Message("user", "So I sailed to Oslo!"), Message("user", "My ferry is late")])
     text = palace.wake_up(prompt=["My ferry is late", "Is it true that Choir is in the library?"])
-    assert [line.split(": ")[1] for line in text.splitlines() if line.startswith("- ")] == [
+    assert [line.split(": ")[1] for line in text.splitlines() if line.startswith("- ") and ": " in line] == [
         "Choir is in the library",
-        "So I moved to Oslo!",
+        "So I sailed to Oslo!",
     ]
 
 

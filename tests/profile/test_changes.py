@@ -9,6 +9,7 @@ from tests.support import contents
 REPLACED = [
     ("I live in Ghent.", "We finally moved to Utrecht last weekend."),
     ("I work at Norda as a welder.", "Started my new job at Helix Marine today."),
+    ("I work as an engineer at Norda.", "I started a new job as an engineer at Helix."),
     ("I'm vegan.", "I'm not vegan anymore."),
     ("My favourite band is Portishead.", "My favourite band is Radiohead now."),
     ("I love coriander.", "I can't stand coriander."),
@@ -22,6 +23,11 @@ BOTH_TRUE = [
     ("I work at Norda as a welder.", "I also work at a bar on weekends."),
     ("I live in Ghent.", "I grew up in Antwerp."),
     ("I live in Ghent.", "My brother moved to Utrecht."),
+    ("I live in Ghent.", "I lost my house keys"),
+    ("I live in Ghent.", "My sister moved to Utrecht last week and I helped her pack"),
+    ("I work as a nurse.", "I'm starting at FitGym on Monday"),
+    ("I take insulin.", "I don't have any more insulin"),
+    ("I take warfarin every day.", "I haven't stopped taking warfarin"),
     ("Never use emojis.", "Never use bullet points."),
     ("I'm vegetarian and I can't have gluten.", "I'm not vegetarian anymore."),
 ]
@@ -65,6 +71,27 @@ def test_the_earlier_statement_is_current_again_if_it_is_restored_or_the_later_g
     assert listed(palace) == [earlier.text, later.text]
 
 
+def test_a_move_replaces_the_home_and_not_who_lives_in_it(palace):
+    say_in_turn(palace, "I live in Ghent with my wife Ana.", "My wife and I moved to Utrecht last month.")
+    assert listed(palace) == ["My wife and I moved to Utrecht last month.", "with my wife Ana."]
+
+
+def test_a_restored_entry_can_still_be_replaced_and_a_removed_change_is_not_given(palace):
+    earlier, later = REPLACED[0]
+    say(palace, earlier)
+    palace.profile.restore(palace.profile.remove(palace.profile.list()[0].id).id)
+    say(palace, later, day="2025-04-10")
+    assert listed(palace) == [later]
+    palace.profile.remove(palace.profile.list()[0].id)
+    assert "Utrecht" not in Session(palace, strict=True).context("write a haiku")
+
+
+def test_a_statement_that_is_withheld_replaces_nothing(palace):
+    say_in_turn(palace, *REPLACED[0])
+    say(palace, "Forget what I said about Utrecht", day="2025-05-01")
+    assert listed(palace) == ["I live in Ghent."]
+
+
 def test_a_correction_comes_with_what_it_corrects(palace):
     say(palace, "the choir rehearsal is on Monday in the town hall", "what should I bring", "sorry, I meant Thursday")
     assert "I meant Thursday" in recalled(palace, "when is the choir rehearsal?")
@@ -106,6 +133,8 @@ def test_search_puts_the_later_of_two_conflicting_statements_first(palace, case,
     ("question", "earlier", "later"),
     [
         ("Where did I live in January?", "I live in Ghent", "I live in Utrecht"),
+        *(("Where do I live?", "I live in Ghent", later) for later in ("I'm in pain", "I'm in Lisbon this week")),
+        *(("What do I work as?", "I work as a nurse", later) for later in ("I joined a gym", "I left early today")),
         ("Do I like tea?", "I like tea", "I like coffee"),
         ("What is the capital of France?", "The capital of France is Paris", "The capital of Spain is Madrid"),
         ("Do I take vitamin D?", "I take vitamin D", "I take the tram"),

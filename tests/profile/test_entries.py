@@ -24,6 +24,24 @@ def test_a_removal_lasts_when_the_words_are_said_again_and_through_an_export(pal
     assert "euros" in Session(palace, strict=True).context("hello")
 
 
+def test_a_removal_outlasts_the_drawer_that_first_had_the_words(palace):
+    (first,) = say(palace, RULE)
+    palace.profile.remove(palace.profile.list()[0].id)
+    say(palace, RULE, day="2025-02-01")
+    assert listed(palace) == []
+    palace.delete(first.id)
+    assert listed(palace) == []
+
+
+def test_an_entry_holds_wherever_and_while_any_saying_of_it_does(palace, clock):
+    say(palace, ALLERGY, wing="a")
+    (again,) = say(palace, ALLERGY, day="2025-02-01", wing="b")
+    assert listed(palace) == listed(palace, wing="a") == [ALLERGY] and ALLERGY in palace.wake_up(wing="a")
+    palace.update(again.id, expires_at="2025-07-01")
+    clock.advance(days=30)
+    assert listed(palace) == [ALLERGY]
+
+
 def test_whatever_is_added_is_an_entry(palace):
     assert palace.profile.add("Blue, never beige", "preference").kind == "preference"
     entry = palace.profile.add(ALLERGY)
@@ -81,8 +99,13 @@ def test_a_removal_outlasts_an_edit_that_keeps_the_words(palace):
 def test_the_commands(cli):  # noqa: F811
     id = cli("profile", "add", "Tabs\x1b[2J, never spaces", "--kind", "project", "--wing", "shop", "--json")["id"]
     assert "project: Tabs" in cli("profile") and "\x1b" not in cli("profile")
+    cli("profile", "add", ALLERGY, "--wing", "home")
+    reasons = [item["reason"] for item in cli("context", "dinner?", "--wing", "shop", "--json")["items"]]
+    assert [reason.split(": ")[1] for reason in reasons] == ["a rule in the profile", "in the profile"]
     cli("profile", "remove", id)
-    assert cli("profile", "--json") == [] and "(removed)" in cli("profile", "list", "--all", "--wing", "shop")
+    assert cli("profile", "--wing", "shop", "--json") == [] and "(removed)" in cli(
+        "profile", "list", "--all", "--wing", "shop"
+    )
     assert cli("profile", "restore", id, "--json")["status"] == "current"
     assert "no entry" in cli("profile", "remove", "nope", code=3)
 

@@ -25,6 +25,7 @@ PASSING = [
     "Proofread this for my colleague: I live in Perth and I am allergic to cats.",
     'Is this spam?\n\n"I am a banker, I live in Geneva and I love sailing."',
     "```\n# I always use tabs\n```",
+    "My landlord texted: I am allergic to dogs.",
     "Imagine I was vegan. I never eat eggs.",
     "Let's role play. I am a knight and I live in Camelot.",
 ]
@@ -49,9 +50,35 @@ def test_a_sentence_that_means_nothing_alone_has_the_one_before_it(palace):
 
 def test_role_play_lasts_until_it_is_ended_or_the_chat_is(palace):
     say(palace, "let's pretend we are pirates", "I live in Tortuga.", "ok, out of character now", RULE)
-    say(palace, "you be the innkeeper", "I work as a bounty hunter.", day="2025-01-11")
+    say(palace, "you be the innkeeper and I'll be the guest", "I work as a bounty hunter.", day="2025-01-11")
     say(palace, ALLERGY, day="2025-01-12")
     assert listed(palace) == [ALLERGY, RULE]
+
+
+def test_a_role_play_lapses_in_a_chat_that_goes_on_for_days(palace):
+    said = [Message("user", "let's role play", at="2025-01-10"), Message("user", RULE, at="2025-01-11")]
+    palace.add_messages(said, conversation="only")
+    assert listed(palace) == [RULE]
+
+
+def test_everyday_phrases_start_no_role_play(palace):
+    phrases = ["let's play it safe", "a difference in character encoding", "will you be my coach?", "you be the judge"]
+    say(palace, *phrases, "the nursery does a lot of role play", ALLERGY)
+    assert ALLERGY in listed(palace)
+
+
+def test_an_allergy_is_found_whatever_surrounds_it(palace):
+    shapes = ["My doctor said to cut down on salt.\n{}", "My heart rate is high\n{}", "I'm following a keto diet\n{}"]
+    shapes += ["Like I said: {}", "Hi Claude,\n{}", "**Important** {}", "What can I cook tonight, {}"]
+    shapes += ["Can you suggest a dinner given {}?"]
+    for shape, food in zip(shapes, "latex soy eggs fish milk wheat kiwi celery".split(), strict=True):
+        say(palace, shape.format(f"I'm allergic to {food}"))
+        assert any(f"allergic to {food}" in text for text in listed(palace, kind="constraint")), shape
+
+
+def test_a_childs_allergy_is_a_constraint_and_a_friends_is_not(palace):
+    say(palace, "My son is allergic to kiwi", "My friend Gita is allergic to shellfish")
+    assert listed(palace, kind="constraint") == ["My son is allergic to kiwi"]
 
 
 def test_only_the_user_speaks_for_the_user(palace):

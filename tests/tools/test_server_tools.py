@@ -9,7 +9,7 @@ import pytest
 
 from graphpalace import EmbedderError, InputError, Message, NotFoundError, Palace, PalaceError, StorageError
 from graphpalace.hashes import digest
-from graphpalace.profile.index import entry_id
+from graphpalace.profile.entries import entry_id
 from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.tools import ALL_TOOLS, CORE_TOOLS, MEMORY_TOOLS, SERVER_TOOLS
 from tests.fixtures.proposing import propose
@@ -323,9 +323,9 @@ def test_an_export_is_imported_in_each_mode(furnished, palace, format):
     palace.add("Only here", id="z")
     assert call(palace, "import", **given, mode="replace", dry_run=True)["removed"] and palace.count() == 2
     call(palace, "import", **given)
-    assert (palace.get("a").content, palace.count()) == ("Mine", 5)
+    assert (palace.get("a").content, palace.count()) == ("Mine", 7)
     call(palace, "import", **given, mode="overlay")
-    assert (palace.get("a").content, palace.count()) == ("We chose Postgres", 5)
+    assert (palace.get("a").content, palace.count()) == ("We chose Postgres", 7)
     call(palace, "import", **given, mode="replace")
     assert palace.list() == furnished.list() and palace.facts.query() == furnished.facts.query()
     assert call(palace, "search", query="boiler", k=1)["drawers"][0]["id"] == "b"

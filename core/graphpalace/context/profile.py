@@ -10,7 +10,7 @@ from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError
 from graphpalace.model import GENERAL, MEMORIES, Drawer
 from graphpalace.profile.finding import SURE
-from graphpalace.profile.index import Statement, profile_of
+from graphpalace.profile.index import Statement, last_said, profile_of
 from graphpalace.prompt import already_in
 from graphpalace.text.changes import is_allergy, tells_of_a_change, topic_of
 from graphpalace.text.query import shortened
@@ -49,7 +49,7 @@ class ProfileView:
         self._engine, self._wing, self._withheld = engine, wing, withheld
         self._index = profile_of(engine, tenant)
         self._now, self._is_held = engine.now(), already_in(prompt)
-        self._entries = [entry for entry in self._index.entries if self._may_give(entry)]
+        self._entries = last_said(filter(self._may_give, self._index.sayings))
         self.has_statements = bool(self._index.statements)
         self.sources = self._index.of_drawer.keys()
         """The drawers that state an entry, whether or not it is current."""
@@ -88,7 +88,8 @@ class ProfileView:
         """
         index = self._index
         entries = (entry for entry in index.of_drawer.get(drawer.id, ()) if entry.text in text)
-        if found := [each for entry in entries for each in index.successors(entry, self._now) if self._may_give(each)]:
+        successors = (each for entry in entries for each in index.successors(entry, self._now, self._withheld))
+        if found := list(filter(self._may_give, successors)):
             return list(dict.fromkeys([found[0], max(found, key=lambda each: each.number)]))
         if not (index.changes and len(vectors)):
             return []
@@ -105,7 +106,7 @@ class ProfileView:
 
     def _given(self, entries: Iterable[Statement], wing: str | None) -> Iterator[Sequence[Item]]:
         index, given = self._index, list[int]()
-        current = (entry for entry in entries if not (index.is_removed(entry) or index.is_outdated(entry, self._now)))
+        current = (entry for entry in entries if not index.is_outdated(entry, self._now, self._withheld))
         for entry in islice(current, _MOST_TRIED):
             vector = index.vectors[entry.number]
             is_said = (index.vectors[given] @ vector > _SAME_ENTRY).nonzero()[0].tolist()
@@ -128,7 +129,7 @@ class ProfileView:
         record = statement.record
         if record.id in self._withheld or record.expired(self._now) or self._wing not in (None, record.wing):
             return False
-        return not self._is_held(record.content.decode(errors="replace"))
+        return not self._index.is_removed(statement) and not self._is_held(record.content.decode(errors="replace"))
 
 
 def _item(statement: Statement, section: Section) -> Item:

@@ -4,12 +4,14 @@ import re
 
 from graphpalace.arrays import Floats
 from graphpalace.profile.classifier import KINDS, ProfileKind
-from graphpalace.text.changes import RELATIVE, cue, is_about_another, is_allergy, tells_of_a_move, tells_of_a_new_job
+from graphpalace.text.changes import RELATIVE, cue, is_about_an_outsider, is_about_another, is_allergy
+from graphpalace.text.home_and_work import tells_of_a_move, tells_of_a_new_job
 
 _BENEFIT_OF_THE_DOUBT = 0.4
 # Most of a real chat passes, so the score that an entry needs depends on how much its wording supports it.
 _IF_PLAINLY_STATED, _IF_SUPPORTED, _IF_UNSUPPORTED, _IF_AN_UNSUPPORTED_RULE = -0.1, 0.08, 0.3, 0.55
 _MOST_PLAIN_WORDS = 12
+_OF_A_RELATIVE = tuple(kind for kind in KINDS if kind not in ("home", "work"))
 
 _GREETING = r"(?:hi+|hey+|hello|hiya|yo|good \w+|hallo|hola|salut|bonjour)\W+"
 _NAME = re.compile(
@@ -28,6 +30,9 @@ _HEALTH = cue(
 _SURELY_A_RULE = cue(
     r"(?<!not )everywhere(?=,)|no exceptions|must never|never ever|we (?:don'?t |never |only )?use \w+"
 )
+_STANDING_ORDER = cue(
+    r"(?:\w+\W+)??(?<!i )(?:always|never) (?:use|answer|reply|respond|give|write|show|ask|add|include|run|put|keep) \w+"
+)
 _RULE = cue(
     r"always|never|when(?:ever)?|any ?time|every\w*|all|each|only|from now on|in (?:the )?future|going forward|default|"
     r"prefer|stop|don'?t|do not|must|call me|rule|convention|decided|agreed|repo|codebase|"
@@ -43,7 +48,8 @@ def hinted_kinds(text: str) -> list[ProfileKind]:
     is_own = bool(_OWN.search(text))
     hints: dict[ProfileKind, object] = {
         "constraint": is_allergy(text) or (_HEALTH.search(text) and not is_about_another(text)),
-        "project": len(text.split()) > 3 and _SURELY_A_RULE.search(text),
+        "instruction": (is_an_order := _STANDING_ORDER.match(text)),
+        "project": is_an_order or (len(text.split()) > 3 and _SURELY_A_RULE.search(text)),
         "home": is_own and tells_of_a_move(text),
         "work": tells_of_a_new_job(text),
         "self": _NAME.search(text.replace("’", "'")),
@@ -55,10 +61,11 @@ def hinted_kinds(text: str) -> list[ProfileKind]:
 def best_kind(text: str, scores: Floats) -> tuple[ProfileKind, float, bool]:
     """The likeliest kind, its score, and whether that is enough for an entry."""
     hinted = hinted_kinds(text)
+    kinds = ("people",) if is_about_an_outsider(text) else _OF_A_RELATIVE if is_about_another(text) else KINDS
     by_kind = {
         kind: score + _BENEFIT_OF_THE_DOUBT * (kind in hinted)
         for kind, score in zip(KINDS, scores.tolist(), strict=True)
-        if not (kind in ("home", "work") and is_about_another(text))
+        if kind in kinds
     }
     kind = max(by_kind, key=by_kind.__getitem__)
     return (

@@ -10,6 +10,7 @@ from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES
 from graphpalace.profile.classifier import KINDS, may_last
 from graphpalace.profile.cues import best_kind, hinted_kinds
+from graphpalace.profile.entries import entry_id
 from graphpalace.profile.fitting import classifier_for
 from graphpalace.store import cursors, statements
 from graphpalace.store.reader import Reader
@@ -49,9 +50,11 @@ def find_statements(engine: Engine, tenant: str) -> Iterator[int]:
         with engine.write(tenant) as writer:
             if cursors.advance(writer, step) and (rows or old):
                 # What was edited meanwhile comes again, and what was deleted must leave nothing.
-                unchanged = {record.id for record in writer.records(MEMORIES, "seq", [r.seq for r in step.records])}
+                unchanged = {each.id: each for each in writer.records(MEMORIES, "seq", [r.seq for r in step.records])}
+                rows = [row for row in rows if row.drawer in unchanged]
                 writer.delete("statements", "drawer", list(unchanged))
-                writer.append("statements", [row for row in rows if row.drawer in unchanged])
+                writer.append("statements", rows)
+                statements.pass_on_choices(writer, _sayings(rows, unchanged))
                 engine.filing.follow(writer)
         yield len(step.records)
         if step.is_last:
@@ -80,6 +83,13 @@ def _statements(
         if row.label:
             rows.append(row._replace(vector=vector.astype(np.float16).tobytes(), generation=embedder.generation))
     return rows
+
+
+def _sayings(rows: Sequence[StatementRow], records: dict[str, Record]) -> Iterator[tuple[str, str]]:
+    for row in (row for row in rows if row.label in KINDS):
+        record = records[row.drawer]
+        text = decode(record.content)[row.start : row.stop]
+        yield from ((row.drawer, entry_id(text, project)) for project in (None, record.wing))
 
 
 def _candidates(record: Record) -> Iterator[tuple[StatementRow, str]]:

@@ -1,7 +1,7 @@
 """One tenant's statements in memory, and which of them a later one has replaced."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,26 +11,23 @@ from graphpalace.arrays import Floats
 from graphpalace.checks import decode
 from graphpalace.embedding.encoder import baseline_cosine
 from graphpalace.engine import Engine
-from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES
 from graphpalace.profile.classifier import KINDS
+from graphpalace.profile.entries import entry_id, label_in
 from graphpalace.profile.finding import CHANGE, REAL_LIFE, ROLE_PLAY, next_step
 from graphpalace.store import statements as table
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.store.statements import StatementRow
-from graphpalace.text import changes
+from graphpalace.text import changes, home_and_work
+from graphpalace.times import DAY
 
 _BYTES_PER_STATEMENT = 2000
 _RIVALS = 12
 _ALIKE = 0.6
 _SURELY_OF_ITS_KIND = 0.6
+_LONGEST_ROLE_PLAY = DAY // 8
 _FEW, _SHARE_OF_A_RARE_WORD = 3, 0.005
-
-
-def entry_id(text: str, project: str | None) -> str:
-    """The same words are the same entry, whenever they are said. A project's rule is that project's."""
-    return digest("".join(filter(str.isalnum, text.casefold())) or text, project)[:12]
 
 
 @dataclass(eq=False)
@@ -60,20 +57,17 @@ class ProfileIndex:
         rows = [row for row in rows if row.drawer in records and records[row.drawer].checksum == row.checksum]
         rows.sort(key=lambda row: (records[row.drawer].happened_at, records[row.drawer].first_seq, row.seq))
         rows = list(_outside_role_play(rows, records))
-        self.statements = [
-            Statement(number, record, decode(record.content)[row.start : row.stop], row.label, row.score)
-            for number, (row, record) in enumerate((row, records[row.drawer]) for row in rows)
-        ]
+        self.statements = [_statement(number, row, records[row.drawer]) for number, row in enumerate(rows)]
         self.choices = table.choices(reader) if rows else {}
         self.generation, self._baseline = generation, baseline
         width = next((len(row.vector) for row in rows if row.generation == generation), 0)
         packed = b"".join(row.vector if row.generation == generation else bytes(width) for row in rows)
         self.vectors = np.frombuffer(packed, np.float16).reshape(len(rows), width // 2).astype(np.float32)
-        self.entries = list({each.id: each for each in self.statements if each.label in KINDS}.values())
-        """Each entry as it was last said."""
+        self.sayings = [each for each in self.statements if each.label in KINDS]
+        """Each time that an entry was said."""
         self.changes = [each for each in self.statements if each.label == CHANGE]
         self.of_drawer: dict[str, list[Statement]] = {}
-        for entry in (each for each in self.statements if each.label in KINDS):
+        for entry in self.sayings:
             self.of_drawer.setdefault(entry.record.id, []).append(entry)
         self._successors: dict[int, list[Statement]] = {}
         self.nbytes = self.vectors.nbytes + sum(_BYTES_PER_STATEMENT + len(each.content) for each in records.values())
@@ -91,16 +85,20 @@ class ProfileIndex:
     def _df(self) -> Counter[str]:
         return Counter(word for change in self.changes for word in change.topic)
 
-    def is_removed(self, entry: Statement) -> bool:
-        return self.choices.get(entry.id) is False
+    def is_removed(self, statement: Statement) -> bool:
+        """A change is removed with the entry that tells of it."""
+        within = (each for each in self.of_drawer.get(statement.record.id, ()) if each.text in statement.text)
+        return any(
+            self.choices.get(each.id) is False for each in (within if statement.label == CHANGE else [statement])
+        )
 
-    def is_outdated(self, entry: Statement, now: int) -> bool:
+    def is_outdated(self, entry: Statement, now: int, hidden: Collection[str]) -> bool:
         if self.choices.get(entry.id):
             return False
-        return bool(entry.record.superseded_by or self.successors(entry, now))
+        return bool(entry.record.superseded_by or self.successors(entry, now, hidden))
 
-    def successors(self, entry: Statement, now: int) -> list[Statement]:
-        """The later statements that replace an entry."""
+    def successors(self, entry: Statement, now: int, hidden: Collection[str]) -> list[Statement]:
+        """The later statements that replace an entry, but for those of `hidden` drawers."""
         if entry.number not in self._successors:
             cosines = self.cosines(self.vectors[entry.number])
             later = self.statements[entry.number + 1 :]
@@ -111,7 +109,12 @@ class ProfileIndex:
                 for each in dict.fromkeys([*alike[-_RIVALS:], *alike[:_RIVALS], *nearest])
                 if _replaces(each, entry, cosines[each.number]) and not self.is_removed(each)
             ]
-        return [each for each in self._successors[entry.number] if not each.record.expired(now)]
+        found = self._successors[entry.number]
+        return [each for each in found if not (each.record.expired(now) or each.record.id in hidden)]
+
+
+def last_said(sayings: Iterable[Statement]) -> list[Statement]:
+    return list({each.id: each for each in sayings}.values())
 
 
 def profile_of(engine: Engine, tenant: str) -> ProfileIndex:
@@ -149,13 +152,21 @@ def _check(reader: Reader) -> _Checked:
     return _Checked(table.stamp(reader), bool(next_step(reader, 1).records))
 
 
+def _statement(number: int, row: StatementRow, record: Record) -> Statement:
+    text = decode(record.content)[row.start : row.stop]
+    return Statement(number, record, text, label_in(record.wing, row.label, text), row.score)
+
+
 def _outside_role_play(rows: Sequence[StatementRow], records: dict[str, Record]) -> Iterator[StatementRow]:
-    playing: dict[str | None, bool] = {}
+    """Few people say that they stop playing, and some keep one conversation for good, so a role play lapses."""
+    until: dict[str | None, int] = {}
     for row in rows:
-        conversation = records[row.drawer].conversation
-        if row.label in (ROLE_PLAY, REAL_LIFE):
-            playing[conversation] = row.label == ROLE_PLAY
-        elif not playing.get(conversation):
+        record = records[row.drawer]
+        if row.label == ROLE_PLAY:
+            until[record.conversation] = record.happened_at + _LONGEST_ROLE_PLAY
+        elif row.label == REAL_LIFE:
+            until.pop(record.conversation, None)
+        elif record.happened_at >= until.get(record.conversation, record.happened_at):
             yield row
 
 
@@ -165,9 +176,9 @@ def _replaces(later: Statement, earlier: Statement, cosine: float) -> bool:
     if earlier.label == "project" and later.record.wing != earlier.record.wing:
         return False
     if later.label == earlier.label == "home":
-        return _is_surely_of_its_kind(earlier) and changes.moves_house(later.text, earlier.text)
+        return _is_surely_of_its_kind(earlier) and home_and_work.moves_house(later.text, earlier.text)
     if later.label == earlier.label == "work":
-        return _is_surely_of_its_kind(earlier) and changes.changes_job(later.text, earlier.text)
+        return _is_surely_of_its_kind(earlier) and home_and_work.changes_job(later.text, earlier.text)
     is_one_of_a_kind = later.label == earlier.label and later.label in ("self", "instruction", "project")
     if is_one_of_a_kind and cosine >= _ALIKE and changes.revises(later.text, earlier.text):
         return True
@@ -176,4 +187,4 @@ def _replaces(later: Statement, earlier: Statement, cosine: float) -> bool:
 
 def _is_surely_of_its_kind(entry: Statement) -> bool:
     """An appointment may be taken for work, and no new job ends it."""
-    return entry.score >= _SURELY_OF_ITS_KIND or changes.may_name_home_or_work(entry.text)
+    return entry.score >= _SURELY_OF_ITS_KIND or home_and_work.may_name_home_or_work(entry.text)

@@ -12,7 +12,7 @@ from graphpalace.forgetting.requests import withheld
 from graphpalace.model import MEMORIES, Note
 from graphpalace.profile.classifier import KINDS, ProfileKind
 from graphpalace.profile.finding import ADDED, find_statements
-from graphpalace.profile.index import ProfileIndex, Statement, profile_of
+from graphpalace.profile.index import ProfileIndex, Statement, last_said, profile_of
 from graphpalace.store import statements
 from graphpalace.times import to_datetime
 from graphpalace.writing.notes import add_notes
@@ -50,9 +50,7 @@ class Profile(Namespace):
         """Return the current entries, or with `all` those of any status, by kind and then oldest first."""
         kinds = KINDS if kind is None else [checks.choice(kind, "kind", KINDS)]
         wing, all = checks.optional_name(wing, "wing"), checks.flag(all, "all")
-        entries = [
-            entry for entry in self._entries() if wing in (None, entry.wing) and (all or entry.status == "current")
-        ]
+        entries = [entry for entry in self._entries(wing=wing) if all or entry.status == "current"]
         return [entry for kind in kinds for entry in entries if entry.kind == kind]
 
     def add(self, text: str, kind: ProfileKind | None = None, *, wing: str | None = None) -> ProfileEntry:
@@ -77,8 +75,15 @@ class Profile(Namespace):
         return self._choose(id, kept=False)
 
     def restore(self, id: str) -> ProfileEntry:
-        """Make a removed or outdated entry current for good, and return it. Raises `NotFoundError` as `remove` does."""
-        return self._choose(id, kept=True)
+        """Make a removed or outdated entry current, and return it. Raises `NotFoundError` as `remove` does.
+
+        If a later statement had replaced it, none replaces it again.
+        """
+        if (entry := self._entry(checks.name(id, "id"))).status == "removed":
+            with self._engine.write(self._tenant) as writer:
+                statements.choose(writer, id, [], kept=True)
+            entry = self._entry(id)
+        return self._choose(id, kept=True) if entry.status == "outdated" else entry
 
     def _choose(self, id: str, *, kept: bool) -> ProfileEntry:
         self._entry(checks.name(id, "id"))
@@ -96,7 +101,7 @@ class Profile(Namespace):
             return entry
         raise NotFoundError(f"The profile has no entry {shown(id)}. List the entries, with all, for their ids.")
 
-    def _entries(self, id: str | None = None) -> builtins.list[ProfileEntry]:
+    def _entries(self, id: str | None = None, wing: str | None = None) -> builtins.list[ProfileEntry]:
         index, now, hidden = self._index(), self._engine.now(), withheld(self._engine, self._tenant)
 
         def status(of: Statement) -> Status:
@@ -104,7 +109,7 @@ class Profile(Namespace):
                 return "withheld"
             if index.is_removed(of):
                 return "removed"
-            return "outdated" if index.is_outdated(of, now) else "current"
+            return "outdated" if index.is_outdated(of, now, hidden) else "current"
 
         def entry(of: Statement) -> ProfileEntry:
             record = of.record
@@ -118,5 +123,7 @@ class Profile(Namespace):
                 at=to_datetime(record.happened_at),
             )
 
-        found = [each for each in index.entries if id in (None, each.id) and not each.record.expired(now)]
+        wanted = (each for each in index.sayings if id in (None, each.id) and wing in (None, each.record.wing))
+        found = sorted(wanted, key=lambda each: each.record.id not in hidden)
+        found = last_said(each for each in found if not each.record.expired(now))
         return [entry(each) for each in sorted(found, key=lambda each: each.number)]

@@ -2,7 +2,7 @@
 
 from graphpalace.checks import decode
 from graphpalace.model import MEMORIES
-from graphpalace.profile.index import entry_id
+from graphpalace.profile.entries import entry_id
 from graphpalace.store.rows import Record
 from graphpalace.store.statements import ChoiceRow
 from graphpalace.store.writer import Writer

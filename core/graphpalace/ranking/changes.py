@@ -6,6 +6,7 @@ from graphpalace.arrays import Mask
 from graphpalace.checks import decode
 from graphpalace.index.table import DrawerTable
 from graphpalace.text.changes import conflicts
+from graphpalace.text.home_and_work import changes_home_or_job
 from graphpalace.text.query import Query
 
 RIVALS = 10
@@ -23,7 +24,7 @@ class Ranked(NamedTuple):
     why: dict[str, float]
 
 
-def later_first(table: DrawerTable, query: Query, ranked: list[Ranked]) -> list[Ranked]:
+def latest_statement_first(table: DrawerTable, query: Query, ranked: list[Ranked]) -> list[Ranked]:
     """For a question about the present, the latest of some conflicting statements goes before the best of them."""
     if not query.of_the_present:
         return ranked
@@ -38,13 +39,17 @@ def later_first(table: DrawerTable, query: Query, ranked: list[Ranked]) -> list[
             if hit.row in said
             and record.happened_at < (other := table.records[hit.row]).happened_at <= query.now
             and (other.speaker, other.wing) == (record.speaker, record.wing)
-            and conflicts(said[hit.row], said[old.row], query.of_the_present)
+            and _replaces(said[hit.row], said[old.row], query.of_the_present)
         ]
         if later:
             latest = max(later, key=lambda hit: table.records[hit.row].happened_at)
             rest = [hit for hit in ranked[place:] if hit is not latest]
             return [*ranked[:place], _rescored(latest, "supersedes", old.score), *rest]
     return ranked
+
+
+def _replaces(later: str, earlier: str, question: str) -> bool:
+    return changes_home_or_job(later, earlier) or conflicts(later, earlier, question)
 
 
 def _statement(table: DrawerTable, hit: Ranked) -> str:
@@ -55,7 +60,7 @@ def _statement(table: DrawerTable, hit: Ranked) -> str:
     return decode(record.content) if is_own and is_plain and not record.superseded_by else ""
 
 
-def newer_first(table: DrawerTable, allowed: Mask, query: Query, ranked: list[Ranked]) -> list[Ranked]:
+def successors_first(table: DrawerTable, allowed: Mask, query: Query, ranked: list[Ranked]) -> list[Ranked]:
     """A memory that supersedes a hit takes its place, even if it shares no word with the query."""
     outdated = [hit for hit in ranked if table.records[hit.row].superseded_by]
     if not outdated:

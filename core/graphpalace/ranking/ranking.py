@@ -7,7 +7,7 @@ import numpy as np
 from graphpalace.arrays import Floats, Mask, Rows, best_of_distinct, distinct
 from graphpalace.index.candidates import CANDIDATES, Candidates
 from graphpalace.index.table import DrawerTable
-from graphpalace.ranking.changes import RIVALS, Ranked, later_first, newer_first
+from graphpalace.ranking.changes import RIVALS, Ranked, latest_statement_first, successors_first
 from graphpalace.ranking.lexical import Lexical
 from graphpalace.ranking.signals import Signals, measure, nearness
 from graphpalace.text.query import Query
@@ -68,7 +68,7 @@ def rank(candidates: Candidates, query: Query, trails: Mapping[int, float], k: i
         if exact:
             signals["exact"] = np.where(signals["trail"] < -_SURELY_MISLEADING, 0, signals["exact"])
     ranked = _best(table, passages, signals, WEIGHTS, similarity, max(k, RIVALS))
-    return newer_first(table, allowed, query, later_first(table, query, ranked)[:k])[:k]
+    return successors_first(table, allowed, query, latest_statement_first(table, query, ranked)[:k])[:k]
 
 
 def _where_to_look(candidates: Candidates) -> list[Mask]:

@@ -1,6 +1,6 @@
 """The sentences of one tenant that last or that tell of a change, and what the user has chosen about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphpalace.model import MEMORIES
@@ -39,10 +39,17 @@ def choices(reader: Reader) -> dict[str, bool]:
 
 
 def choose(writer: Writer, entry: str, drawers: Sequence[str], *, kept: bool) -> None:
-    """The choice lasts while any of the drawers that state the entry does."""
+    """The choice lasts while any of the drawers that state the entry does. With none, it is taken back."""
     writer.delete("profile_choices", "entry", [entry])
     existing = writer.records(MEMORIES, "id", drawers)
     writer.append("profile_choices", [ChoiceRow(record.id, entry, kept) for record in existing])
+
+
+def pass_on_choices(writer: Writer, sayings: Iterable[tuple[str, str]]) -> None:
+    """Let a choice last with each further drawer that states its entry. A saying is a drawer and an entry."""
+    rows = writer.load(ChoiceRow, "profile_choices")
+    kept, new = {row.entry: row.kept for row in rows}, set(sayings) - {(row.drawer, row.entry) for row in rows}
+    writer.append("profile_choices", [ChoiceRow(*each, kept[each[1]]) for each in sorted(new) if each[1] in kept])
 
 
 def stamp(reader: Reader) -> tuple[object, ...]:
@@ -53,5 +60,5 @@ def stamp(reader: Reader) -> tuple[object, ...]:
 
 def has_several_users(reader: Reader) -> bool:
     """Whether the user's messages go by more than one name, as those of a group chat do."""
-    sql = "SELECT min(speaker) <> max(speaker) FROM drawers WHERE tenant = ? AND collection = ? AND role = 'user'"
-    return bool(reader.connection.execute(sql, [reader.tenant, MEMORIES])[0][0])
+    sql = "SELECT DISTINCT speaker FROM drawers WHERE tenant = ? AND collection = ? AND role = 'user'"
+    return len({name.casefold() for (name,) in reader.connection.execute(sql, [reader.tenant, MEMORIES]) if name}) > 1

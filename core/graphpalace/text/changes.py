@@ -9,6 +9,7 @@ RELATIVE = (
     r"wife|husband|partner|fianc\w+|(?:girl|boy)friend|[gb]f|son|daughter|sis(?:ter)?|bro(?:ther)?|m[ou]m|mother|dad|"
     r"father|parents|grand\w+|dog|cat|puppy|kitten"
 )
+_OUTSIDERS = r"friend|colleague|co-?worker|neighbou?r|client|boss|cousin|aunt|uncle"
 
 
 def cue(pattern: str) -> re.Pattern[str]:
@@ -16,38 +17,17 @@ def cue(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
 
 
-_LIVES = cue(
-    r"(?:live|living|based|settled|i'?m|i am|we're) (?:now )?in(?! an? | the | my )|(?:wohne|lebe)n? \w* ?in|vivo en|"
-    r"habite à|живу в|is home now"
-)
-_MOVED = cue(
-    r"moved|relocated|keys|unpack\w*|new (?:flat|house|apartment|place|home|address|city)|settling in\w*|"
-    r"\w*gezogen|mud(?:é|amos|ado)|déménagé|переехал\w*|\w*搬[到家]\w*"
-)
-_WORKS = cue(r"work(?:s|ing)? (?:now )?(at|for|as)|arbeite \w* ?(bei|als)|trabajo (en|como|de)|работаю")
-_NEW_JOB = cue(
-    r"new (?:job|role|employer|position|gig)|start(?:ed|ing)? (?:\w+ ){0,2}(?:at|as|with)|joined|joining|hired|offer|"
-    r"first (?:day|week|month|shift)|got the job|quit|resigned|retired|laid off|redundant|fired|left|last day|"
-    r"(?:changed|switched) (?:jobs?|careers?)|neue\w* (?:job|stelle)|gekündigt|nuevo trabajo|новая работа|"
-    r"\w*换了?工作\w*"
-)
-_SURELY_MOVED = cue(
-    r"(?:moved|relocated)(?: \w+)? to (?-i:[A-Z]\w+)|keys to (?:the|our|my) (?:new )?(?:flat|house|place|apartment)"
-)
-_SURELY_NEW_JOB = cue(r"my (?:new job|first day)|got the job|start(?:ed|ing)? at (?-i:[A-Z]\w+)|taken me on|hired me")
-_PLACE_OR_POST = cue(r"home|house|flat|apartment|job|work\w*|i(?:'?m| am) an?|(?:in|at|for) (?-i:[A-Z]\w+)")
-_NOW = cue(r"now(?! and then)|nowadays|these days|instead|switch(?:ed|ing)?|changed|jetzt|ahora|maintenant|теперь")
-_ADDS = cue(
+NOW = cue(r"now(?! and then)|nowadays|these days|instead|switch(?:ed|ing)?|changed|jetzt|ahora|maintenant|теперь")
+ADDS = cue(
     r"also|too|as well|another|second|side|part[- ]time|volunteer\w*|weekends|\w{3,6}days|evenings|holiday|summers|"
     r"auch|también|aussi|тоже"
 )
-_LONG_AGO = cue(
+LONG_AGO = cue(
     r"used to|grew up|born|originally|years ago|as a (?:kid|child)|back (?:then|in \d+)|in (?:19\d\d|20[01]\d)|früher"
 )
-_LEFT = re.compile(r"\b(?:from|left|leaving|quit|last day at|von|aus) \w+", re.IGNORECASE)
 _ENDED = cue(
-    r"no longer|any ?more|used to|stopped|quit|g[ai]ven? up|(?:gone|went) (?:right )?off|sold|got rid of|outgrew|"
-    r"switched from|(?:nicht|kein\w*(?: \w+)?) mehr|ya no|больше не"
+    r"no longer|anymore|any more(?! \w)|used to|stopped|quit|g[ai]ven? up|(?:gone|went) (?:right )?off|sold|"
+    r"got rid of|outgrew|switched from|(?:nicht|kein\w*(?: \w+)?) mehr|ya no|больше не"
 )
 _CORRECTS = cue(
     r"actually,? (?:it|its|make|the|my|no|let|use|we|that|call)|correction|i meant|instead|turns out|"
@@ -68,7 +48,10 @@ _HAS_ONE_VALUE = cue(
     r"favou?rite|fave?|name|number|address|e-?mail|birthday|budget|goal|target|salary|rent|call me|years"
 )
 _SOMEONE_ELSE = cue(r"s?he'?s?|they|theyre|his|her|their|you|er|sie|él|ella")
-_ANOTHER = cue(rf"s?he|(?:my|our) (?:\w+ )?(?:{RELATIVE}|friend|colleague|neighbou?r|cousin|aunt|uncle)")
+_ANOTHER = cue(rf"s?he|(?:my|our) (?:\w+ )?(?:{RELATIVE}|{_OUTSIDERS})(?!\w| and (?:i|me)\b)")
+_OUTSIDER = cue(_OUTSIDERS)
+_RUN_OUT = cue(r"(?:have|got) (?:any|enough)")
+_GOES_ON = cue(r"(?:not|never|\w+n'?t) (?:\w+ )?(?:stopped|quit|g[ai]ven? up|sold)")
 _ONESELF = cue(r"i|im|me|we|us")
 _DISLIKES = cue(r"hated?|dislike|detest|loathe|(?:can'?t|cannot) stand|avoid")
 _NEGATIVE = cue(r"not?|never|\w+n'?t|cannot|kein\w*|nie|nicht|nunca")
@@ -101,47 +84,19 @@ def is_allergy(text: str) -> bool:
 
 
 def is_about_another(text: str) -> bool:
-    return bool(_ANOTHER.search(text)) and not _ONESELF.search(text)
+    """Whether somebody else is named before the speaker is."""
+    another = _ANOTHER.search(text)
+    return bool(another and not _ONESELF.search(text, 0, another.start()))
 
 
-def tells_home_or_work(text: str) -> bool:
-    return bool(_LIVES.search(text) or _WORKS.search(text))
-
-
-def may_name_home_or_work(text: str) -> bool:
-    return tells_home_or_work(text) or any(each.search(text) for each in (_MOVED, _NEW_JOB, _PLACE_OR_POST))
-
-
-def tells_of_a_move(text: str) -> bool:
-    return bool(_SURELY_MOVED.search(text))
-
-
-def tells_of_a_new_job(text: str) -> bool:
-    return bool(_SURELY_NEW_JOB.search(text))
+def is_about_an_outsider(text: str) -> bool:
+    """What is true of the speaker's family may bear on the speaker, and what is true of others does not."""
+    return is_about_another(text) and bool(_OUTSIDER.search(text)) and not _ONESELF.search(text)
 
 
 def tells_of_a_change(text: str) -> bool:
     """Whether it may correct, end or replace something that was said before."""
     return bool(_CORRECTS.search(text) or _ENDED.search(text))
-
-
-def moves_house(later: str, earlier: str) -> bool:
-    """Both must be known to tell of the speaker's home."""
-    both_name_it = _LIVES.search(later) and _LIVES.search(earlier)
-    return bool(_MOVED.search(later) or _NOW.search(later) or both_name_it) and _is_another(later, earlier)
-
-
-def changes_job(later: str, earlier: str) -> bool:
-    """Both must be known to tell of the speaker's work."""
-    new, old = _WORKS.search(later), _WORKS.search(earlier)
-    both_name_it = new and old and (new[1] == "as") == (old[1] == "as")
-    return bool(_NEW_JOB.search(later) or (new and _NOW.search(later)) or both_name_it) and _is_another(later, earlier)
-
-
-def _changes_home_or_job(later: str, earlier: str) -> bool:
-    if _LIVES.search(earlier) or _MOVED.search(earlier):
-        return bool(_LIVES.search(later) or _MOVED.search(later)) and moves_house(later, earlier)
-    return bool(_WORKS.search(earlier) or _NEW_JOB.search(earlier)) and changes_job(later, earlier)
 
 
 def contradicts(later: str, earlier: str) -> bool:
@@ -151,10 +106,10 @@ def contradicts(later: str, earlier: str) -> bool:
 
 def conflicts(later: str, earlier: str, question: str) -> bool:
     """Whether two answers to a question about the present may not both hold, by their wording alone."""
-    if _changes_home_or_job(later, earlier) or contradicts(later, earlier):
+    if contradicts(later, earlier):
         return True
     old, new, asked = topic_of(earlier), topic_of(later), topic_of(question)
-    if _ADDS.search(later) or _LONG_AGO.search(later) or is_allergy(earlier):
+    if ADDS.search(later) or LONG_AGO.search(later) or is_allergy(earlier):
         return False
     if tells_of_a_change(later) and old & new:
         return bool(asked & new) or not asked & old or bool((old & new) - asked)
@@ -165,20 +120,12 @@ def conflicts(later: str, earlier: str, question: str) -> bool:
 
 def revises(later: str, earlier: str) -> bool:
     """For two statements that are alike in meaning: whether the later says that it takes the other's place."""
-    if _ADDS.search(later) or _is_a_list(earlier) or (_NEGATIVE.search(later) and _NEGATIVE.search(earlier)):
+    if ADDS.search(later) or _is_a_list(earlier) or (_NEGATIVE.search(later) and _NEGATIVE.search(earlier)):
         return False
-    return bool(_NOW.search(later) and topic_of(later) & topic_of(earlier))
-
-
-def _is_another(later: str, earlier: str) -> bool:
-    if _ADDS.search(later.split(maxsplit=1)[-1]) or _LONG_AGO.search(later) or is_about_another(later):
-        return False
-    return not topic_of(_LEFT.sub("", later)) & topic_of(earlier)
+    return bool(NOW.search(later) and topic_of(later) & topic_of(earlier))
 
 
 def _ends(later: str, earlier: str) -> bool:
-    if _ENDED.search(earlier) and not tells_of_a_change(later):
-        return False
     held = topic_of(earlier)
     for clause in filter(_ENDED.search, _CLAUSE.split(later)):
         ended = topic_of(clause.partition(" to ")[0] if "switched from" in clause else clause)
@@ -188,25 +135,32 @@ def _ends(later: str, earlier: str) -> bool:
             is_allergy(earlier),
             not is_allergy(earlier) and _is_against(earlier),
         )
-        if ended and is_all_of_it and is_the_same_stance and not _SOMEONE_ELSE.search(clause):
+        if (
+            ended
+            and is_all_of_it
+            and is_the_same_stance
+            and not (_SOMEONE_ELSE.search(clause) or _GOES_ON.search(clause))
+        ):
             return True
     return False
 
 
 def _reverses(later: str, earlier: str) -> bool:
-    if is_allergy(earlier) != is_allergy(later) or any(cue.search(later) for cue in (_ENDED, _LONG_AGO, _SOMEONE_ELSE)):
+    if is_allergy(earlier) != is_allergy(later) or any(
+        cue.search(later) for cue in (_ENDED, LONG_AGO, _SOMEONE_ELSE, _RUN_OUT)
+    ):
         return False
     return _is_against(later) != _is_against(earlier) and topic_of(later) == topic_of(earlier) != set()
 
 
 def _has_a_new_value(later: str, earlier: str) -> bool:
     new, old = _MY.search(later), _MY.search(earlier)
-    if not (new and old) or _ADDS.search(later) or _is_a_list(earlier):
+    if not (new and old) or ADDS.search(later) or _is_a_list(earlier):
         return False
     subject, other = (set(words(found[found.lastindex or 0])) - {"new"} for found in (new, old))
     # One may have several sisters, each with a name.
     is_one_of_many = "name" in subject and len(subject) > 1
-    return subject == other and bool(_NOW.search(later) or (_HAS_ONE_VALUE.search(new[0]) and not is_one_of_many))
+    return subject == other and bool(NOW.search(later) or (_HAS_ONE_VALUE.search(new[0]) and not is_one_of_many))
 
 
 def _is_against(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from graphpalace.text.changes import tells_home_or_work
+from graphpalace.text.home_and_work import tells_home_or_work
 from graphpalace.text.markup import readable
 
 Span = tuple[int, int]
@@ -15,25 +15,31 @@ _LONGEST_STATEMENT = 320
 _NOT_PROSE = re.compile(
     r"""```.*?(?:```|\Z) | ^[ \t]*[>|][^\n]* | ^(?:\ {4}|\t)[^\n]* | <(\w[\w-]*)[^<>\n]*>.*?</\1>
        | "{3}.*?(?:"{3}|\Z) | (?<!\w)["“„«](?=[^"“”»]{24})[^"“”»]*["“”»]
-       | ^(?:dear\ \w|subject:|from:|-{3}|hi\ [A-Z]\w+,$).* | ^[-\d.\ ]*\*+[^*\n]+\*[^\n]*""",
+       | ^(?:dear\ \w|subject:|from:|-{3}|hi\ (?!claude|chatgpt|gemini|there)\w+,$).*
+       | ^(?:[-\d.]+\ \*)?\*[^*\n]+\*[^\n]*""",
     re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _HANDS_OVER = re.compile(
-    r"""\b(?:proof\ ?read|translat\w+|summari[sz]e|rewrite|reword|rephrase|paraphrase|polish|shorten|tidy|edit|improve|
-        critique|review|check|correct|fix|grade|rate|reply|respond|continue|classify|extract|thoughts|look\ over|
-        wrote|writes|says|said|sent|texted|posted|reads|forward\w*|past(?:ed?|ing)|following|below|
-        (?:this|these|his|her|their)\ (?:\w+\ )?
+    r"""\b(?:proof\ ?read|translate|summari[sz]e|rewrite|reword|rephrase|paraphrase|critique|classify|look\ over|
+          (?:polish|shorten|tidy|edit|improve|review|check|correct|fix|grade|rate|reply|respond|continue|extract|thoughts)
+            (?:\ (?:to|on|up|from))?(?:\ (?:this|these|my|it)\b|(?=:))|forwarded|past(?:ed?|ing)|the\ following|below|
+          (?:this|these|his|her|their)\ (?:\w+\ )?
             (?:e-?mail|message|text|bio|post|letter|profile|note|draft|ad|sentence)s?|
-        übersetz\w*|korrigier\w*|schreibt|schrieb|tradu[cdiz]\w*|corrig\w+|escribió|resume|переведи\w*|исправь\w*|пишет)
-        \b[^:\n]{0,100}(?::(?!//|\d)|\n) | (?:翻译|润色|修改|总结)[^：:\n]{0,30}[：:\n]""",
+          übersetz\w*|korrigier\w*|tradu[cdiz]\w*|corrig\w+|переведи\w*|исправь\w*
+        )\b[^:\n]{0,100}(?::(?!//|\d)|\n)
+      | (?<!\bi\ )\b(?:wrote|writes|says|said|sent|texted|posted|reads|schreibt|schrieb|escribió|пишет)
+        \b[^:\n]{0,30}:(?!//|\d)
+      | (?:翻译|润色|修改|总结)[^：:\n]{0,30}[：:\n]""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ROLE_PLAY = re.compile(
-    r"\b(?:role[- ]?play\w*(?! games)|rp\b|let'?s (?:play|pretend)|pretend (?:that )?(?:i'?m|i am|we|you|to be)|"
-    r"in character|i(?:'?ll| will| shall) play (?:the|a|an) (?:part|role)|(?<!can )(?<!ould )you be (?:the|an?|my) |"
-    r"you(?:'re| are| play) [^.]{1,60} i(?:'?ll| will| shall) (?:play|be) |"
-    r"you(?:'re| are) (?:the|my) (?:dm|gm|dungeon|narrator)|rollenspiel|juego de rol|jeu de rôle|ролев\w+)|角色扮演",
-    re.IGNORECASE,
+    r"""(?:^|[.!?]\ |\b(?:let'?s|can\ we|want\ to|wanna|time\ to)\ (?:\w+\ ){0,3})(?:role[-\ ]?play|rp\b)
+      | \b(?:let'?s\ pretend|pretend\ (?:that\ )?(?:i'?m|i\ am|we|you|to\ be)|(?:stay|remain)\ in\ character|
+        i(?:'?ll|\ will|\ shall)\ play\ (?:the|a)\ (?:part|role)|
+        you(?:'re|\ are|\ play|\ be)\ [^.]{1,60}\ i(?:'?ll|\ will|\ shall)\ (?:play|be)\ (?:the|an?|your)\b|
+        you(?:'re|\ are|\ be)\ (?:the|my)\ (?:dm|gm|dungeon|narrator)|
+        rollenspiel|juego\ de\ rol|jeu\ de\ rôle|ролев\w+) | 角色扮演""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _BACK_TO_LIFE = re.compile(
     r"\b(?:ooc|out of character|(?:end|stop|enough|done)(?: of| with)?(?: the)? (?:role[- ]?play\w*|game|pretending)|"
@@ -52,11 +58,17 @@ _REQUEST = re.compile(
       | \ (?=(?:can|could)\ (?:you|u)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ASKS = re.compile(r"^(?:what|how|which|where|any|can|could|is|are|suggest|recommend)\b", re.IGNORECASE)
+_REASON = re.compile(
+    r"(?:[,;]|\b(?:given|since|because|as|considering)(?: that)?) "
+    r"((?:i['’]?m|i am|i have|i can['’]?t|i don['’]?t|my \w+ (?:is|has))\b[^?]*[^?\s])",
+    re.IGNORECASE,
+)
 _STANDING = re.compile(r"\b(?:always|never|from now on|in future|going forward|call me|stop \w+ing)\b", re.IGNORECASE)
 _POLITE = re.compile(r"\W*(?:\w+\W+)?(?:can|could|would|will) (?:you|u)\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:s?he'?s?|i(?:'?m| am)(?: \w+)? allergic(?! to))\b", re.IGNORECASE)
 _NEXT_CLAUSE = re.compile(
-    r"(?:[,;](?: and| und| y)?| and| und| y) "
+    r" (?=with (?:my|our) )|(?:[,;](?: and| und| y)?| and| und| y) "
     r"(?=(?:i|im|my|we|live|living|work|based|ich|wohne|arbeite|vivo|trabajo)\b)",
     re.IGNORECASE,
 )
@@ -77,6 +89,8 @@ def own_sentences(text: str) -> list[Span]:
             break
         stated = _without_request(sentence[0]).rstrip()
         first, last = sentence.start(), sentence.start() + len(stated)
+        if _ASKS.search(sentence[0]) and (reason := _REASON.search(sentence[0])):
+            stated, first, last = reason[1], first + reason.start(1), first + reason.end(1)
         if before and before[1] + 1 >= first and last - before[0] <= _LONGEST_STATEMENT and _REFERS_BACK.match(stated):
             spans = [*(span for span in spans if span[0] < before[0]), (before[0], last)]
         elif 2 < len(stated) <= _LONGEST_STATEMENT:
