@@ -148,7 +148,8 @@ def _add_profile(
         )
         add_entries(builder, new, 0, share)
     else:
-        add_entries(builder, entries, _OPENING_ENTRIES // 2 if need.past else _OPENING_ENTRIES, share)
+        tokens = min(_OPENING_ENTRIES, builder.max_tokens // 2)
+        add_entries(builder, entries, tokens // 2 if need.past else tokens, share)
     if not (need.nothing or need.latest):
         least, tokens = _ENTRIES_IN_MID_CHAT if opened else _ENTRIES_FOR_THE_PAST if need.past else _ENTRIES_AT_FIRST
         tokens = min(tokens, builder.max_tokens // 4)
