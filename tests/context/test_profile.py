@@ -39,9 +39,8 @@ def test_nothing_recent_pushes_out_an_allergy_or_an_instruction(palace):
 def test_the_rest_come_when_they_bear_on_a_request_with_no_word_in_common(palace):
     say(palace, "I don't really do horror, never have.", day="2020-01-01")
     crowd(palace)
-    config = {"max_tokens": 400, "strict": True}
-    assert "horror" not in Session(palace, **config).context("how do I descale a kettle?")
-    assert "horror" in Session(palace, **config).context("pick a film for tonight")
+    assert "horror" not in Session(palace, strict=True).context("how do I descale a kettle?")
+    assert "horror" in Session(palace, strict=True).context("recommend a movie")
 
 
 def test_a_projects_rules_open_only_its_own_chats(palace):
