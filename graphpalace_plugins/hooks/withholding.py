@@ -19,6 +19,14 @@ def allowed(palace: Palace) -> Allows:
     return allows
 
 
+def is_withheld(palace: Palace, node: str) -> bool:
+    """Whether a node of the graph is an entity that only withheld memories, and the facts from them, speak of."""
+    kind, _, name = node.partition(":")
+    if kind != "entity" or not (withheld := palace.withheld.ids()) or not (entity := palace.entities.get(name)):
+        return False
+    return withheld.issuperset(entity.drawer_ids) and not any(map(allowed(palace), palace.facts.timeline(name)))
+
+
 def search_allowed(palace: Palace, query: str, k: int, **options: Any) -> list[Hit]:
     """`Palace.search`, with the next best in place of what is withheld."""
     hits = palace.search(query, k, **options)

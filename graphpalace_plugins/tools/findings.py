@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from graphpalace import Drawer, Fact, Palace, Theme, WeakLink, readable
 from graphpalace_plugins.hooks.adapting import whole_number
-from graphpalace_plugins.hooks.withholding import Allows, allowed
+from graphpalace_plugins.hooks.withholding import allowed
 from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
 
@@ -26,7 +26,7 @@ def graph_findings(
     found = palace.graph.findings(limit=whole_number(limit, "limit", 1, _MOST), themes=limit)
     allows = allowed(palace)
     result = {
-        "themes": [_theme(theme, allows) for theme in found.themes],
+        "themes": list(map(_theme, found.themes)),
         "isolated_wings": found.isolated_wings[:limit],
         "weak_links": list(map(_weak_link, found.weak_links)),
         "conflicts": [
@@ -41,10 +41,9 @@ def graph_findings(
     return dict(json_safe(result))
 
 
-def _theme(theme: Theme, allows: Allows) -> dict[str, Any]:
+def _theme(theme: Theme) -> dict[str, Any]:
     rooms = [{"wing": wing, "room": room} for wing, room in theme.rooms[:_MOST_QUOTED]]
-    examples = _quoted(list(filter(allows, theme.examples)))
-    return {"label": theme.label, "drawers": theme.drawers, "rooms": rooms, "examples": examples}
+    return {"label": theme.label, "drawers": theme.drawers, "rooms": rooms, "examples": _quoted(theme.examples)}
 
 
 def _weak_link(link: WeakLink) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.runner import HookRunner
+from graphpalace_plugins.hooks.withholding import is_withheld
 from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
 
@@ -35,7 +36,11 @@ def navigate(
     if path is None:
         return {"found": False}
     unnamed = {f"drawer:{id}": {"name": "(withheld)"} for id in palace.withheld.ids()}
-    steps = [asdict(step) | unnamed.get(step.node, {}) for step in path.steps[:_MOST_RESULTS]]
+    shown = path.steps[:_MOST_RESULTS]
+    unnamed |= {
+        step.node: {"node": "(withheld)", "name": "(withheld)"} for step in shown if is_withheld(palace, step.node)
+    }
+    steps = [asdict(step) | unnamed.get(step.node, {}) for step in shown]
     return _rounded({"found": True, "cost": path.cost, "length": len(path.steps), "steps": steps})
 
 
@@ -89,13 +94,16 @@ def pheromone_deposit(
 def hot_paths(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
     """List the edges of long-term memory that have led to the most success."""
     whole_number(k, "k", 1, _MOST_RESULTS)
-    return _rounded({"edges": [asdict(trail) for trail in palace.trails.hot_paths(k, wing=wing)]})
+    trails = palace.trails.hot_paths(k, wing=wing)
+    shown = [one for one in trails if not (is_withheld(palace, one.source) or is_withheld(palace, one.target))]
+    return _rounded({"edges": list(map(asdict, shown))})
 
 
 def cold_spots(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
     """List the parts of long-term memory that have been used the least."""
     whole_number(k, "k", 1, _MOST_RESULTS)
-    return _rounded({"nodes": [asdict(spot) for spot in palace.trails.cold_spots(k, wing=wing)]})
+    spots = palace.trails.cold_spots(k, wing=wing)
+    return _rounded({"nodes": [asdict(spot) for spot in spots if not is_withheld(palace, spot.node)]})
 
 
 def decay_now(palace: Palace) -> dict[str, Any]:

@@ -51,8 +51,7 @@ def list_proposals(
     """
     wanted = page(limit, offset, _MOST_PROPOSALS)
     found = palace.swarm.proposals(kind=kind, status=status, limit=limit + 1, offset=offset)
-    allows = allowed(palace)
-    shown = [_plain(one) for one in found[:limit] if allows(*one.first.evidence, *one.second.evidence)]
+    shown = [_plain(one) for one in found[:limit] if _is_allowed(palace, one)]
     return {"proposals": shown, **more(wanted.stop, offset + len(found))}
 
 
@@ -70,12 +69,21 @@ def apply_proposal(
 
     No memory is deleted. Ask the user if the evidence does not show which side is right.
     """
-    return {"proposal": _plain(palace.swarm.apply(id, keep=keep, retract=retract))}
+    return _decided(palace, palace.swarm.apply(id, keep=keep, retract=retract))
 
 
 def dismiss_proposal(palace: Palace, *, id: _Id) -> dict[str, Any]:
     """Turn down a proposal for tidying long-term memory, so that it is never made again."""
-    return {"proposal": _plain(palace.swarm.dismiss(id))}
+    return _decided(palace, palace.swarm.dismiss(id))
+
+
+def _is_allowed(palace: Palace, proposal: "Proposal") -> bool:
+    return allowed(palace)(*proposal.first.evidence, *proposal.second.evidence)
+
+
+def _decided(palace: Palace, proposal: "Proposal") -> dict[str, Any]:
+    brief = {"id": proposal.id, "status": proposal.status, "withheld": True}
+    return {"proposal": _plain(proposal) if _is_allowed(palace, proposal) else brief}
 
 
 def _plain(proposal: "Proposal") -> dict[str, Any]:

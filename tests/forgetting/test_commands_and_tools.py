@@ -89,6 +89,40 @@ def test_no_tool_shows_what_is_withheld(palace, name):
     assert not shows_it(json.dumps(call(palace, name, **READS[name])))
 
 
+@pytest.mark.parametrize("name", ["graph_findings", "cold_spots", "hot_paths", "navigate", "get_entity"])
+def test_no_tool_names_what_only_withheld_memories_speak_of(palace, name):
+    def result():
+        arguments = {"navigate": {"from_id": secret.id, "to_id": reply.id}, "get_entity": {"name": "Xanth"}}
+        try:
+            return json.dumps(call(palace, name, **arguments.get(name, {}))).lower()
+        except NotFoundError as error:
+            return str(error).lower()
+
+    tell(palace, "2025-06-01", *PIANO)
+    secret, reply = tell(palace, "2025-06-02", "My divorce from Xanthippe is ugly", "A divorce from Xanthippe is hard.")
+    for _ in range(5):
+        palace.trails.deposit([secret.id, "entity:xanthippe", reply.id])
+    assert "xanthippe" in result()
+    tell(palace, "2025-06-03", "forget what I said about my divorce", "Understood.")
+    assert not re.search("xanthippe|divorce", result())
+
+
+def test_an_entity_that_other_memories_speak_of_stays(palace):
+    confide(palace), ask_to_forget(palace), tell(palace, "2025-06-04", "I went sailing with Tom")
+    assert call(palace, "get_entity", name="Tom")["total"] == 1
+
+
+def test_deciding_on_a_proposal_does_not_show_what_is_withheld(palace):
+    secret, _ = confide(palace)
+    palace.facts.add("Tom", "is_unaware_of", "9400", source=secret.id, exclusive=True)
+    palace.facts.add("Tom", "is_unaware_of", "the party", exclusive=True)
+    palace.swarm.dream()
+    (proposal,) = palace.swarm.proposals(kind="conflict")
+    ask_to_forget(palace)
+    result = call(palace, "dismiss_proposal", id=proposal.id)
+    assert result == {"proposal": {"id": proposal.id, "status": "dismissed", "withheld": True}}
+
+
 def test_a_withheld_memory_can_be_deleted_by_its_id_but_not_read(palace):
     secret, _ = confide(palace)
     ask_to_forget(palace)

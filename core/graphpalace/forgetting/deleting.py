@@ -3,6 +3,7 @@
 from graphpalace.engine import Engine
 from graphpalace.forgetting import requests
 from graphpalace.forgetting.finding import Finder
+from graphpalace.forgetting.traces import Secrets
 from graphpalace.forgetting.withheld import drawers_of
 from graphpalace.model import MEMORIES, Drawer
 from graphpalace.text.query import shortened
@@ -20,7 +21,8 @@ def about(engine: Engine, tenant: str, query: str) -> list[Drawer]:
     if asking:
         among_requests = Finder(engine, tenant, embedder, lambda record: record.id in asking)
         found += [record for topic in topics for record in among_requests.about(topic)]
-    return drawers_of(engine, tenant, finder.with_replies(found))
+    ids = finder.with_replies(found)
+    return drawers_of(engine, tenant, ids | finder.repeating(Secrets(found, topics), ids))
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:

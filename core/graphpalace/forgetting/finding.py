@@ -10,11 +10,12 @@ import numpy as np
 
 from graphpalace.embedding.encoder import LoadedEmbedder, Vectors
 from graphpalace.engine import Engine
-from graphpalace.forgetting.traces import answered_by, replies, text_of, traces_of
+from graphpalace.forgetting.traces import SENTENCE_END, Secrets, answered_by, replies, text_of, traces_of
 from graphpalace.model import MEMORIES
 from graphpalace.search.search import Mode, search
 from graphpalace.selection import Selection
 from graphpalace.store.rows import Record
+from graphpalace.text.changes import is_allergy
 from graphpalace.text.exact import fold, holds
 from graphpalace.text.smalltalk import is_about_oneself, is_acknowledgement
 from graphpalace.text.terms import plain, terms_of
@@ -37,11 +38,11 @@ _MOST_FOLLOWED = 4
 _FOLLOW_UPS = 3
 _MOST_SENTENCES = 6
 _LONGEST_PIECE = 600
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _DETERMINER = re.compile(
     r"(?:my|our|the|that|mein\w*|de[rmn]|die|das|mis?|el|l[ae]s?|mon|ma|mes)(?: whole)? (?=\w)", re.I
 )
 _VAGUE = re.compile(r"(?<=\w) (?:thing|stuff|business|situation|issue|problem|story)s?$", re.I)
+_ANY_ALLERGY = re.compile(r"\b(?:al+erg\w*|severe\w*|serious\w*|mild\w*|reactions?|disease)\b", re.I)
 _ASKS = re.compile(r"\W*(?:how|what|which|where|why|who|is|are|do|does|can|could|should|would)\b[^.!\n]*\W*$", re.I)
 _REFERS_BACK = re.compile(
     r"^\W*(?:and|but|because|since|about|yes|yeah|no)\b|\b(?:it|he|she|they|him|her|them|that)\b", re.I
@@ -77,6 +78,25 @@ class Finder:
         ids = {record.id for record in records}
         chats = {record.conversation: self.chat(record) for record in records if record.conversation}
         return ids.union(*(replies(chat, ids) for chat in chats.values()))
+
+    def repeating(self, secrets: Secrets, hidden: Collection[str]) -> set[str]:
+        """The replies in any chat that tell a secret, whether eligible or not."""
+        found: set[str] = set()
+        for text in secrets.texts:
+            depth = 4 * _DEPTH
+            while True:
+                hits = self._search(_with_spellings(text[:_LONGEST_PIECE]), depth, "terms")
+                its = self.repeating_among(hits, secrets, hidden)
+                if len(hits) < depth or 4 * len(its.union(one.id for one in hits if one.id in hidden)) < depth:
+                    break
+                depth *= 4
+            found |= its
+        return found
+
+    def repeating_among(self, records: Iterable[Record], secrets: Secrets, hidden: Collection[str]) -> set[str]:
+        # A chat is read only for a reply that has the words.
+        likely = (one for one in records if _is_reply(one) and one.id not in hidden and secrets.are_in(one))
+        return {one.id for one in likely if secrets.are_in(one, self.chat(one), hidden)}
 
     def meant_by(self, wish: Wish, request: Record) -> list[Record]:
         """What a wish is about, without the replies."""
@@ -114,7 +134,7 @@ class Finder:
             depth *= 4
         for name in {name for record in found for name in _names_for(topic, text_of(record))}:
             found += [record for record in self._all_with(name) if not _is_reply(record)]
-        return self._with_the_rest(found)
+        return self._with_the_rest([one for one in found if not states_an_allergy(one) or _names(topic, one)])
 
     def _matching(self, topic: str, candidates: list[Record], request: Record | None) -> list[Record]:
         """Best first. A reply that matches speaks for the message that it answers."""
@@ -166,7 +186,7 @@ class Finder:
         if found and wishes(text_of(found[0])):
             return found
         for record in reversed(told[:-1]):
-            if not self._goes_on(found[-1], [record]):
+            if states_an_allergy(record) or not self._goes_on(found[-1], [record]):
                 break
             found.append(record)
         return self._with_the_rest(found)
@@ -183,7 +203,11 @@ class Finder:
                     continue
                 if record.id in kept:
                     follow_ups = _FOLLOW_UPS * _confides(self._excerpt(record))
-                elif thread and self._goes_on(record, thread[-_FOLLOW_UPS:], adjacent=follow_ups > 0):
+                elif (
+                    thread
+                    and not states_an_allergy(record)
+                    and self._goes_on(record, thread[-_FOLLOW_UPS:], adjacent=follow_ups > 0)
+                ):
                     follow_ups -= 1
                 else:
                     follow_ups *= is_acknowledgement(text_of(record))
@@ -195,9 +219,10 @@ class Finder:
         """The memories that say the same thing, in any chat."""
         text = self._excerpt(record)
         own = traces_of(text)
-        spellings = [form for number in own.numbers if len(number) < 10 for form in (number, f"{int(number):,}")]
         found = []
-        for other in filter(self._eligible, self._search(" ".join([text, *spellings]), _DEPTH // 2)):
+        for other in filter(self._eligible, self._search(_with_spellings(text), _DEPTH // 2)):
+            if states_an_allergy(other):
+                continue
             its = traces_of(self._excerpt(other))
             traced = own.numbers & its.numbers or 2 * len(own.words & its.words) > max(len(own.words), 3)
             least = _SAME_THING_IF_TRACED if traced else _SAME_THING
@@ -260,7 +285,7 @@ class Finder:
         if self._embedder is None:
             return 0.0
         whole = self._excerpt(record)
-        sentences = [] if _is_reply(record) else [one for one in _SENTENCE_END.split(whole) if one.count(" ") > 2]
+        sentences = [] if _is_reply(record) else [one for one in SENTENCE_END.split(whole) if one.count(" ") > 2]
         pieces = [piece or " " for piece in (text, whole, *sentences[:_MOST_SENTENCES])]
         if new := [piece for piece in dict.fromkeys(pieces) if piece not in self._vectors]:
             self._vectors |= zip(new, self._embedder.documents(new), strict=True)
@@ -273,6 +298,22 @@ def chat_of(engine: Engine, tenant: str, conversation: str | None) -> list[Recor
     with engine.store.read(tenant) as reader:
         found = reader.records(MEMORIES, "conversation", [conversation]) if conversation else []
     return sorted(found, key=lambda record: record.ordinal or 0)
+
+
+def states_an_allergy(record: Record) -> bool:
+    """Losing one is dangerous, and all are near each other in meaning, so nearness never takes one."""
+    return not _is_reply(record) and is_allergy(text_of(record))
+
+
+def _names(topic: str, allergy: Record) -> bool:
+    """Whether an allergy has the words that set a topic apart, or the topic is allergies as such."""
+    words = traces_of(_ANY_ALLERGY.sub("", _bare(topic))).words
+    return words <= traces_of(text_of(allergy)).words if words else is_allergy(topic)
+
+
+def _with_spellings(text: str) -> str:
+    numbers = sorted(number for number in traces_of(text).numbers if len(number) < 10)
+    return " ".join([text, *(form for number in numbers for form in (number, f"{int(number):,}"))])
 
 
 def _bare(topic: str) -> str:

@@ -9,8 +9,8 @@ from graphpalace.checks import decode
 from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.engine import Engine
 from graphpalace.errors import EmbedderError, StorageError
-from graphpalace.forgetting.finding import Finder, chat_of
-from graphpalace.forgetting.traces import answered_by, replies
+from graphpalace.forgetting.finding import Finder, chat_of, states_an_allergy
+from graphpalace.forgetting.traces import Secrets, answered_by, replies
 from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES
 from graphpalace.store import cursors, forgotten, given
@@ -148,7 +148,9 @@ class _Resolver:
             return []
         # A correction says what holds now, which must not be lost with what it replaces.
         hides_itself = not all(wish.corrects for wish in wished)
-        ids = finder.with_replies([*meant, *_announced(record, finder.chat(record)), *[record] * hides_itself])
+        told = [*meant, *_announced(record, finder.chat(record)), *[record] * hides_itself]
+        ids = finder.with_replies(told)
+        ids |= finder.repeating(_secrets(told, wished), ids)
         request = digest(record.id)
         others = [ForgottenRow(request, id, asks=False) for id in sorted(ids - {record.id})]
         return [ForgottenRow(request, record.id, asks=True, hidden=hides_itself), *others]
@@ -165,10 +167,15 @@ class _Resolver:
             chat = chat_of(self._engine, self._tenant, conversation)
             more |= {record.id for record in _announced(request, chat)} if request else set()
             more |= replies(chat, hidden | more)
+        wished = _wishes_of(request) if request else []
+        finder = Finder(self._engine, self._tenant, None, lambda record: False)
         if request and any(_precedes(record, request) for record in fresh.values()):
-            finder, meant = self._meant(request, _wishes_of(request))
-            more |= finder.with_replies(record for record in meant if record.id in fresh)
-        return more
+            finder, meant = self._meant(request, wished)
+            if older := [record for record in meant if record.id in fresh]:
+                more |= finder.with_replies(older)
+                more |= finder.repeating(_secrets(older, wished), hidden | more)
+        secrets = _secrets([self._records[id] for id in sorted(hidden) if id in self._records], wished)
+        return more | finder.repeating_among(fresh.values(), secrets, hidden | more)
 
     def _meant(self, request: Record, wished: Sequence[Wish]) -> tuple[Finder, list[Record]]:
         self.has_searched = True
@@ -183,7 +190,13 @@ class _Resolver:
     def _found(
         self, request: Record, wished: Sequence[Wish], embedder: LoadedEmbedder | None
     ) -> tuple[Finder, list[Record]]:
-        finder = Finder(self._engine, self._tenant, embedder, lambda record: _precedes(record, request))
+        is_asked = _shows_a_request(request)
+
+        def eligible(record: Record) -> bool:
+            # A reply's promise alone is too little to lose an allergy for.
+            return _precedes(record, request) and (is_asked or not states_an_allergy(record))
+
+        finder = Finder(self._engine, self._tenant, embedder, eligible)
         return finder, [record for wish in wished for record in finder.meant_by(wish, request)]
 
 
@@ -195,6 +208,13 @@ def _shows_a_request(record: Record) -> bool:
 
 def _wishes_of(request: Record) -> list[Wish]:
     return promised(decode(request.content))
+
+
+def _secrets(hidden: Sequence[Record], wished: Sequence[Wish]) -> Secrets:
+    """None after a correction, since a reply with what holds now has much the same words."""
+    if any(wish.corrects for wish in wished):
+        return Secrets([], [])
+    return Secrets(hidden, [wish.topic for wish in wished if wish.topic])
 
 
 def _precedes(record: Record, request: Record) -> bool:

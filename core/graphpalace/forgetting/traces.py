@@ -1,7 +1,7 @@
 """How one message shows that it repeats another, by words alone."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from graphpalace.checks import decode
@@ -9,11 +9,19 @@ from graphpalace.store.rows import Record
 from graphpalace.text import terms
 from graphpalace.text.keywords import telling
 from graphpalace.text.markup import readable
+from graphpalace.text.smalltalk import is_about_oneself
+from graphpalace.text.wishes import wishes
 
 _NUMBER = re.compile(r"\d{1,3}(?:[,. ]\d{3})+(?!\d)|\d{1,3}(?:\.\d)?k\b|\d+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]{2,}")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_OF_THE_USER = re.compile(
+    r"\byour\b|(?<!if )\byou\b(?!['’](?:ll|d)| (?:can|could|should|might|may|must|will|would|need|want)\b)", re.I
+)
 _SHARE_THAT_REPEATS = 0.3
+_MOST_SECRETS = 32
+"""Bounds what a turn costs. With many more, any reply would seem to repeat one."""
 
 
 class Traces(NamedTuple):
@@ -68,7 +76,43 @@ def replies(chat: Sequence[Record], hidden: Collection[str]) -> set[str]:
     return found
 
 
+class Secrets:
+    """What the user has confided in some hidden messages, to be known again in the replies of other chats."""
+
+    def __init__(self, hidden: Iterable[Record], topics: Sequence[str]) -> None:
+        own = sorted((one for one in hidden if one.role in ("user", None)), key=lambda one: one.happened_at)
+        told = [text for text in map(text_of, own[-_MOST_SECRETS:]) if _is_secret(text)]
+        self.texts = [*topics, *told]
+        self._traces = list(map(traces_of, told))
+        words = frozenset[int]().union(*(one.words for one in self._traces))
+        # Of "my bipolar diagnosis", the word that the user had used before is the one that gives it away.
+        self._traces += [one._replace(words=one.words & words or one.words) for one in map(traces_of, topics)]
+
+    def are_in(self, reply: Record, chat: Sequence[Record] = (), hidden: Collection[str] = ()) -> bool:
+        """Whether a reply tells one, in words that the user has not used openly earlier in its chat."""
+        earlier = (one for one in chat if (one.ordinal or 0) < (reply.ordinal or 0))
+        known = traces_of("\n".join(text_of(one) for one in earlier if one.role == "user" and one.id not in hidden))
+        for sentence in SENTENCE_END.split(text_of(reply)) if self._traces else ():
+            said, is_of_the_user = traces_of(sentence), bool(_OF_THE_USER.search(sentence))
+            for secret in self._traces:
+                shared = (said.words & secret.words) - known.words
+                numbers = (said.numbers & secret.numbers) - known.numbers
+                # Away from its chat, a few words or a round number may be chance.
+                if numbers and (len(shared) > 1 or (is_of_the_user and any(len(one) > 3 for one in numbers))):
+                    return True
+                if is_of_the_user and len(shared) >= _enough(secret):
+                    return True
+        return False
+
+
+def _is_secret(text: str) -> bool:
+    return is_about_oneself(text) and all(wish.target == "this" for wish in wishes(text))
+
+
 def _repeats(reply: Traces, secret: Traces) -> bool:
     shared = reply.words & secret.words
-    enough = max(min(2, len(secret.words)), _SHARE_THAT_REPEATS * len(secret.words), 1)
-    return bool(reply.numbers & secret.numbers or shared & secret.names) or len(shared) >= enough
+    return bool(reply.numbers & secret.numbers or shared & secret.names) or len(shared) >= _enough(secret)
+
+
+def _enough(secret: Traces) -> float:
+    return max(min(2, len(secret.words)), _SHARE_THAT_REPEATS * len(secret.words), 1)

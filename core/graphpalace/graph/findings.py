@@ -7,6 +7,7 @@ from typing import Literal
 
 from graphpalace.engine import Engine
 from graphpalace.facts.facts import Contradiction, Facts
+from graphpalace.forgetting.requests import withheld
 from graphpalace.graph.themes import Theme, main_themes
 from graphpalace.graph.tunnels import Tunnel, Tunnels
 from graphpalace.model import MEMORIES
@@ -42,11 +43,12 @@ class Findings:
 def find(engine: Engine, tenant: str, limit: int, themes: int) -> Findings:
     tunnels = Tunnels(engine, tenant).list()
     conflicts = Facts(engine, tenant).contradictions()
+    hidden = withheld(engine, tenant)
     with engine.indexes.load_all(tenant, MEMORIES) as index:
         table = index.table
         (rows,) = table.allowed(Selection(engine.now())).nonzero()
         sizes = Counter(table.records[row].wing for row in rows.tolist())
-        main = main_themes(table, rows, themes)
+        main = main_themes(table, rows[[table.records[row].id not in hidden for row in rows.tolist()]], themes)
     reached = {wing for tunnel in tunnels for wing in (tunnel.source_wing, tunnel.target_wing)}
     isolated = sizes.keys() - reached if len(sizes) > 1 else set()
     weak = _weak_links(tunnels, sizes)

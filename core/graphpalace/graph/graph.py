@@ -35,7 +35,10 @@ class Graph(Namespace):
         )
 
     def findings(self, *, limit: int = 20, themes: int = 8) -> Findings:
-        """Return the isolated wings, up to `limit` weak links and as many conflicts, and up to `themes` themes."""
+        """Return the isolated wings, up to `limit` weak links and as many conflicts, and up to `themes` themes.
+
+        Withheld memories are in no theme.
+        """
         limit, themes = checks.whole_number(limit, "limit", least=0), checks.whole_number(themes, "themes", least=0)
         return find(self._engine, self._tenant, limit, themes)
 

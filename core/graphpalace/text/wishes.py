@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from graphpalace.text.changes import is_allergy
 from graphpalace.text.orders import PLEASE, Order, may_order, order_in, pattern
 from graphpalace.text.smalltalk import is_acknowledgement
 from graphpalace.text.terms import plain
@@ -80,7 +81,10 @@ _IN_A_TEXT = r"""\b(?:in|from|out of) (?:the|this|that|my|your|our)(?: \w+)? (?:
     |answer|response|review|commit|description|note|application|invit\w+|version|paragraph|intro\w*|log|database)s?\b"""
 _ELSEWHERE = r"\b(?:in|from|on|off|out of) (?:the|this|that|my|your|our) (?!other|future|past)"
 _TO_SOMEONE = r"\bto (?:him|her|them|anyone|anybody|my|the|(?-i:[A-Z])\w+)\b"
-_OF_THE_MODEL = r"\b(?:you(?:'re| are| keep| always)|saying|calling|apologi[sz]\w+|disclaimers?)\b"
+_OF_THE_MODEL = r"""\b(?:you(?:'re| are| keep| always| said| told| gave)|saying|calling|apologi[sz]\w+|disclaimers?
+    |suggest\w*|recommend\w*)\b"""
+_REMINDS = r"""(?:^|[.,!?] |\b(?:please|pls|and|so|(?:will|can|do) you) )(?:remember|(?:don'?t|do not|never) forget)\b
+    |\b(?:will|do) you (?:still )?(?:know|recall)\b"""
 _NEVER_MIND = r"(?:about )?(?:it|everything|es|alles|todo|tout)?"
 
 # What it is about
@@ -114,6 +118,7 @@ _PRIVATE = r"""\b(?:(?:(?:that|it|this)(?:'?s| is)|was|too|very)(?: \w+){0,2} (?
     |between (?:us|you and me)|privat|prive|privado|wrong (?:chat|window)|said (?:too|more)|mine to (?:share|tell)
     |(?:should(?:n'?t| not)(?: have|'ve)|didn'?t mean to|wish i hadn'?t)
       \s(?:said|say|told|tell|given|shared?|mention\w*|sen[td]|pasted?))\b"""
+_OF_KEEPING = r"\b(?:(?<!thank )you|your|u|subject|topic|off[- ]limits|secret|private|remembered|(?:talk|speak)\w*)\b"
 _CORRECTS = r"""\b(?:instead|i meant?|make (?:it|that)|use|go(?:ing)? with|switch\w*|changed?|after all|stattdessen|typo
     |(?:it'?s|is|are) (?:actually|now)|actually (?:it|i|we)|en vez|plutot|turns out|i was wrong|fell through
     |(?:it'?s|it is) (?:on|at|in)|no longer|(?:i'?m|we'?re) (?:staying|not \w+ing)
@@ -141,11 +146,17 @@ def promised(text: str) -> list[Wish]:
     if found := wishes(text):
         return found
     own = _own_words(plain(text[:_END]))
-    if _has(_NOT_OWN, own) or _has(_IN_A_TEXT, own) or _has(_OF_THE_MODEL, own):
+    if is_allergy(own) or any(_has(other, own) for other in (_NOT_OWN, _IN_A_TEXT, _OF_THE_MODEL, _REMINDS)):
+        return []
+    # Models make such promises after any complaint, so the message has to bear it out.
+    is_confided = _has(_SAID, own) or _has(_PRIVATE, own)
+    if not (is_confided or may_order(own) or _has(_OF_KEEPING, own)):
         return []
     named = pattern(_NAMED_BESIDE).search(own) or pattern(_ANY_SUBJECT).search(own)
     topic = _named(named)
-    return [Wish("previous") if _is(_POINTS_BACK, topic) else Wish("topic", topic, corrects=_has(_CORRECTS, own))]
+    if not _is(_POINTS_BACK, topic):
+        return [Wish("topic", topic, corrects=_has(_CORRECTS, own))]
+    return [Wish("previous")] if is_confided or _has(r"\b(?:that|this|it)\b", own) else []
 
 
 def _has(source: str, text: str) -> bool:
