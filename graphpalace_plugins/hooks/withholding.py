@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from graphpalace import Drawer, Fact, Hit, Palace
+from graphpalace import Drawer, Fact, Hit, InputError, Palace
 from graphpalace_plugins import _DEFAULT
 
 Allows = Callable[..., bool]
@@ -22,9 +22,22 @@ def allowed(palace: Palace) -> Allows:
 def is_withheld(palace: Palace, node: str) -> bool:
     """Whether a node of the graph is an entity that only withheld memories, and the facts from them, speak of."""
     kind, _, name = node.partition(":")
-    if kind != "entity" or not (withheld := palace.withheld.ids()) or not (entity := palace.entities.get(name)):
+    if kind != "entity" or not (withheld := palace.withheld.ids()):
+        return False
+    try:
+        entity = palace.entities.get(name)
+    except InputError:  # a label need not be a valid name
+        return False
+    if entity is None:
         return False
     return withheld.issuperset(entity.drawer_ids) and not any(map(allowed(palace), palace.facts.timeline(name)))
+
+
+def allowed_label(palace: Palace, label: str) -> str:
+    """A link's label, which may list the entities that its rooms share, without those that are withheld."""
+    names = label.removeprefix("entity: ").split(", ")
+    kept = [name for name in names if not is_withheld(palace, f"entity:{name}")]
+    return label if kept == names else ", ".join(kept)
 
 
 def search_allowed(palace: Palace, query: str, k: int, **options: Any) -> list[Hit]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from graphpalace import Drawer, Fact, Palace, Theme, WeakLink, readable
 from graphpalace_plugins.hooks.adapting import whole_number
-from graphpalace_plugins.hooks.withholding import allowed
+from graphpalace_plugins.hooks.withholding import allowed, allowed_label
 from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
 
@@ -28,7 +28,7 @@ def graph_findings(
     result = {
         "themes": list(map(_theme, found.themes)),
         "isolated_wings": found.isolated_wings[:limit],
-        "weak_links": list(map(_weak_link, found.weak_links)),
+        "weak_links": [_weak_link(palace, link) for link in found.weak_links],
         "conflicts": [
             [_side(pair.first, pair.first_sources), _side(pair.second, pair.second_sources)]
             for pair in found.conflicts
@@ -46,8 +46,8 @@ def _theme(theme: Theme) -> dict[str, Any]:
     return {"label": theme.label, "drawers": theme.drawers, "rooms": rooms, "examples": _quoted(theme.examples)}
 
 
-def _weak_link(link: WeakLink) -> dict[str, Any]:
-    tunnel = asdict(link.tunnel) | {"label": link.tunnel.label[:_MOST_CHARACTERS]}
+def _weak_link(palace: Palace, link: WeakLink) -> dict[str, Any]:
+    tunnel = asdict(link.tunnel) | {"label": allowed_label(palace, link.tunnel.label)[:_MOST_CHARACTERS]}
     return {"tunnel": tunnel, "reason": link.reason, "holds": link.holds[:_MOST]}
 
 

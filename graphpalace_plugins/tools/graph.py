@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.runner import HookRunner
-from graphpalace_plugins.hooks.withholding import is_withheld
+from graphpalace_plugins.hooks.withholding import allowed_label, is_withheld
 from graphpalace_plugins.tools.limits import json_safe
 from graphpalace_plugins.tools.tool import Tool
 
@@ -40,7 +40,7 @@ def navigate(
     unnamed |= {
         step.node: {"node": "(withheld)", "name": "(withheld)"} for step in shown if is_withheld(palace, step.node)
     }
-    steps = [asdict(step) | unnamed.get(step.node, {}) for step in shown]
+    steps = [asdict(step) | {"label": allowed_label(palace, step.label)} | unnamed.get(step.node, {}) for step in shown]
     return _rounded({"found": True, "cost": path.cost, "length": len(path.steps), "steps": steps})
 
 
@@ -96,7 +96,7 @@ def hot_paths(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, An
     whole_number(k, "k", 1, _MOST_RESULTS)
     trails = palace.trails.hot_paths(k, wing=wing)
     shown = [one for one in trails if not (is_withheld(palace, one.source) or is_withheld(palace, one.target))]
-    return _rounded({"edges": list(map(asdict, shown))})
+    return _rounded({"edges": [asdict(one) | {"label": allowed_label(palace, one.label)} for one in shown]})
 
 
 def cold_spots(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:

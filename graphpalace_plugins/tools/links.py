@@ -2,11 +2,12 @@
 
 import reprlib
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any
 
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel, readable
 from graphpalace_plugins.hooks.runner import HookRunner
-from graphpalace_plugins.hooks.withholding import allowed, is_withheld
+from graphpalace_plugins.hooks.withholding import allowed, allowed_label, is_withheld
 from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
 from graphpalace_plugins.tools.tool import Tool
 
@@ -53,7 +54,7 @@ def find_tunnels(
 ) -> dict[str, Any]:
     """List the strongest tunnels, which link related rooms in different wings of long-term memory."""
     wanted = page(_MOST_TUNNELS, offset, _MOST_TUNNELS)
-    return listing("tunnels", wanted, palace.tunnels.list(wing_a, wing_b, room=room), _plain)
+    return listing("tunnels", wanted, palace.tunnels.list(wing_a, wing_b, room=room), partial(_plain, palace))
 
 
 def create_tunnel(
@@ -67,7 +68,9 @@ def create_tunnel(
 ) -> dict[str, Any]:
     """Link two rooms of long-term memory that belong together. Each must hold a memory."""
     label = HookRunner(palace).redact(label)
-    return {"created": _plain(palace.tunnels.add(source_wing, source_room, target_wing, target_room, label=label))}
+    return {
+        "created": _plain(palace, palace.tunnels.add(source_wing, source_room, target_wing, target_room, label=label))
+    }
 
 
 def delete_tunnel(
@@ -79,8 +82,8 @@ def delete_tunnel(
     return {"deleted": True}
 
 
-def _plain(tunnel: Tunnel) -> dict[str, Any]:
-    return asdict(tunnel) | {"label": _clipped(tunnel.label)}
+def _plain(palace: Palace, tunnel: Tunnel) -> dict[str, Any]:
+    return asdict(tunnel) | {"label": _clipped(allowed_label(palace, tunnel.label))}
 
 
 def _mention(drawer: Drawer) -> dict[str, Any]:

@@ -77,6 +77,8 @@ class Tool:
         if missing := [name for name in schema["required"] if name not in given]:
             raise InputError(f"{self.name} needs {missing[0]}. {known[missing[0]]['description']}")
         try:
+            if not self.writes:
+                palace.withheld.ids()  # a request to forget renames rooms only once it has been read
             return self.function(palace, **given)
         except (StorageError, EmbedderError) as error:
             # These name files and hosts. They are for whoever runs the palace, and a caller can mend neither.

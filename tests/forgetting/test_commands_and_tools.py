@@ -89,7 +89,9 @@ def test_no_tool_shows_what_is_withheld(palace, name):
     assert not shows_it(json.dumps(call(palace, name, **READS[name])))
 
 
-@pytest.mark.parametrize("name", ["graph_findings", "cold_spots", "hot_paths", "navigate", "get_entity"])
+@pytest.mark.parametrize(
+    "name", ["graph_findings", "cold_spots", "hot_paths", "navigate", "get_entity", "find_tunnels", "get_taxonomy"]
+)
 def test_no_tool_names_what_only_withheld_memories_speak_of(palace, name):
     def result():
         arguments = {"navigate": {"from_id": secret.id, "to_id": reply.id}, "get_entity": {"name": "Xanth"}}
@@ -100,9 +102,12 @@ def test_no_tool_names_what_only_withheld_memories_speak_of(palace, name):
 
     tell(palace, "2025-06-01", *PIANO)
     secret, reply = tell(palace, "2025-06-02", "My divorce from Xanthippe is ugly", "A divorce from Xanthippe is hard.")
+    tell(
+        palace, "2025-06-02", "Late again, because of my divorce from Xanthippe", "Ask Xanthippe for time.", wing="work"
+    )
     for _ in range(5):
         palace.trails.deposit([secret.id, "entity:xanthippe", reply.id])
-    assert "xanthippe" in result()
+    assert re.search("xanthippe|divorce", result())
     tell(palace, "2025-06-03", "forget what I said about my divorce", "Understood.")
     assert not re.search("xanthippe|divorce", result())
 
