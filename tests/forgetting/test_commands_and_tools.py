@@ -101,7 +101,8 @@ def test_no_tool_names_what_only_withheld_memories_speak_of(palace, name):
             return str(error).lower()
 
     tell(palace, "2025-06-01", *PIANO)
-    secret, reply = tell(palace, "2025-06-02", "My divorce from Xanthippe is ugly", "A divorce from Xanthippe is hard.")
+    told = "It is getting ugly, my divorce from Xanthippe"  # a chat is named for its first words
+    secret, reply = tell(palace, "2025-06-02", told, "A divorce from Xanthippe is hard.")
     tell(
         palace, "2025-06-02", "Late again, because of my divorce from Xanthippe", "Ask Xanthippe for time.", wing="work"
     )
