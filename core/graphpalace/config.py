@@ -26,6 +26,7 @@ class EmbeddingConfig:
     base_url: str = ""
     api_key_variable: str = "OPENAI_API_KEY"
     wait_seconds: float = _number(3.0, 0, 3600)
+    query_seconds: float = _number(3.0, 0.001, 3600)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,14 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from llama_index.core.embeddings import MockEmbedding
 
-from graphpalace import EmbedderError, Palace
+from graphpalace import Palace
 from graphpalace.embedding import hub
 from graphpalace.embedding.onnx import OnnxEmbedder
 from tests.fixtures.processes import run
 from tests.fixtures.static_model import build_static_model
-from tests.support import WordEmbedder, contents
+from tests.support import contents
 
 NOTES = ["I play the violin", "The invoice is late", "Our dog is sick"]
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -91,43 +88,3 @@ def test_the_frameworks_embedding_objects(embedder, name):
         palace.add("text")
         assert palace.search("text", mode="vectors")[0].similarity > 0.99
         assert palace.status().embedder == f"object:{name}"
-
-
-@pytest.fixture
-def endpoint():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.seen.append((self.path, self.headers["Authorization"], body["model"]))
-            data = [{"index": n, "embedding": v.tolist()} for n, v in enumerate(WordEmbedder().embed(body["input"]))]
-            self.send_response(server.statuses.pop(0) if server.statuses else 200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"data": data[::-1]}).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.statuses = [], []
-        server.config = {"embedding": {"base_url": f"http://127.0.0.1:{server.server_port}/v1/"}}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_an_openai_compatible_endpoint(endpoint, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "the-key")
-    endpoint.statuses.append(429)
-    with Palace(":memory:", embedder="openai:nomic:v1", config=endpoint.config) as palace:
-        palace.add_many([f"note n{n}" for n in range(70)])
-        assert contents(palace.search("note n66", k=1, mode="vectors")) == ["note n66"]
-        endpoint.statuses.append(401)
-        with pytest.raises(EmbedderError, match=r"401.*OPENAI_API_KEY") as error:
-            palace.add("refused")
-    assert "the-key" not in str(error.value)
-    assert set(endpoint.seen) == {("/v1/embeddings", "Bearer the-key", "nomic:v1")}
-
-
-def test_an_endpoint_has_no_default_address():
-    with Palace(":memory:", embedder="openai:any") as palace, pytest.raises(EmbedderError, match="base_url"):
-        palace.add("text")

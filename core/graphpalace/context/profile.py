@@ -73,9 +73,9 @@ class ProfileView:
         if not self._entries or not self._engine.encoder.loaded:
             return iter(())
         try:
-            embedder, question = self._engine.encoder.load(), shortened(question)
-            vector = embedder.last_query.get(question)
-            cosines = self._index.cosines(embedder.query(question) if vector is None else vector).tolist()
+            encoder, question = self._engine.encoder, shortened(question)
+            vector = encoder.load().last_query.get(question)
+            cosines = self._index.cosines(encoder.query(question)[1] if vector is None else vector).tolist()
         except EmbedderError:  # search has reported it
             return iter(())
         near = [entry for entry in self._entries if cosines[entry.number] >= least]

@@ -44,6 +44,10 @@ def is_object(name: str) -> bool:
     return name.startswith(_OBJECT)
 
 
+def is_endpoint(name: str) -> bool:
+    return name.startswith("openai:")
+
+
 def model_for(embedder: object, config: EmbeddingConfig) -> Model:
     if isinstance(embedder, str):
         built_in = _built_in(checks.name(embedder, "embedder"), config)

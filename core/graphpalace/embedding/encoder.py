@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace.config import EmbeddingConfig
-from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, Model, is_object, model_for
+from graphpalace.embedding.deadline import Deadline
+from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, Model, is_endpoint, is_object, model_for
 from graphpalace.errors import EmbedderError, EmbedderMismatchError, PalaceError
 from graphpalace.store.rows import EmbedderIdentity
 from graphpalace.store.store import Store
@@ -75,6 +76,7 @@ class Encoder:
     def __init__(self, store: Store, chosen: Model | None, config: EmbeddingConfig) -> None:
         self._store, self._chosen, self._config = store, chosen, config
         self._embedder: LoadedEmbedder | None = None
+        self._deadline = Deadline(config.query_seconds)
         self.identity = store.embedder()
         if chosen and self.identity.probes and chosen.name != self.identity.name:
             raise self._mismatch(chosen)
@@ -133,6 +135,15 @@ class Encoder:
             embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine(identity), {}, {})
             self._embedder = embedder
         return embedder
+
+    def query(self, text: str, *, patient: bool = False) -> tuple[LoadedEmbedder, Vectors]:
+        """A question's vector and its maker. Unless `patient`, an endpoint has only `query_seconds` to give it."""
+
+        def embed() -> tuple[LoadedEmbedder, Vectors]:
+            embedder = self.load()
+            return embedder, embedder.query(text)
+
+        return self._deadline.call(embed) if is_endpoint(self.name) and not patient else embed()
 
     def switch(self, embedder: object) -> None:
         """Make another model the palace's. From that moment the old vectors are never read."""

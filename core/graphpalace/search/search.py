@@ -92,8 +92,8 @@ def _embed(engine: Engine, query: Query, *, required: bool) -> int:
     try:
         if engine.backfill.busy and not engine.encoder.loaded and not required:
             raise EmbedderError("The embedder is still loading.")
-        embedder = engine.encoder.load()
-        query.vector, query.baseline_cosine = embedder.query(query.topic), embedder.baseline_cosine
+        embedder, query.vector = engine.encoder.query(query.topic, patient=required)
+        query.baseline_cosine = embedder.baseline_cosine
     except EmbedderError as error:
         if required or isinstance(error, EmbedderMismatchError):
             raise
