@@ -24,7 +24,7 @@ def run() -> None:
     try:
         from graphpalace_plugins.cli import main
 
-        main(prog_name="graphpalace")
+        main(prog_name="graphpalace", windows_expand_args=False)  # or "$HOME" in a memory would be rewritten
     except KeyboardInterrupt:  # during the imports
         sys.exit(130)
     except SystemExit as ending:

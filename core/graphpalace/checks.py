@@ -109,7 +109,11 @@ def metadata(value: object) -> str:
         return "{}"
     if not isinstance(value, Mapping):
         raise InputError(f"metadata must be a dict, not {shown(value)}.")
-    encoded = json.dumps(json_value(value, "metadata"), separators=(",", ":"))
+    checked = json_value(value, "metadata")
+    try:
+        encoded = json.dumps(checked, separators=(",", ":"))
+    except ValueError as error:
+        raise InputError("metadata holds a number with too many digits for JSON. Store it as a string.") from error
     if len(encoded) > MAX_TEXT_BYTES:
         raise InputError(f"metadata takes {len(encoded):,} bytes as JSON, over the limit of 10 MB. Store less.")
     return encoded

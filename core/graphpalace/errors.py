@@ -31,7 +31,8 @@ class MissingExtraError(PalaceError, ImportError):
     """A feature needs an optional dependency."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the "{extra}" extra. Install it with: pip install "graphpalace[{extra}]"')
+        advice = f'In your clone of GraphPalace, run: pip install ".[{extra}]"'
+        super().__init__(f'{feature} needs the "{extra}" extra, graphpalace[{extra}]. {advice}')
 
 
 _short = reprlib.Repr()

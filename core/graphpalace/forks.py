@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import weakref
 
 
@@ -12,8 +13,9 @@ class ForkAware:
         with _forking:
             _watching.add(self)
 
-    def before_fork(self) -> None:
-        pass
+    def before_fork(self) -> bool:
+        """False means that it is in use, and is to be asked again."""
+        return True
 
     def after_fork_in_parent(self) -> None:
         pass
@@ -22,16 +24,27 @@ class ForkAware:
         pass
 
 
+_SECONDS_BEFORE_RETRY = 0.002
+
 _watching: weakref.WeakSet[ForkAware] = weakref.WeakSet()
 _told: list[ForkAware] = []
 _forking = threading.RLock()
 
 
 def _before() -> None:
+    # Another thread may need two palaces, in either order, so holding one and waiting for the other could deadlock.
+    while not _tell_all():
+        _after_in_parent()
+        time.sleep(_SECONDS_BEFORE_RETRY)
+
+
+def _tell_all() -> bool:
     _forking.acquire()
     for watcher in list(_watching):
-        watcher.before_fork()
+        if not watcher.before_fork():
+            return False
         _told.append(watcher)
+    return True
 
 
 def _after_in_parent() -> None:

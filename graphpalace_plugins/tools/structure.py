@@ -113,8 +113,8 @@ TOOLS = (
     Tool(list_rooms, writes=False),
     Tool(add_wing, writes=True),
     Tool(add_room, writes=True),
-    Tool(rename_room, writes=True),
-    Tool(merge_rooms, writes=True),
-    Tool(undo_merge, writes=True),
+    Tool(rename_room, writes=True, destructive=True),
+    Tool(merge_rooms, writes=True, destructive=True),
+    Tool(undo_merge, writes=True, destructive=True),
     Tool(list_redirects, writes=False),
 )

@@ -5,6 +5,7 @@ import duckdb
 import pytest
 
 from graphpalace import InputError, MissingExtraError
+from graphpalace.store.graph_copy import from_first_word
 
 pytestmark = pytest.mark.contract
 
@@ -111,6 +112,11 @@ def test_only_a_pgq_query_refuses_parameters(query):
     with pytest.raises(InputError, match="takes no parameters"):
         query(f"/* é */ {MATCH} WHERE s = ?", ["Ana"])
     assert query("-- first\nSELECT 'graph_table (' || ? AS t", ["x"]) == [{"t": "graph_table (x"}]
+
+
+@pytest.mark.parametrize("opening", ["", "-- every edge\n", "  -- é\n-- two\n /* three */ "])
+def test_the_text_that_duckdb_gets_opens_with_no_comment(opening):
+    assert from_first_word(f"{opening}{MATCH} -- last") == f"{MATCH} -- last"
 
 
 @needs_pgq

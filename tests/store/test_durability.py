@@ -87,7 +87,7 @@ def test_a_search_of_an_unchanged_palace_needs_no_lease_and_a_stuck_holder_is_na
         try:
             assert holding.wait(60)
             assert contents(palace.search("one")) == ["note one"]
-            with pytest.raises(StorageError, match="lock_timeout_seconds"):
+            with pytest.raises(StorageError, match=f"Process {os.getpid()} .*lock_timeout_seconds"):
                 palace.add("note two")
         finally:
             done.set()
@@ -124,6 +124,47 @@ def test_a_full_disk_loses_nothing_and_writing_resumes(path, room):
     refused, acknowledged = run(code, path, room)
     assert (refused, acknowledged[0], acknowledged[-1]) == (4, "w0", "resumed")
     assert_all_found(path, acknowledged)
+
+
+@posix
+@pytest.mark.duckdb
+def test_a_fork_during_a_backup_does_not_deadlock(path):
+    code = """
+        import threading
+        palace, done = Palace(path, embedder=WordEmbedder()), threading.Event()
+        palace.add("note")
+
+        def back_up():
+            for number in range(12):
+                palace.archive.backup(f"{path}.{number}")
+            done.set()
+
+        threading.Thread(target=back_up).start()
+        while not done.wait(0.005):
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+        print(palace.count())
+    """
+    assert run(code, path) == (0, ["1"])
+
+
+@posix
+@pytest.mark.duckdb
+@pytest.mark.parametrize("read", ["execute(sql)", "pages(sql).__next__()"])
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(path, read):
+    code = f"""
+        import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        palace, sql = Palace(path, embedder=WordEmbedder()), "SELECT sum(range) FROM range(1000000000000)"
+        try:
+            with palace._engine.store.read("default") as reader:
+                threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+                reader.connection.{read}
+        except KeyboardInterrupt:
+            print(palace.add("note").content)
+    """
+    assert run(code, path) == (0, ["note"])
 
 
 @posix

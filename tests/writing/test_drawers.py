@@ -211,6 +211,7 @@ def nested(depth):
         (lambda p: p.add("x", importance=float("nan")), "0 to 1"),
         (lambda p: p.add("x", kind="message"), "kind"),
         (lambda p: p.add("x", metadata={"when": date(2025, 1, 1)}), "metadata.when.*isoformat"),
+        (lambda p: p.add("x", metadata={"a": 10**5000}), "too many digits"),
         (lambda p: p.add("x", metadata={1: "a"}), "Keys must be strings"),
         (lambda p: p.add("x", metadata=nested(100)), "nested"),
         (lambda p: p.add_many("abc"), "must be a list"),

@@ -49,7 +49,7 @@ class Export:
         if version > VERSION:
             raise InputError(
                 f"The export has format version {version}, and this GraphPalace reads up to {VERSION}. "
-                "Upgrade it with: pip install --upgrade graphpalace"
+                "Upgrade it: pull your clone of GraphPalace, and there run: pip install ."
             )
         self.all_tenants = self._header.get("all_tenants") is True
 

@@ -6,7 +6,8 @@ Beside `name` are DuckDB's `name.wal` and the folder `name.aux`, which holds loc
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from graphpalace.errors import StorageError
 from graphpalace.store.duck_connection import DuckConnection
 from graphpalace.store.lease import Lease
 from graphpalace.store.migrations import SETTINGS_TABLE
+from graphpalace.store.reader import OTHER_PALACE
+from graphpalace.store.writer import new_epoch
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +45,7 @@ class DuckDatabase:
         try:
             with self._lease.held():
                 self._refuse_if_closed()
+                self._refuse_if_replaced()
                 try:
                     yield self._connection()
                 except (duckdb.FatalException, duckdb.IOException, duckdb.TransactionException):
@@ -65,8 +69,9 @@ class DuckDatabase:
                 with suppress(duckdb.Error):
                     connection.execute("ROLLBACK")
                 raise
+            self._after_write()
 
-    def stamp(self, tenant: str) -> int | bytes | None:
+    def stamp(self, tenant: str) -> Hashable | None:
         self._refuse_if_closed()
         return self._writes
 
@@ -91,8 +96,14 @@ class DuckDatabase:
         if self._closed:
             raise StorageError(f"The palace at {self.location} is closed. Open it again with Palace(...).")
 
+    def _refuse_if_replaced(self) -> None:
+        pass
+
     def _before_write(self) -> None:
         self._writes += 1
+
+    def _after_write(self) -> None:
+        pass
 
     def _attach(self) -> None:
         pass
@@ -110,6 +121,8 @@ class DuckFile(DuckDatabase):
         self._aux = Path(f"{path}.aux")
         self._stamp = str(self._aux / "stamp")
         self._recognised = False
+        self._inode: int | None = None
+        self._hash_key: bytes | None = None
         self.location = str(path)
         self.cache_folder = self._aux / "cache"
         super().__init__(self._aux, lock_timeout)
@@ -132,14 +145,14 @@ class DuckFile(DuckDatabase):
                 shutil.rmtree(self._aux, ignore_errors=True)
             raise
 
-    def stamp(self, tenant: str) -> bytes | None:
+    def stamp(self, tenant: str) -> Hashable | None:
         self._refuse_if_closed()
         try:
             stamp = os.open(self._stamp, os.O_RDONLY)
         except OSError:
             return None
         try:
-            return os.read(stamp, 16) or None
+            return (mark, _inode(self._path)) if (mark := os.read(stamp, 16)) else None
         finally:
             os.close(stamp)
 
@@ -150,19 +163,34 @@ class DuckFile(DuckDatabase):
             with self._draft() as draft:
                 connection.execute("COPY FROM DATABASE palace TO draft")
                 connection.execute("CHECKPOINT draft; DETACH draft; USE memory; DETACH palace")
+                _copy_access(self._path, draft)
                 self._install(draft)
             self._attach()
             if self.cache_folder.exists():
                 shutil.rmtree(self.cache_folder)
 
+    def _refuse_if_replaced(self) -> None:
+        """DuckDB would go on with the file that it has open, which nobody can reach any more."""
+        if _inode(self._path) != self._inode:
+            self._lease.release()
+            raise StorageError(
+                f"The palace at {self._path} was moved, deleted or replaced while it was in use, so this call did not "
+                "reach it. Put it back, or call again to use the file that is there now."
+            )
+
     def _before_write(self) -> None:
         # DuckDB would create the log readable by everyone, but it keeps the mode of one that is there.
-        os.close(os.open(self._log, os.O_WRONLY | os.O_CREAT, 0o600))
+        if not self._log.exists():  # on Windows, nobody else can open it while DuckDB has it
+            os.close(os.open(self._log, os.O_WRONLY | os.O_CREAT, 0o600))
         stamp = os.open(self._stamp, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             os.write(stamp, os.urandom(8).hex().encode())
         finally:
             os.close(stamp)
+
+    def _after_write(self) -> None:
+        self._refuse_if_replaced()
+        self._hash_key = self._hash_key or self._read_hash_key()
 
     def _attach(self) -> None:
         if not self._recognised:
@@ -173,7 +201,34 @@ class DuckFile(DuckDatabase):
             self._recognise()
         elif not self._path.exists():
             raise StorageError(f"The palace at {self._path} was moved or deleted while it was open. Put it back.")
+        inode = _inode(self._path)
         self._connection().execute(f"ATTACH {_quoted(self._path)} AS palace ({_FILE_OPTIONS}); USE palace")
+        if inode != self._inode:
+            self._follow_replacement(inode)
+        self._inode = inode
+
+    def _follow_replacement(self, inode: int | None) -> None:
+        """An older copy in the file's place would use change numbers twice, so no cache may catch up with it."""
+        connection, noted = self._connection(), self._aux / "inode"
+        if key := self._read_hash_key():
+            if self._hash_key not in (None, key):
+                raise StorageError(OTHER_PALACE)
+            self._hash_key = key
+        last = noted.read_text() if noted.exists() else None
+        if key and last not in (None, str(inode)):
+            self._before_write()
+            connection.execute("UPDATE tenants SET epoch = ?", [new_epoch()])
+            shutil.rmtree(self.cache_folder, ignore_errors=True)
+        if last != str(inode):
+            noted.touch(mode=0o600)
+            noted.write_text(str(inode))
+
+    def _read_hash_key(self) -> bytes | None:
+        """It tells one palace from another. A new file has none until its first migration."""
+        connection = self._connection()
+        if SETTINGS_TABLE not in connection.tables():
+            return None
+        return next((key for (key,) in connection.execute(f"SELECT hash_key FROM {SETTINGS_TABLE}")), None)
 
     def _recognise(self) -> None:
         """Look without writing, since the file may be someone else's."""
@@ -227,9 +282,29 @@ def sync(path: Path) -> None:
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
-        os.fsync(descriptor)
+        if sys.platform == "darwin":  # its fsync stops at the drive's cache
+            import fcntl
+
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+def _copy_access(source: Path, target: Path) -> None:
+    """Root may purge another user's palace."""
+    shutil.copymode(source, target)
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.chown(target, (status := source.stat()).st_uid, status.st_gid)
 
 
 def _quoted(path: Path) -> str:

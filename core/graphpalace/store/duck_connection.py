@@ -1,6 +1,7 @@
 """A DuckDB engine, set up to stay off the network and to survive a fork."""
 
 import json
+import sys
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +11,8 @@ import duckdb
 
 _ROWS_PER_INSERT = 1024
 _BYTES_PER_INSERT = 16_000_000
+# On macOS, a standard sync stops at the drive's cache.
+_FROM_VERSION_2: dict[str, Any] = {"async_threads": 0, "fsync_mode": "FULL" if sys.platform == "darwin" else "STANDARD"}
 
 
 class DuckConnection:
@@ -18,7 +21,7 @@ class DuckConnection:
             config={
                 # Worker threads would be missing in a forked child, and they only slow small statements down.
                 "threads": 1,
-                **({} if duckdb.__version__.startswith("1.") else {"async_threads": 0}),
+                **({} if duckdb.__version__.startswith("1.") else _FROM_VERSION_2),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "temp_directory": spill_folder,
@@ -28,12 +31,20 @@ class DuckConnection:
         self._parse = lru_cache(maxsize=128)(self._engine.extract_statements)
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()
+        try:
+            return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()
+        except RuntimeError as error:
+            _raise_interruption(error)
+            raise
 
     def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
-        result = self._engine.execute(sql, parameters)
-        while rows := result.fetchmany(_ROWS_PER_INSERT):
-            yield rows
+        try:
+            result = self._engine.execute(sql, parameters)
+            while rows := result.fetchmany(_ROWS_PER_INSERT):
+                yield rows
+        except RuntimeError as error:
+            _raise_interruption(error)
+            raise
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         into = f"INSERT INTO {table} ({', '.join(columns)})"
@@ -68,6 +79,12 @@ class DuckConnection:
 
     def close(self) -> None:
         self._engine.close()
+
+
+def _raise_interruption(error: RuntimeError) -> None:
+    """DuckDB turns Ctrl-C into an error that callers would catch."""
+    if str(error) == "Query interrupted":
+        raise error.__cause__ or KeyboardInterrupt from None
 
 
 def _packed(column: tuple[Any, ...]) -> tuple[str, Any]:

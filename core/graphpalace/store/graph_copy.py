@@ -27,7 +27,7 @@ def _answer(job: tuple[Any, ...], ready: Callable[[], None]) -> tuple[str, Any]:
     tables, sql, parameters, most_rows, megabytes, extension = job
     if parameters and any(_GRAPH_TABLE.match(sql.encode(), start) for start, _ in duckdb.tokenize(sql)):
         return "parameters", None
-    sql = " " + sql  # duckpgq's parser strips a leading "-", which would break an opening comment
+    sql = from_first_word(sql)
     _limit_memory(megabytes)
     connection = duckdb.connect(
         config={
@@ -58,6 +58,12 @@ def _answer(job: tuple[Any, ...], ready: Callable[[], None]) -> tuple[str, Any]:
         return "too many", None
     names = _distinct([column[0] for column in connection.description])
     return "rows", [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def from_first_word(sql: str) -> str:
+    """duckpgq's parser fails on an opening `--` comment."""
+    starts = (start for start, kind in duckdb.tokenize(sql) if kind != duckdb.token_type.comment)
+    return sql.encode()[next(starts, 0) :].decode()
 
 
 def _limit_memory(megabytes: int) -> None:
@@ -91,8 +97,7 @@ def _load_pgq(connection: Connection, file: str) -> str | None:
 def _is_one_query(connection: Connection, sql: str) -> bool:
     kinds = [statement.type.name for statement in connection.extract_statements(sql)]
     if kinds == ["EXTENSION"]:  # all that duckpgq parses has this type, whether it reads or writes
-        opening = sql.encode()[duckdb.tokenize(sql)[0][0] :]
-        return opening.upper().startswith((b"SELECT", b"FROM", b"WITH", b"("))
+        return sql.upper().startswith(("SELECT", "FROM", "WITH", "("))
     return kinds == ["SELECT"]
 
 

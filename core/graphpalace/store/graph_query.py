@@ -90,5 +90,5 @@ def install_pgq() -> None:
     except duckdb.Error as error:
         raise PalaceError(
             f"duckpgq could not be installed for DuckDB {duckdb.__version__}: {error}\n"
-            'It is built for a few releases only. Check the network, and get one with: pip install "graphpalace[pgq]"'
+            'It is built for a few releases only. Check the network, and in your clone run: pip install ".[pgq]"'
         ) from error

@@ -23,6 +23,7 @@ _TURN_SECONDS = 0.05
 _UNUSED_SECONDS = 1.0
 _WATCH_SECONDS = 0.005
 _RETRY_SECONDS = 0.001
+_OWNER = "owner.lock"
 
 
 class Lease(ForkAware):
@@ -41,9 +42,10 @@ class Lease(ForkAware):
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        deadline = time.monotonic() + self._timeout  # it runs while other threads have their try
         with self._mutex:
             if self._folder is not None and not self._depth:
-                self._take_turn(self._folder)
+                self._take_turn(self._folder, deadline)
             self._depth += 1
             try:
                 yield
@@ -59,16 +61,17 @@ class Lease(ForkAware):
                 ownership.close()
             then()
 
-    def _take_turn(self, folder: Path) -> None:
+    def _take_turn(self, folder: Path, deadline: float) -> None:
         if self._ownership is not None and time.monotonic() - self._owned_at > _TURN_SECONDS and _awaited(folder):
             self.release()
         if self._ownership is not None:
             return
-        deadline = time.monotonic() + self._timeout
         folder.mkdir(mode=0o700, exist_ok=True)
         with ExitStack() as ownership:
             with _locked(folder / "turnstile.lock", deadline):
-                ownership.enter_context(_locked(folder / "owner.lock", deadline))
+                descriptor = ownership.enter_context(_locked(folder / _OWNER, deadline))
+            with suppress(OSError):  # a full disk can still be read
+                os.write(descriptor, f"{os.getpid():<20}".encode())
             ownership.callback(self._leave)
             self._enter()
             self._ownership = ownership.pop_all()
@@ -86,10 +89,11 @@ class Lease(ForkAware):
                 if self._ownership is ownership and (unused > _UNUSED_SECONDS or _awaited(folder)):
                     self.release()
 
-    def before_fork(self) -> None:
+    def before_fork(self) -> bool:
         # A child that inherits the open database deletes its parent's write-ahead log when it exits.
-        self._mutex.acquire()
-        self.release()
+        if is_free := self._mutex.acquire(timeout=_TURN_SECONDS):
+            self.release()
+        return is_free
 
     def after_fork_in_parent(self) -> None:
         self._mutex.release()
@@ -116,19 +120,26 @@ def _awaited(folder: Path) -> bool:
         return True
 
 
+def _holder(lock: Path) -> str:
+    try:
+        return f"Process {int(lock.read_text())}"
+    except (OSError, ValueError):
+        return "Another process"
+
+
 @contextmanager
-def _locked(path: Path, deadline: float) -> Iterator[None]:
+def _locked(path: Path, deadline: float) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         while not lock_descriptor(descriptor, blocking=False):
             if time.monotonic() > deadline:
                 raise StorageError(
-                    f"Another process has held {path} for too long. "
+                    f"{_holder(path.with_name(_OWNER))} has held {path} for too long. "
                     "Let it finish or stop it, or raise storage.lock_timeout_seconds."
                 )
             time.sleep(_RETRY_SECONDS)
         try:
-            yield
+            yield descriptor
         finally:
             unlock_descriptor(descriptor)
     finally:

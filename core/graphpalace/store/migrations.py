@@ -77,6 +77,6 @@ def _version(connection: Connection, location: str) -> int:
     if version > len(MIGRATIONS):
         raise StorageError(
             f"The palace at {location} has format version {version}, and this GraphPalace reads up to "
-            f"{len(MIGRATIONS)}. Upgrade it with: pip install --upgrade graphpalace"
+            f"{len(MIGRATIONS)}. Upgrade it: pull your clone of GraphPalace, and there run: pip install ."
         )
     return version

@@ -24,6 +24,7 @@ VERSION = (
     "SELECT hash_key, generation, coalesce(epoch, 0), coalesce(seq, 0) "
     "FROM graphpalace LEFT JOIN (SELECT epoch, seq FROM tenants WHERE tenant = ?) AS own ON TRUE"
 )
+OTHER_PALACE = "Another palace has been put in this one's place. Open it again with Palace(...)."
 
 T = TypeVar("T", bound=NamedTuple)
 Condition = tuple[str, list[Any]]
@@ -40,7 +41,7 @@ class Reader:
     def version(self) -> Version:
         ((hash_key, *version),) = self.connection.execute(VERSION, [self.tenant])
         if hash_key != self._hash_key:
-            raise StorageError("Another palace has been put in this one's place. Open it again with Palace(...).")
+            raise StorageError(OTHER_PALACE)
         return Version(*version)
 
     def load(self, kind: type[T], table: str, condition: Condition = ("TRUE", []), order: str = "seq") -> list[T]:
