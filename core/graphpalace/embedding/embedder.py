@@ -10,10 +10,12 @@ from graphpalace import checks
 from graphpalace.config import EmbeddingConfig
 from graphpalace.embedding.onnx import OnnxEmbedder
 from graphpalace.embedding.openai import OpenAIEmbedder
+from graphpalace.embedding.recipe import Recipe
 from graphpalace.embedding.static import StaticEmbedder
 from graphpalace.errors import InputError, shown
 
 DEFAULT_EMBEDDER = "minilm"
+_MINILM = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 _OBJECT = "object:"
 
 
@@ -37,6 +39,10 @@ class Model:
     query: Callable[[str], ArrayLike] | None = None
     check: Callable[[], object] = lambda: None
     """Raises if the model is plainly not at hand. It loads nothing and opens no connection."""
+    prepare: Callable[[], object] = lambda: None
+    """Fetches what the model may lack, when a palace takes it on or finds its vectors wrong."""
+    former: "Model | None" = None
+    """The way in which the first release used the model. A palace that holds such vectors keeps to it."""
 
 
 def is_object(name: str) -> bool:
@@ -51,6 +57,8 @@ def is_endpoint(name: str) -> bool:
 def model_for(embedder: object, config: EmbeddingConfig) -> Model:
     if isinstance(embedder, str):
         built_in = _built_in(checks.name(embedder, "embedder"), config)
+        if isinstance(built_in, OnnxEmbedder):
+            return _onnx_model(built_in)
         return Model(built_in.name, built_in.embed, check=built_in.check)
     given: Any = embedder
     if not isinstance(given, type):
@@ -69,7 +77,7 @@ def model_for(embedder: object, config: EmbeddingConfig) -> Model:
 def _built_in(name: str, config: EmbeddingConfig) -> OnnxEmbedder | StaticEmbedder | OpenAIEmbedder:
     match name.partition(":"):
         case ("minilm", "", ""):
-            return OnnxEmbedder("Xenova/all-MiniLM-L6-v2", name="minilm", window=256)
+            return OnnxEmbedder(_MINILM, name="minilm", recipe=Recipe())
         case ("model2vec", "", ""):
             return StaticEmbedder("minishlab/potion-retrieval-32M")
         case ("model2vec", _, source) if source:
@@ -82,6 +90,12 @@ def _built_in(name: str, config: EmbeddingConfig) -> OnnxEmbedder | StaticEmbedd
         f"Unknown embedder {shown(name)}. Use minilm, model2vec, model2vec:<repo or folder>, onnx:<repo or folder> "
         "or openai:<model>."
     )
+
+
+def _onnx_model(onnx: OnnxEmbedder) -> Model:
+    plain = onnx.plain()
+    former = Model(plain.name, plain.embed) if plain else None
+    return Model(onnx.name, onnx.embed, onnx.embed_query, onnx.check, onnx.prepare, former)
 
 
 def _name_of(embedder: object) -> str:

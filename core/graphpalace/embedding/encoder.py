@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -125,8 +126,7 @@ class Encoder:
         embedder = self._embedder
         if embedder is None or embedder.generation != self.identity.generation:
             self.identity = self._store.embedder()
-            model = self._model()
-            probes = probe(model)
+            model, probes = _as_recorded(self.identity, self._model())
             if self.identity.probes is None:
                 self._record(model.name, probes, self.identity.generation)
             identity = self.identity
@@ -148,9 +148,11 @@ class Encoder:
     def switch(self, embedder: object) -> None:
         """Make another model the palace's. From that moment the old vectors are never read."""
         model = model_for(embedder, self._config)
+        model.prepare()
         probes = probe(model)
         self.identity = self._store.embedder()
-        if not is_same(self.identity, model.name, probes):
+        is_former = model.former and _nearest_way(self.identity, model)[0] is model.former
+        if is_former or not is_same(self.identity, model.name, probes):
             self._record(model.name, probes, self.identity.generation + 1)
         self._chosen, self._embedder = model, None
 
@@ -171,7 +173,8 @@ class Encoder:
 
     def _mismatch(self, model: Model) -> EmbedderMismatchError:
         other = f"another model that is also called {model.name}" if model.name == self.identity.name else model.name
-        command = "palace.reembed(embedder)" if is_object(model.name) else f"graphpalace reembed {model.name}"
+        name = shlex.quote(model.name)
+        command = "palace.reembed(embedder)" if is_object(model.name) else f"graphpalace reembed {name}"
         return EmbedderMismatchError(
             f"This palace was embedded with {self.identity.name}, not with {other}. Open it with its own embedder "
             f"or with none. To change the embedder, open it with none and run `{command}`, which can be resumed."
@@ -212,15 +215,44 @@ def probe(model: Model) -> Vectors:
     return _embed(model, model.documents, _PROBES, None)
 
 
+def _as_recorded(identity: EmbedderIdentity, model: Model) -> tuple[Model, Vectors]:
+    """The model as it made the palace's vectors, if it did, with its probes."""
+    if identity.probes is not None:
+        way, probes = _nearest_way(identity, model)
+        if same_vectors(identity, probes):
+            return way, probes
+    model.prepare()
+    return _nearest_way(identity, model)
+
+
+def _nearest_way(identity: EmbedderIdentity, model: Model) -> tuple[Model, Vectors]:
+    if model.former is None or identity.probes is None:
+        return model, probe(model)
+    former = model.former, probe(model.former)
+    try:
+        present = model, probe(model)
+    except EmbedderError:
+        if not same_vectors(identity, former[1]):
+            raise
+        return former
+    # A prompt may move vectors so little that both would pass for the recorded ones.
+    return min(present, former, key=lambda way: _distance(identity, way[1]))
+
+
 def is_same(identity: EmbedderIdentity, name: str | None, probes: Vectors) -> bool:
     return identity.name == name and same_vectors(identity, probes)
 
 
 def same_vectors(identity: EmbedderIdentity, probes: Vectors) -> bool:
+    return _distance(identity, probes) <= 2 * (1 - _SAME_MODEL_COSINE)
+
+
+def _distance(identity: EmbedderIdentity, probes: Vectors) -> float:
+    """The greatest squared distance between a probe and the recorded one."""
     if identity.probes is None or len(identity.probes) != probes.nbytes:
-        return False
+        return np.inf
     recorded = np.frombuffer(identity.probes, "<f4").reshape(probes.shape)
-    return bool((((recorded - probes) ** 2).sum(axis=1) <= 2 * (1 - _SAME_MODEL_COSINE)).all())
+    return float(((recorded - probes) ** 2).sum(axis=1).max())
 
 
 def _embed(model: Model, embed: Callable[[list[str]], Any], texts: Sequence[str], width: int | None) -> Vectors:
