@@ -103,6 +103,14 @@ def test_workers_start_together_on_a_pending_migration(postgres_url):
     ]
 
 
+@pytest.mark.pgbouncer
+def test_workers_start_together_through_a_pooler(pooled, url):
+    assert start_together(pooled(server_reset_query="DISCARD ALL", server_reset_query_always=1)) == [0] * 4
+    assert sql(url, "SELECT format_version, (SELECT count(*) FROM drawers) FROM graphpalace") == [
+        (len(MIGRATIONS) + 1, 4)
+    ]
+
+
 def test_a_migration_that_fails_changes_nothing(postgres_url, monkeypatch):
     opened(postgres_url).close()
     steps = [

@@ -4,11 +4,12 @@ from contextlib import contextmanager
 import pytest
 
 from graphpalace import StorageError
+from tests.fixtures.postgres_server import PostgresServer
 from tests.fixtures.processes import run
 from tests.store.postgres.support import await_blocked, opened, sql
 from tests.support import connected, contents
 
-OURS = "FROM pg_stat_activity WHERE application_name = 'graphpalace'"
+OURS = "FROM pg_stat_activity WHERE starts_with(application_name, 'graphpalace')"
 KILL = f"SELECT pg_terminate_backend(pid, 60000) {OURS}"
 
 
@@ -76,7 +77,7 @@ def test_the_first_call_after_a_restart_works_and_no_write_is_lost(server, url, 
         with drawers_locked(url):
             writes = fill_the_pool(palace, url, threads, 4)
         assert all(write.result() for write in writes)
-        with palace._engine.store.database.read() as connection:  # the server's own setting is off
+        with palace._engine.store.database.write("default") as connection:  # the server's own setting is off
             assert connection.execute("SHOW synchronous_commit") == [("on",)]
         with stopped(server, mode):
             pass
@@ -116,6 +117,20 @@ def test_a_server_that_is_down_is_named_and_used_again_once_it_is_up(server, url
                 assert f"127.0.0.1:{server.port}" in str(raised.value)
                 assert server.password not in str(raised.value) + caplog.text
         assert contents(palace.search("note")) == ["note one"]
+
+
+def test_a_replica_is_read_and_a_write_to_it_is_sent_to_the_primary(postgres_programs):
+    with PostgresServer(fsync="off") as server:
+        with opened(server.url) as palace:
+            palace.add("note one")
+        with stopped(server):
+            (server.data / "standby.signal").touch()
+        with opened(server.url) as palace:
+            assert contents(palace.search("note")) == ["note one"]
+            for call in (lambda: palace.add("refused"), palace.purge, lambda: opened(f"{server.url}?schema=new")):
+                with pytest.raises(StorageError, match="URL of the primary") as raised:
+                    call()
+                assert "password" not in str(raised.value)
 
 
 def test_a_forked_child_neither_uses_nor_closes_its_parents_connections(url):

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-import psycopg
-
 from graphpalace.store.postgres import passages
+from graphpalace.store.postgres.session import Raw
 
 _ROWS_PER_PAGE = 1024
 _FEWEST_COPIED = 4
@@ -20,7 +19,7 @@ def _translated(sql: str) -> str:
 
 
 class PostgresConnection:
-    def __init__(self, raw: psycopg.Connection[tuple[Any, ...]], schema: str) -> None:
+    def __init__(self, raw: Raw, schema: str) -> None:
         self.raw, self._schema = raw, f'"{schema}"'
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
@@ -35,6 +34,11 @@ class PostgresConnection:
         self.raw.execute("CLOSE pages", prepare=False)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        # A statement that went on taking rows for long would look like a client that has stopped.
+        for first in range(0, len(rows), _ROWS_PER_PAGE):
+            self._insert(table, columns, rows[first : first + _ROWS_PER_PAGE])
+
+    def _insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         into = f"{table} ({', '.join(columns)})"
         if len(rows) >= _FEWEST_COPIED:
             with self.raw.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
@@ -43,7 +47,7 @@ class PostgresConnection:
         else:
             for row in rows:
                 self.execute(f"INSERT INTO {into} VALUES ({', '.join('?' * len(row))})", row)
-        if table == "drawers" and rows:
+        if table == "drawers":
             with self.raw.cursor() as cursor, cursor.copy(f"COPY {passages.TABLE} FROM STDIN (FORMAT BINARY)") as copy:
                 copy.set_types(passages.COPIED_AS)
                 for row in rows:
@@ -67,10 +71,8 @@ class PostgresConnection:
 
     def tables(self) -> set[str]:
         """Without the derived one, which looks after itself."""
-        return self.all_tables() - {passages.TABLE}
-
-    def all_tables(self) -> set[str]:
-        return {name for (name,) in self.execute(f"SELECT relname FROM pg_class WHERE {_IN_SCHEMA}", [self._schema])}
+        rows = self.execute(f"SELECT relname FROM pg_class WHERE {_IN_SCHEMA}", [self._schema])
+        return {name for (name,) in rows} - {passages.TABLE}
 
     def columns(self, table: str) -> list[str]:
         return [column.name for column in self.raw.execute(f"SELECT * FROM {table} LIMIT 0").description or ()]

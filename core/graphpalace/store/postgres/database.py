@@ -1,15 +1,13 @@
-"""A palace in a schema of a PostgreSQL database, shared by any number of hosts.
+"""A palace in a schema of a PostgreSQL database, shared by any number of hosts."""
 
-A tenant's writes take turns on an advisory lock, which is held until the commit. So they commit in the order of their
-change numbers, and a reader that has seen one number has seen all before it.
-"""
-
-import hashlib
 import math
+import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -21,28 +19,19 @@ from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 from graphpalace.config import StorageConfig
 from graphpalace.errors import StorageError
 from graphpalace.forks import ForkAware
-from graphpalace.store.location import Server, no_palace
-from graphpalace.store.migrations import SETTINGS_TABLE
+from graphpalace.store.location import Server
+from graphpalace.store.postgres import locks, session
 from graphpalace.store.postgres.connection import PostgresConnection
+from graphpalace.store.postgres.failures import CANNOT_CONNECT, held, translated
+from graphpalace.store.postgres.install import install
 from graphpalace.store.postgres.purge import rewrite_tables
+from graphpalace.store.postgres.session import Deadline, Raw
 from graphpalace.store.postgres.url import parse
 from graphpalace.store.reader import VERSION
 
 T = TypeVar("T")
-Raw = psycopg.Connection[tuple[Any, ...]]
 
-_OLDEST_PGVECTOR = (0, 8)
 _SECONDS_BETWEEN_TRIES = 0.5
-_LONGEST_LOCK_WAIT = 2**31 - 1
-_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-# Each statement then sees what was committed while the lock was awaited.
-_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_ADVICE: dict[type[Exception], str] = {
-    psycopg.errors.LockNotAvailable: "Another process has held it for too long. Raise lock_timeout_seconds.",
-    psycopg.errors.InsufficientPrivilege: "Grant the role that right, or have the owner open the palace once.",
-    psycopg.errors.DiskFull: "Make room on the server's disk.",
-}
-_USUAL_ADVICE = "Check that the server is up, has room, and accepts the URL's user and password."
 
 
 class PostgresDatabase(ForkAware):
@@ -51,21 +40,18 @@ class PostgresDatabase(ForkAware):
     def __init__(self, server: Server, config: StorageConfig) -> None:
         url = parse(server.url)
         self.location, self._schema, self._config = url.location, url.schema, config
-        self._options: dict[str, Any] = {
-            "fallback_application_name": "graphpalace",
-            "connect_timeout": math.ceil(config.connect_timeout_seconds),
-            "keepalives_idle": 30,
-            "tcp_user_timeout": 60_000,
-            **url.parameters,
-            "client_encoding": "UTF8",
-            "autocommit": True,
-        }
+        self._parameters = url.parameters
         self._closed = False
         self._inherited: list[ConnectionPool[Raw]] = []
         self._pool: ConnectionPool[Raw] | None = None
+        deadline = Deadline.from_now(config)
         # The pool would go on trying. A first connection of our own tells a wrong password at once.
-        with self._translating_errors(), psycopg.connect(**self._options) as raw:
-            self._vector_schema = self._prepare(raw, create=server.create)
+        with translated(self.location, connecting=True):
+            raw = psycopg.connect(**self._options(), prepare_threshold=None)
+        with translated(self.location), raw:
+            vector_schema = install(raw, url, deadline, create=server.create)
+        # Unless it is named, the schema of temporary tables comes first, and a pooler's other clients may leave some.
+        self._search_path = f'"{self._schema}", {vector_schema}, pg_temp'
         self.after_fork_in_child()
         self.watch_forks()
 
@@ -75,30 +61,37 @@ class PostgresDatabase(ForkAware):
         self._pool, self._pool_lock, self._thread = None, threading.Lock(), threading.local()
         self._turns: WeakValueDictionary[str | None, threading.Semaphore] = WeakValueDictionary()
 
-    @contextmanager
-    def read(self) -> Iterator[PostgresConnection]:
-        with self._transaction(_READ) as connection:
-            yield connection
+    def read(self) -> AbstractContextManager[PostgresConnection]:
+        deadline = Deadline.from_now(self._config)
+        return self._transaction(lambda raw: self._begin_read(raw, deadline), deadline)
 
     @contextmanager
     def write(self, tenant: str | None) -> Iterator[PostgresConnection]:
-        whole = _lock_key(self._schema)
-        locks = f"pg_advisory_xact_lock({whole})"
-        if tenant is not None:
-            locks = f"pg_advisory_xact_lock_shared({whole}), pg_advisory_xact_lock({_lock_key(self._schema, tenant)})"
         assert self._current() is None, "a write cannot join another transaction"
-        with self._turn(tenant), self._transaction(f"{_WRITE}; SELECT {locks}") as connection:
-            yield connection
+        deadline, lock = Deadline.from_now(self._config), locks.for_write(self._schema, tenant)
+        with (
+            self._turn(tenant, lock, deadline),
+            self._transaction(lambda raw: locks.begin_write(raw, lock, self._search_path, deadline), deadline) as own,
+        ):
+            yield own
 
     def stamp(self, tenant: str) -> Hashable:
         if connection := self._current():
             return connection.execute(VERSION, [tenant])[0]
-        with self._borrowed(lambda connection: connection.execute(VERSION, [tenant])) as (_, rows):
-            return rows[0]
+        deadline = Deadline.from_now(self._config)
+
+        def version(raw: Raw) -> Hashable:
+            if session.is_pooled(raw):
+                self._begin_read(raw, deadline)
+            return PostgresConnection(raw, self._schema).execute(VERSION, [tenant])[0]
+
+        with self._borrowed(version, deadline) as (_, stamp):
+            return stamp
 
     def purge(self) -> None:
-        with self._borrowed(lambda connection: connection.execute("SELECT 1")) as (connection, _):
-            rewrite_tables(connection, self.location, self._config.lock_timeout_seconds)
+        deadline = Deadline.from_now(self._config)
+        with self._borrowed(lambda raw: self._begin_read(raw, deadline), deadline) as (raw, _):
+            rewrite_tables(PostgresConnection(raw, self._schema), self.location, self._search_path, deadline)
 
     def close(self) -> None:
         with self._pool_lock:
@@ -106,70 +99,89 @@ class PostgresDatabase(ForkAware):
         if self._pool is not None:
             self._pool.close()
 
+    def _begin_read(self, raw: Raw, deadline: Deadline) -> None:
+        session.ask(raw, f"{session.READ}; {session.settings(self._search_path, deadline.seconds_left())}", deadline)
+
     @contextmanager
-    def _turn(self, tenant: str | None) -> Iterator[None]:
+    def _turn(self, tenant: str | None, lock: locks.Lock, deadline: Deadline) -> Iterator[None]:
         """Threads queue here for a tenant, since waiting in the database would hold connections that others need."""
         with self._pool_lock:
             turn = self._turns.setdefault(tenant, threading.Semaphore())
-        if not turn.acquire(timeout=min(self._config.lock_timeout_seconds, threading.TIMEOUT_MAX)):
-            raise StorageError(f"The palace at {self.location} is busy. {_ADVICE[psycopg.errors.LockNotAvailable]}")
+        if not turn.acquire(timeout=deadline.seconds_left()):
+            raise held(self.location, self._holder(lock, deadline))
         try:
             yield
         finally:
             turn.release()
 
+    def _holder(self, lock: locks.Lock, passed: Deadline) -> str:
+        """The thread whose turn it is may itself be waiting, so the server is asked, but only briefly."""
+        brief = replace(passed, for_server=passed.for_locks)
+        try:
+            with self._borrowed(lambda raw: locks.holder(raw, lock.rivals, brief), brief) as (_, holder):
+                return holder
+        except StorageError:
+            return "another thread of this process"
+
     def _current(self) -> PostgresConnection | None:
         return getattr(self._thread, "connection", None)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[PostgresConnection]:
+    def _transaction(self, begin: Callable[[Raw], None], deadline: Deadline) -> Iterator[PostgresConnection]:
         """A read inside another transaction joins it. Taking a second connection could exhaust the pool."""
         if joined := self._current():
             yield joined
             return
-        with self._borrowed(lambda connection: connection.raw.execute(begin, prepare=False)) as (connection, _):
-            self._thread.connection = connection
+        with self._borrowed(begin, deadline) as (raw, _):
+            self._thread.connection = connection = PostgresConnection(raw, self._schema)
             try:
                 yield connection
+            except ValueError:
+                if not raw.broken:
+                    raise
+                # psycopg trips over a COPY that ends in two errors, the server's and a pooler's.
+                raise psycopg.OperationalError("the connection was lost") from None
             finally:
                 self._thread.connection = None
-            if connection.raw.pgconn.transaction_status != TransactionStatus.INTRANS:
+            if raw.pgconn.transaction_status != TransactionStatus.INTRANS:
                 raise StorageError(f"A transaction at {self.location} failed, and nothing of it was stored. Try again.")
-            connection.raw.commit()
+            raw.commit()
 
     @contextmanager
-    def _borrowed(self, first: Callable[[PostgresConnection], T]) -> Iterator[tuple[PostgresConnection, T]]:
+    def _borrowed(self, first: Callable[[Raw], T], deadline: Deadline) -> Iterator[tuple[Raw, T]]:
         """A connection on which `first` has worked. That changes nothing, so after a restart it is tried again."""
-        deadline = time.monotonic() + self._config.connect_timeout_seconds
-        with self._translating_errors():
+        with translated(self.location):
             while True:
                 pool = self._open_pool()
-                connection = PostgresConnection(self._take(pool, deadline), self._schema)
+                raw = self._take(pool, deadline)
                 try:
                     try:
-                        result = first(connection)
+                        result = first(raw)
                     except psycopg.OperationalError:
-                        if connection.raw.broken and time.monotonic() < deadline:
+                        if raw.broken and time.monotonic() < deadline.for_server:
+                            self._reachable = False
                             continue
                         raise
-                    yield connection, result
+                    yield raw, result
                     return
+                except psycopg.errors.LockNotAvailable:
+                    raw.rollback()
+                    raise locks.HeldError(locks.holder(raw, locks.on_tables(self._schema), deadline)) from None
                 finally:
                     with suppress(psycopg.Error):
-                        connection.raw.rollback()
-                    pool.putconn(connection.raw)
+                        raw.rollback()
+                    pool.putconn(raw)
 
-    def _take(self, pool: ConnectionPool[Raw], deadline: float) -> Raw:
+    def _take(self, pool: ConnectionPool[Raw], deadline: Deadline) -> Raw:
         """A full pool is only busy, which is worth as long a wait as a lock."""
-        patience = time.monotonic() + self._config.lock_timeout_seconds
         while True:
             try:
                 return pool.getconn(_SECONDS_BETWEEN_TRIES)
             except PoolTimeout:
                 busy = pool.get_stats()["pool_size"] >= pool.max_size > 0 and self._reachable
-                if time.monotonic() > (max(deadline, patience) if busy else deadline):
+                if time.monotonic() > (deadline.for_locks if busy else deadline.for_server):
                     cause = "all its connections stayed busy" if busy else "its server does not answer"
-                    fix = "Raise pool_size." if busy else _USUAL_ADVICE
+                    fix = "Raise pool_size." if busy else CANNOT_CONNECT
                     raise StorageError(f"The palace at {self.location} is out of reach: {cause}. {fix}") from None
 
     def _open_pool(self) -> ConnectionPool[Raw]:
@@ -177,9 +189,9 @@ class PostgresDatabase(ForkAware):
             if self._closed:
                 raise PoolClosed
             if self._pool is None:
-                self._reachable = True
+                self._reachable = False
                 self._pool = ConnectionPool(
-                    kwargs=self._options,
+                    kwargs=self._options(),
                     min_size=0,
                     max_size=self._config.pool_size,
                     configure=self._configure,
@@ -192,68 +204,18 @@ class PostgresDatabase(ForkAware):
                 )
             return self._pool
 
+    def _options(self) -> dict[str, Any]:
+        return {
+            # Those who wait for this process name it so. Behind a pooler, the server knows nothing else of it.
+            "fallback_application_name": f"graphpalace pid {os.getpid()} on {socket.gethostname()}",
+            "connect_timeout": math.ceil(self._config.connect_timeout_seconds),
+            "keepalives_idle": 30,
+            "tcp_user_timeout": 60_000,
+            **self._parameters,
+            "client_encoding": "UTF8",
+            "autocommit": True,
+        }
+
     def _configure(self, raw: Raw) -> None:
-        wait = min(max(round(self._config.lock_timeout_seconds * 1000), 1), _LONGEST_LOCK_WAIT)
-        raw.execute(
-            "SELECT set_config('search_path', %s, false), set_config('lock_timeout', %s, false), "
-            "set_config('jit', 'off', false), "
-            # Or a host that vanishes in a write would hold its tenant's lock for hours.
-            "set_config('tcp_keepalives_idle', '20', false), set_config('tcp_keepalives_interval', '5', false), "
-            "set_config('tcp_keepalives_count', '4', false), "
-            # A write that has returned must be durable, even on a server that is set up otherwise.
-            "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)",
-            [f'"{self._schema}", {self._vector_schema}', str(wait)],
-        )
+        session.set_up(raw, self._search_path, Deadline.from_now(self._config))
         self._reachable = True
-
-    def _prepare(self, raw: Raw, *, create: bool) -> str:
-        """Make the schema and pgvector if need be, and return the schema that pgvector is in."""
-        connection = PostgresConnection(raw, self._schema)
-        if raw.info.parameter_status("server_encoding") != "UTF8":
-            raise StorageError(f"The database of {self.location} is not in UTF8. Create it with ENCODING 'UTF8'.")
-        find = "SELECT extnamespace::regnamespace::text, extversion FROM pg_extension WHERE extname = 'vector'"
-        tables = connection.tables()
-        if tables and SETTINGS_TABLE not in tables:
-            raise StorageError(f"{self.location} holds other tables. Add ?schema=NAME to the URL, with a new name.")
-        if not (tables or create):
-            raise no_palace(self.location)
-        if not (tables and connection.execute(find)):
-            with raw.transaction():
-                raw.execute(
-                    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_lock_key()})"
-                )
-                if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self._schema]):
-                    raw.execute(f'CREATE SCHEMA "{self._schema}"')
-                if not connection.execute(find):
-                    self._install_pgvector(raw)
-        ((schema, version),) = connection.execute(find)
-        if tuple(map(int, version.split(".")[:2])) < _OLDEST_PGVECTOR:
-            raise StorageError(f"{self.location} has pgvector {version}. Upgrade it to 0.8 or later.")
-        return str(schema)
-
-    def _install_pgvector(self, raw: Raw) -> None:
-        try:
-            raw.execute("CREATE EXTENSION vector SCHEMA public")
-        except psycopg.Error as error:
-            raise StorageError(
-                f"{self.location} lacks pgvector: {error.diag.message_primary}. Install it on the server, "
-                "and have a superuser run this in the database: CREATE EXTENSION vector"
-            ) from None
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except PoolClosed:
-            raise StorageError(f"The palace at {self.location} is closed. Open it again with Palace(...).") from None
-        except psycopg.Error as error:
-            # The details may quote a row, and a failed connection's error holds the connection and its password.
-            cause = " ".join((error.diag.message_primary or str(error)).split())
-            advice = _ADVICE.get(type(error), _USUAL_ADVICE)
-            raise StorageError(
-                f"The palace at {self.location} could not be read or written: {cause}\n{advice}"
-            ) from None
-
-
-def _lock_key(*names: str) -> int:
-    return int.from_bytes(hashlib.sha256(ascii(("graphpalace", *names)).encode()).digest()[:8]) >> 1

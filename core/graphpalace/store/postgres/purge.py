@@ -7,11 +7,18 @@ import psycopg
 
 from graphpalace.errors import StorageError
 from graphpalace.store.postgres.connection import PostgresConnection
+from graphpalace.store.postgres.session import Deadline, settings
 
 logger = logging.getLogger(__name__)
 
 _TABLES = "relnamespace = current_schema()::regnamespace AND relkind = 'r'"
 _NOT_OWNED = f"SELECT relname FROM pg_class WHERE {_TABLES} AND NOT pg_has_role(relowner, 'USAGE')"
+# Every table has a key, but for the one row of settings, which holds nothing of a tenant's.
+_KEYS = (
+    "SELECT DISTINCT ON (relname) relname, indexrelid::regclass::text FROM pg_class JOIN pg_index ON indrelid = oid "
+    f"WHERE {_TABLES} AND indisvalid AND indpred IS NULL AND pg_index_has_property(indexrelid, 'clusterable') "
+    "ORDER BY relname, indisprimary DESC, indexrelid"
+)
 _SAMPLED_BUT_EMPTY = (
     "SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = oid "
     f"WHERE {_TABLES} AND reltuples = 0 AND atttypid = 'text'::regtype "
@@ -25,23 +32,26 @@ _PAUSE_SECONDS = 0.2
 _SECONDS_FOR_OLDER_TRANSACTIONS = 2.0
 
 
-def rewrite_tables(connection: PostgresConnection, location: str, patience: float) -> None:
-    if connection.execute(_NOT_OWNED):  # VACUUM would skip them with no more than a warning
+def rewrite_tables(connection: PostgresConnection, location: str, search_path: str, deadline: Deadline) -> None:
+    """The connection comes in a transaction, which this ends. Only waiting counts towards the deadline."""
+    if connection.execute(_NOT_OWNED):
         raise StorageError(f"Only its tables' owner can purge {location}. Connect as that role.")
-    if not _older_transactions_end(connection, min(patience, _SECONDS_FOR_OLDER_TRANSACTIONS)):
+    keys = connection.execute(_KEYS)
+    connection.raw.commit()
+    if not _older_transactions_end(connection, min(deadline.seconds_left(), _SECONDS_FOR_OLDER_TRANSACTIONS)):
         logger.warning("A transaction that is open at %s keeps deleted rows. Purge again when it has ended.", location)
-    ((usual,),) = connection.execute("SELECT current_setting('lock_timeout')")
-    # Every other query queues behind a wait for a whole table, so each wait is short.
-    connection.execute("SELECT set_config('lock_timeout', ?, false)", [str(round(_PAUSE_SECONDS * 1000))])
-    try:
-        for table in sorted(connection.all_tables()):
-            _when_free(connection, f"VACUUM (FULL, ANALYZE) {table}", patience)
-        # ANALYZE keeps the old samples of a table that is now empty. Restating a column's type drops them.
-        for table, column in connection.execute(_SAMPLED_BUT_EMPTY):
-            _when_free(connection, f'ALTER TABLE {table} ALTER {column} TYPE TEXT COLLATE "C"', patience)
-    finally:
-        if not connection.raw.closed:
-            connection.execute("SELECT set_config('lock_timeout', ?, false)", [usual])
+    patience = deadline.seconds_left()
+    for table, key in keys:
+        # This is VACUUM FULL, except that it can run in a transaction, and so with settings of its own.
+        rewrite = f"CLUSTER {table} USING {key}; ALTER TABLE {table} SET WITHOUT CLUSTER; ANALYZE {table}"
+        patience -= _when_free(connection, rewrite, search_path, patience)
+    with connection.raw.transaction():
+        connection.raw.execute(settings(search_path, patience))
+        sampled = connection.execute(_SAMPLED_BUT_EMPTY)
+    # ANALYZE keeps the old samples of a table that is now empty. Restating a column's type drops them.
+    for table, column in sampled:
+        restate = f'ALTER TABLE {table} ALTER {column} TYPE TEXT COLLATE "C"'
+        patience -= _when_free(connection, restate, search_path, patience)
 
 
 def _older_transactions_end(connection: PostgresConnection, seconds: float) -> bool:
@@ -54,13 +64,16 @@ def _older_transactions_end(connection: PostgresConnection, seconds: float) -> b
     return True
 
 
-def _when_free(connection: PostgresConnection, statement: str, patience: float) -> None:
-    deadline = time.monotonic() + patience
+def _when_free(connection: PostgresConnection, statements: str, search_path: str, patience: float) -> float:
+    """Returns the seconds waited. Every other query queues behind a wait for a whole table, so each wait is short."""
+    start = time.monotonic()
     while True:
+        waited = time.monotonic() - start
         try:
-            connection.raw.execute(statement)
-            return
+            # One message is one transaction, which ends even if this process stops.
+            connection.raw.execute(f"{settings(search_path, _PAUSE_SECONDS)}; {statements}", prepare=False)
+            return waited
         except psycopg.errors.LockNotAvailable:
-            if time.monotonic() > deadline:
+            if (left := start + patience - time.monotonic()) < 0:
                 raise
-            time.sleep(5 * _PAUSE_SECONDS)
+            time.sleep(min(5 * _PAUSE_SECONDS, left))
