@@ -95,7 +95,7 @@ def test_time_spent_waiting_for_a_turn_or_a_lock_is_not_granted_again(either_url
             while not second.running():
                 time.sleep(0.01)
             time.sleep(1)
-        assert first.result() <= 59_500 and second.result() <= 59_500
+        assert 0 < first.result() <= 59_500 and 0 < second.result() <= 59_500
 
 
 def test_a_write_that_waits_for_the_whole_palace_lets_other_tenants_by(either_url, url):
