@@ -1,9 +1,11 @@
 """What goes into a palace and what comes out of it."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, Literal
+
+from graphpalace.hashes import message_fingerprint
 
 Kind = Literal["note", "message", "document", "item"]
 WingKind = Literal["person", "project", "domain", "topic"]
@@ -31,6 +33,14 @@ class Message:
     id: str | None = None
     at: When | None = None
     metadata: Mapping[str, Any] | None = None
+    _former: str | None = field(default=None, repr=False, compare=False)
+
+    def formerly(self, text: str) -> "Message":
+        """Return a copy that is also recognised if it was stored, deleted or kept out with this other text.
+
+        It is for when the way that you clean text has changed. The copy holds only a hash of `text`.
+        """
+        return replace(self, _former=message_fingerprint(self.role, self.speaker, text))
 
 
 @dataclass(frozen=True, slots=True)

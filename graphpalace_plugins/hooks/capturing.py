@@ -1,11 +1,13 @@
 """Take a turn through the hooks and into the palace."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from graphpalace import Drawer, Message, Palace
+from graphpalace import Drawer, InputError, Message, Palace
+from graphpalace_plugins import _MOST_BYTES
 from graphpalace_plugins.hooks.events import Capture, Captured, RoomNaming, Turn
 from graphpalace_plugins.hooks.extractor import Extracting
 from graphpalace_plugins.hooks.forms import without_reasoning
@@ -26,13 +28,47 @@ class Capturer:
     def capture(
         self, messages: Iterable[Message], conversation: str, transcript: bool | Literal["any"], *, private: bool
     ) -> list[Drawer]:
-        palace, hook = self.palace, self.runner.hook
+        """A message that the palace cannot take is a failure of its own, once the others are stored."""
+        refusals: list[InputError] = []
         cleaned, found_in = [], {}
         for message in messages:
-            redaction = self.runner.redaction(message.content)
-            text = without_reasoning(redaction.text) if message.role == "assistant" else redaction.text
-            cleaned.append(replace(message, content=text))
-            found_in[text] = redaction.found
+            with _noting(refusals):
+                clean, found = self._cleaned(message)
+                found_in[clean.content] = found
+                cleaned.append(clean)
+        try:
+            drawers = self._store(cleaned, found_in, conversation, transcript, private)
+        except InputError:
+            fit = []
+            for message in cleaned:
+                with _noting(refusals):
+                    self.palace.add_messages([message], dry_run=True)
+                    fit.append(message)
+            if len(fit) == len(cleaned):
+                raise
+            drawers = self._store(fit, found_in, conversation, transcript, private)
+        for refusal in refusals:
+            self.runner.failed("Keeping one message", refusal)
+        return drawers
+
+    def _cleaned(self, message: Message) -> tuple[Message, list[str]]:
+        """The message as it is stored, and the kinds of credential that it had."""
+        if isinstance(message.content, str) and (size := len(message.content)) > _MOST_BYTES:  # not worth redacting
+            raise InputError(f"Its text has {size:,} characters, over the limit of 10 MB. Split it into parts.")
+        spoken = without_reasoning if message.role == "assistant" else str
+        redaction, former = self.runner.redaction(message.content), self.runner.former_text(message.content)
+        clean = replace(message, content=spoken(redaction.text))
+        return (clean if former == redaction.text else clean.formerly(spoken(former))), redaction.found
+
+    def _store(
+        self,
+        cleaned: list[Message],
+        found_in: dict[str, list[str]],
+        conversation: str,
+        transcript: bool | Literal["any"],
+        private: bool,
+    ) -> list[Drawer]:
+        palace, hook = self.palace, self.runner.hook
         if private:  # no plugin sees it, and the palace keeps only what it needs to turn it away again
             palace.add_messages(cleaned, conversation=conversation, transcript=transcript, screen=lambda _: None)
             return []
@@ -65,3 +101,11 @@ class Capturer:
             self.runner.guarded("A plugin after capture", lambda: hook.graphpalace_after_capture(event=event), None)
         self.extracting.start_jobs()
         return drawers
+
+
+@contextmanager
+def _noting(refusals: list[InputError]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        refusals.append(error)

@@ -11,6 +11,7 @@ from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.hooks.events import Redaction
 from graphpalace_plugins.hooks.manager import plugin_manager
+from graphpalace_plugins.hooks.redaction import former_text
 
 logger = logging.getLogger("graphpalace.session")
 
@@ -27,6 +28,7 @@ class HookRunner:
         self.hook = self.manager.hook
         self._strict = strict
         self._redaction = lru_cache(_REDACTIONS_KEPT)(partial(_redacted, self.hook))  # histories come again
+        self.former_text = lru_cache(_REDACTIONS_KEPT)(partial(_former_text, self.hook, self._redaction))
 
     def redaction(self, text: str) -> Redaction:
         if not isinstance(text, str):
@@ -41,15 +43,20 @@ class HookRunner:
         try:
             return action()
         except Exception as error:
-            if self._strict:
-                raise
-            logger.error(
-                "%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError)
-            )
+            self.failed(what, error)
             return fallback
+
+    def failed(self, what: str, error: Exception) -> None:
+        if self._strict:
+            raise error
+        logger.error("%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError))
 
 
 def _redacted(hook: HookRelay, text: str) -> Redaction:
     event = Redaction(text=strip_blocks(text))
     hook.graphpalace_redact(event=event)
     return event
+
+
+def _former_text(hook: HookRelay, redaction: Callable[[str], Redaction], text: str) -> str:
+    return former_text(strip_blocks(text), redaction(text), hook.graphpalace_redact)

@@ -162,6 +162,7 @@ class Session:
         reasoning, and a message with an id is kept once. In a pause the list is empty.
 
         A message of an unknown role or shape is logged and left out. With `strict`, it raises `InputError`.
+        So it is with one that the palace cannot take, such as one over 10 MB, but the others are stored first.
         """
         return self._capture(messages, transcript=False)
 

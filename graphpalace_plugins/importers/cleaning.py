@@ -10,12 +10,12 @@ from typing import Any
 
 from graphpalace import InputError
 from graphpalace.prompt import strip_blocks
+from graphpalace_plugins import _MOST_BYTES
 from graphpalace_plugins.hooks import Redaction
-from graphpalace_plugins.hooks.redaction import graphpalace_redact
+from graphpalace_plugins.hooks.redaction import as_first_redacted, graphpalace_redact
 from graphpalace_plugins.importers.times import read_time
 
 LONGEST_NAME = 1024
-_MOST_BYTES = 10_000_000
 _DEEPEST_METADATA = 60
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -37,6 +37,10 @@ class Cleaner:
         if not text.strip():
             raise UnfitError("no text")
         return text
+
+    def former_text(self, text: str) -> str:
+        """What the first release made of a text. Ids are made of it, so that no later rule changes them."""
+        return as_first_redacted(strip_blocks(text), self._redact)
 
     def metadata(self, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
         cleaned: dict[str, Any] = self._value(metadata or {}, 0)
@@ -78,7 +82,7 @@ class Cleaner:
 
 
 def redacted(text: str) -> str:
-    """Without credentials, by the built-in rules alone. It is for comparing and naming, not for storing."""
+    """Without credentials, by the built-in rules alone. It is for comparing, not for storing."""
     graphpalace_redact(event := Redaction(text=text))
     return event.text
 

@@ -8,6 +8,7 @@ from itertools import count
 
 from graphpalace import Drawer, InputError, Message, Palace
 from graphpalace_plugins.hooks.forms import without_reasoning
+from graphpalace_plugins.hooks.redaction import as_first_redacted
 from graphpalace_plugins.importers.cleaning import redacted
 
 _PAGE = 5000
@@ -43,7 +44,9 @@ def new_messages(
 def known_positions(palace: Palace, conversation: str | None, messages: list[Message]) -> set[int]:
     """The positions of the messages whose text a conversation has, or had and deleted. None means any conversation."""
     probes = [
-        Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{position}")
+        Message(message.role, redacted(message.content), speaker=message.speaker, id=f"probe:{position}").formerly(
+            as_first_redacted(message.content)
+        )
         for position, message in enumerate(messages)
     ]
     known: set[str | None] = set()

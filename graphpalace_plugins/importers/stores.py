@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from graphpalace import InputError, Note
-from graphpalace_plugins.importers.cleaning import redacted
+from graphpalace_plugins.hooks.redaction import as_first_redacted
 from graphpalace_plugins.importers.contract import FactRecord, Skip
 from graphpalace_plugins.importers.databases import Database
 from graphpalace_plugins.importers.job import digest
@@ -28,9 +28,9 @@ _FOLDERS_TO_DESCEND = 4
 def fingerprint(text: str, *context: object) -> str:
     """A name for a text in its context, which lasts when an editor changes its spacing or how accents are coded.
 
-    Credentials play no part, so that nobody can test a guess against it.
+    The credentials that the first release found play no part. Later rules do not count, as they would change the name.
     """
-    named = json.dumps([redacted(text).split(), *context], default=str, ensure_ascii=False)
+    named = json.dumps([as_first_redacted(text).split(), *context], default=str, ensure_ascii=False)
     return digest(unicodedata.normalize("NFC", named))
 
 

@@ -72,7 +72,7 @@ class DrawerWriter:
                 note,
                 content=content,
                 # With an id of its own, a note is still known after the user has edited or moved it.
-                id=checked_id(note.id) or digest(clean.name(note.wing), room, content),
+                id=checked_id(note.id) or digest(clean.name(note.wing), room, clean.former_text(note.content)),
                 wing=job.wing_for(note.wing),
                 room=room,
                 at=in_its_day(at, job.palace.config.context.timezone) if note.kind == "document" else at,
@@ -133,7 +133,8 @@ class DrawerWriter:
         clean = self._job.clean
         role, speaker = clean.name(message.role) or "user", clean.name(message.speaker)
         id, at = checked_id(message.id), checked_time(message.at)
-        return Message(role, clean.text(message.content), speaker=speaker, id=id, at=at)
+        cleaned = Message(role, clean.text(message.content), speaker=speaker, id=id, at=at)
+        return cleaned.formerly(clean.former_text(message.content))
 
     def _unless_known(self, conversation: str, message: Message) -> Message | None:
         """The cleaned message, or None if its id is known: the palace would take other text under it as an edit."""
@@ -143,9 +144,10 @@ class DrawerWriter:
                 seen.add("message", conversation, drawer.message_id)
         if message.id is not None and seen.count("message", conversation, message.id):
             return None
-        if (message := self._cleaned(message)).id is None:
+        text, message = message.content, self._cleaned(message)
+        if message.id is None:
             minute = minute_of(checked_time(message.at))
-            said = digest(message.role, message.speaker, minute, without_spaces(message.content))
+            said = digest(message.role, message.speaker, minute, without_spaces(self._job.clean.former_text(text)))
             message = replace(message, id=f"{said}:{seen.add('said', conversation, said)}")
         # The reasoning goes only now, so that the id is the one that every release has given this message.
         return None if seen.add("message", conversation, message.id) else _spoken(message)

@@ -103,7 +103,8 @@ def _thing(name, thing):
 
 def _members(name, kind):
     for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
-        yield f"{name}.{field.name}", True
+        if not field.name.startswith("_"):
+            yield f"{name}.{field.name}", True
     for base in filter(_is_ours, kind.__mro__):
         for member in vars(base):
             thing = inspect.getattr_static(kind, member)
@@ -114,6 +115,7 @@ def _members(name, kind):
 
 def _arguments(name, function):
     parameters = [each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "cls")]
+    parameters = [each for each in parameters if not (each.kind is each.KEYWORD_ONLY and each.name.startswith("_"))]
     for position, parameter in enumerate(parameters):
         facts = {}
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):

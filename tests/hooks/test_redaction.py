@@ -1,7 +1,10 @@
+import hashlib
+
 import pytest
 
+from benchmarks.redaction import drawn, forms
 from graphpalace_plugins.hooks import Redaction
-from graphpalace_plugins.hooks.redaction import graphpalace_redact
+from graphpalace_plugins.hooks.redaction import as_first_redacted, graphpalace_redact
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -65,3 +68,22 @@ def test_the_credential_goes_and_the_rest_stays(template, secret):
 )
 def test_ordinary_text_is_untouched(text):
     assert redacted(text) == text
+
+
+@pytest.mark.parametrize("form", forms("tuning"))
+def test_the_table_of_credentials_and_innocent_text(form):
+    for seed in range(5):
+        case = drawn(form, seed)
+        assert not case.fails(redacted), redacted(case.text)
+        assert redacted(redacted(case.text)) == redacted(case.text)
+
+
+def test_the_first_rules_give_what_the_first_release_gave():
+    """The hash was taken with that release's own code."""
+    texts = [drawn(form, 0).text for form in forms("held_out")]
+    results = "\0".join(map(as_first_redacted, [*texts, " ".join(texts), "\r\n".join(texts).upper()]))
+    assert hashlib.sha256(results.encode()).hexdigest()[:16] == "ed5792ac74e79bf9"
+
+
+def test_a_letter_that_grows_in_lower_case_hides_nothing():
+    assert redacted("İİİ DB_PASSWORD=hunter") == "İİİ DB_PASSWORD=[REDACTED secret]"

@@ -11,7 +11,7 @@ from graphpalace import checks
 from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.filing.filing import FilingError
-from graphpalace.hashes import digest
+from graphpalace.hashes import digest, message_fingerprint
 from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import GENERAL, MEMORIES, Message
 from graphpalace.store.given import forget_sources
@@ -92,9 +92,8 @@ class MessageBatch:
                 record = self._record(message)
             except InputError as error:
                 raise InputError(f"Message {number} of {len(messages)}: {error} None was stored.") from None
-            # Frameworks trim and rejoin streamed text, so white space does not tell two messages apart.
-            if said := "".join(message.content.split()):
-                fingerprint = digest(message.role, message.speaker, said)
+            if message.content.strip():
+                fingerprint = message_fingerprint(message.role, message.speaker, message.content)
                 drawer_id = self._drawer_id(message, fingerprint)
                 latest[drawer_id] = (message, record._replace(id=drawer_id, fingerprint=fingerprint))
         self._messages = [message for message, _ in latest.values()]
@@ -126,11 +125,18 @@ class MessageBatch:
         )
 
     def _plan(self, reader: Reader) -> Plan:
-        sent = list(map(_incoming, self._messages, self._records))
+        sent = list(map(self._incoming, self._messages, self._records))
         reconciler = Reconciler(reader, self.collection, self._chat, Tombstones(reader, self.collection))
         if not self.transcript:
             return reconciler.append(sent)
         return reconciler.merge(sent) if self.conversation and self.transcript != "any" else reconciler.merge_any(sent)
+
+    def _incoming(self, message: Message, record: Record) -> Incoming:
+        said_at = record.happened_at if message.at is not None and has_unique_id(record) else None
+        incoming = Incoming(record.id, record.fingerprint or "", record.message_id is not None, said_at=said_at)
+        if message._former is None or message._former == record.fingerprint:
+            return incoming
+        return incoming._replace(former=(self._drawer_id(message, message._former), message._former))
 
     def _unprepared(self, plan: Plan) -> list[int]:
         return sorted((plan.new.keys() | plan.edited.keys()) - self._prepared.keys())
@@ -201,8 +207,3 @@ class MessageBatch:
             self.engine.filing.follow(writer)
         renamed = rename_after_change(self.engine, writer, self.collection, unedited)
         return [renamed.placed(row.record) for row in written]
-
-
-def _incoming(message: Message, record: Record) -> Incoming:
-    said_at = record.happened_at if message.at is not None and has_unique_id(record) else None
-    return Incoming(record.id, record.fingerprint or "", record.message_id is not None, said_at=said_at)

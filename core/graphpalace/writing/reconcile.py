@@ -19,6 +19,30 @@ class Incoming(NamedTuple):
     """In a transcript, the earliest position that it may have."""
     said_at: int | None = None
     """Its time, if it came with one and with an id that no other message has."""
+    former: tuple[str, str] | None = None
+    """The drawer id and the fingerprint that it had when its text was cleaned in another way."""
+
+    @property
+    def identities(self) -> list[tuple[str, str]]:
+        return [(self.drawer_id, self.fingerprint), *filter(None, [self.former])]
+
+
+class _Texts:
+    """The fingerprints that the sent messages have or had. Those of one message count as one text."""
+
+    def __init__(self, sent: list[Incoming]) -> None:
+        self.fingerprints = [fingerprint for message in sent for _, fingerprint in message.identities]
+        self._links: dict[str | None, str | None] = {}
+        for message in sent:
+            if message.former and (former := self.same(message.former[1])) != self.same(message.fingerprint):
+                self._links[self.same(message.fingerprint)] = former
+
+    def same(self, fingerprint: str | None) -> str | None:
+        """The one fingerprint that stands for all those of a text."""
+        while (link := self._links.get(fingerprint)) is not None:
+            self._links[fingerprint] = self._links.get(link, link)  # a shorter way for next time
+            fingerprint = link
+        return fingerprint
 
 
 @dataclass
@@ -64,13 +88,13 @@ class Reconciler:
         """As `merge`, but before its first match here, a message that any conversation has or had is not new."""
         plan = self.merge(sent)
         unmatched = [number for number in plan.new if plan.first_match is None or number < plan.first_match]
-        fingerprints = [sent[number].fingerprint for number in unmatched]
-        kept = self._reader.records(self._collection, "fingerprint", fingerprints)
-        seen = Counter(record.fingerprint for record in kept)
-        seen.update(fingerprint for fingerprint, _ in self._tombstones.of_texts(fingerprints))
+        texts = _Texts([sent[number] for number in unmatched])
+        kept = self._reader.records(self._collection, "fingerprint", texts.fingerprints)
+        seen = Counter(texts.same(record.fingerprint) for record in kept)
+        seen.update(texts.same(fingerprint) for fingerprint, _ in self._tombstones.of_texts(texts.fingerprints))
         for number in unmatched:
-            if seen[sent[number].fingerprint]:
-                seen[sent[number].fingerprint] -= 1
+            if seen[text := texts.same(sent[number].fingerprint)]:
+                seen[text] -= 1
                 del plan.new[number]
         return plan
 
@@ -80,7 +104,7 @@ class Reconciler:
         One message in common may be chance, so the two must share another. A message that is known to be from
         another time is another message.
         """
-        fingerprints, own = [message.fingerprint for message in sent], self._tombstones.hashes(self._conversation)
+        fingerprints, own = _Texts(sent).fingerprints, self._tombstones.hashes(self._conversation)
         tombstones = self._tombstones.of_texts(fingerprints)
         removed = {(tombstone.conversation, fingerprint) for fingerprint, tombstone in tombstones}
         if not numbers or all(chat in own for chat, _ in removed):
@@ -97,19 +121,22 @@ class Reconciler:
                 deleted.setdefault(fingerprint, []).append(tombstone)
 
         def is_deleted(message: Incoming) -> bool:
-            time, alike = message.said_at, deleted.get(message.fingerprint, ())
-            return any(time is None or was_said_near(tombstone, message.fingerprint, time) for tombstone in alike)
+            return any(
+                message.said_at is None or was_said_near(tombstone, fingerprint, message.said_at)
+                for _, fingerprint in message.identities
+                for tombstone in deleted.get(fingerprint, ())
+            )
 
         return [number for number in numbers if is_deleted(sent[number])]
 
     def merge(self, sent: list[Incoming]) -> Plan:
         """A transcript is matched by id where it can be, and otherwise by its text and order."""
         plan = self._by_id(sent)
-        known = dict(plan.matched)
-        slots = self._slots(sent)
+        known, texts = dict(plan.matched), _Texts(sent)
+        slots = self._slots(texts.fingerprints)
         claimed = set(known.values())
-        stored_tokens = [slot.holder if slot.holder in claimed else slot.fingerprint for slot in slots]
-        sent_tokens = [known.get(number, message.fingerprint) for number, message in enumerate(sent)]
+        stored_tokens = [slot.holder if slot.holder in claimed else texts.same(slot.fingerprint) for slot in slots]
+        sent_tokens = [known.get(number, texts.same(message.fingerprint)) for number, message in enumerate(sent)]
         certain = {n for n, slot in enumerate(slots) if slot.holder in claimed or isinstance(slot.holder, Tombstone)}
         ordinal = 0
         for old, new in align(stored_tokens, sent_tokens, certain):
@@ -131,9 +158,9 @@ class Reconciler:
             del plan.new[number]
         return plan
 
-    def _slots(self, sent: list[Incoming]) -> list[_Slot]:
+    def _slots(self, fingerprints: list[str]) -> list[_Slot]:
         """After a merge of two palaces, a message that either or both had deleted still has one slot."""
-        plain = {hashed: each.fingerprint for each in sent for hashed in self._tombstones.hashes(each.fingerprint)}
+        plain = {hashed: each for each in fingerprints for hashed in self._tombstones.hashes(each)}
         removed = (
             _Slot(tombstone.ordinal, plain.get(tombstone.fingerprint, tombstone.fingerprint), tombstone)
             for tombstone in self._tombstones.of_conversation(self._conversation)
@@ -144,13 +171,14 @@ class Reconciler:
 
     def _by_id(self, sent: list[Incoming]) -> Plan:
         """The messages whose id is known, and the edits among them."""
-        named = {message.drawer_id: number for number, message in enumerate(sent) if message.named}
+        named = {number: message.identities for number, message in enumerate(sent) if message.named}
+        numbers = {drawer_id: number for number, identities in named.items() for drawer_id, _ in identities}
         plan = Plan()
-        for record in self._reader.records(self._collection, "id", list(named)):
-            number = named.pop(record.id)
+        for record in self._reader.records(self._collection, "id", list(numbers)):
+            number = numbers[record.id]
             plan.matched[number] = record.id
-            if record.fingerprint != sent[number].fingerprint:
+            if (record.id, record.fingerprint) not in named[number]:
                 plan.edited[number] = record
-        unknown = {number: (drawer_id, sent[number].fingerprint) for drawer_id, number in named.items()}
-        plan.matched |= self._tombstones.of_messages(unknown)
+        unknown = {(number, each): each for number in named.keys() - plan.matched.keys() for each in named[number]}
+        plan.matched |= {number: found for (number, _), found in self._tombstones.of_messages(unknown).items()}
         return plan

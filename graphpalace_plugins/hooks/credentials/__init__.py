@@ -1,0 +1,1 @@
+"""The rules by which the built-in redaction finds credentials."""
