@@ -163,6 +163,11 @@ def test_the_readmes_recall_stands_in_the_evidence():
     assert [row for row in table(README, "LoCoMo turn recall@10")[1:] if row not in measured] == []
 
 
+def test_the_readmes_shares_of_evidence_stand_in_the_evidence():
+    measured = {(row[2], row[0]) for row in table(DOCS / "evidence/context.md", "Data")[1:]}
+    assert set(re.findall(r"([\d.]+)% on (\w+)", PAGES[README])) == measured
+
+
 def test_the_readmes_times_stand_in_the_evidence():
     measured = {
         row[0].removesuffix(", median ms"): row[1:4] for row in table(DOCS / "evidence/speed.md", "At 10,000 drawers")

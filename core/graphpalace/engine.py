@@ -29,7 +29,7 @@ from graphpalace.worker import Worker
 
 _DRAWERS_PER_STEP = 128
 _MOST_UNSAVED_TURNS = 1000
-_PROFILING_DELAY = 1.0
+_PROFILING_DELAY = 5.0
 _NO_VECTORS = "Some drawers are stored but have no vectors yet, so only their words find them."
 _NO_PROFILE = "The profile lacks the latest messages, which will be tried again."
 
