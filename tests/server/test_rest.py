@@ -159,13 +159,12 @@ async def test_a_failure_names_no_path(path, monkeypatch, caplog):
     with Palace(path, embedder=WordEmbedder()) as palace:
         async with serving(palace) as client:
             monkeypatch.setattr(Palace, "search", broken)
+            search = await client("own").post(f"{API}/search", json={"query": "ferry"})
+            search_tool = await client("own").post("/mcp", json=tool_call("search", {"query": "ferry"}))
             palace.close()
-            replies = [
-                await client("own").get(f"{API}/drawers"),
-                await client("own").post(f"{API}/search", json={"query": "ferry"}),
-                await client("own").post("/mcp", json=tool_call("list_drawers", {})),
-                await client("own").post("/mcp", json=tool_call("search", {"query": "ferry"})),
-            ]
+            listing = await client("own").get(f"{API}/drawers")
+            listing_tool = await client("own").post("/mcp", json=tool_call("list_drawers", {}))
+    replies = [listing, search, listing_tool, search_tool]
     assert [reply.status_code for reply in replies[:2]] == [503, 500]
     assert all(reply.json()["result"]["isError"] for reply in replies[2:])
     assert not any(path.name in reply.text or "Traceback" in reply.text for reply in replies)
