@@ -11,7 +11,7 @@ from graphpalace import Palace, PalaceError
 from graphpalace_plugins.hooks.adapting import private_turn, require_palace, setting
 from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, running_context
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
-from graphpalace_plugins.tools.tool import offered
+from graphpalace_plugins.tools.tool import nullable_schema, offered
 
 
 def palace_tools(
@@ -30,7 +30,7 @@ def palace_tools(
         _PalaceTool(
             name=tool.name,
             description=tool.description,
-            args_schema=tool.schema,
+            args_schema=nullable_schema(tool),
             handle_tool_error=True,
             tool=tool,
             palace=palace,

@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 from llama_index.core.tools import ToolMetadata
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from graphpalace import Palace
 from graphpalace_plugins.hooks.adapting import require_palace
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
-from graphpalace_plugins.tools.tool import offered
+from graphpalace_plugins.tools.tool import nullable_schema, offered
 
 
 class PalaceToolSpec(BaseToolSpec):
@@ -34,7 +34,7 @@ class PalaceToolSpec(BaseToolSpec):
     ) -> ToolMetadata:
         """Return a tool's name, description and schema. Raises `KeyError` if it is not offered."""
         tool = self._tools[fn_name]
-        return ToolMetadata(name=tool.name, description=tool.description, fn_schema=_arguments(tool))
+        return _Metadata(name=tool.name, description=tool.description, fn_schema=_arguments(tool))
 
     def _bound(self, tool: Tool) -> Callable[..., str]:
         def call(*values: Any, **named: Any) -> str:
@@ -46,10 +46,20 @@ class PalaceToolSpec(BaseToolSpec):
         return call
 
 
+class _Metadata(ToolMetadata):
+    def to_openai_tool(self, skip_length_check: bool = False) -> dict[str, Any]:
+        """Strict mode requires every argument. LlamaIndex's client leaves that to the tool, and never says it is on."""
+        tool = super().to_openai_tool(skip_length_check)
+        parameters = tool["function"]["parameters"]
+        parameters["required"] = list(parameters["properties"])
+        return tool
+
+
 def _arguments(tool: Tool) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for parameter in list(inspect.signature(tool.function).parameters.values())[1:]:
         kind, meaning = get_args(parameter.annotation)
         default = ... if parameter.default is parameter.empty else parameter.default
-        fields[parameter.name] = (kind, Field(default, description=meaning))
-    return create_model(tool.name, **fields)
+        fields[parameter.name] = (kind if default is ... else kind | None, Field(default, description=meaning))
+    config = ConfigDict(json_schema_extra=lambda schema: schema.update(nullable_schema(tool)))
+    return create_model(tool.name, __config__=config, **fields)

@@ -1,6 +1,7 @@
 """What an adapter needs to know of a tool, read from its function."""
 
 import inspect
+import json
 import logging
 import math
 import reprlib
@@ -56,7 +57,7 @@ class Tool:
     def call(self, palace: Palace, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Run it with a model's arguments, and return its result.
 
-        An optional argument that is null or blank takes its default, and a number may be in quotes.
+        An optional argument that is null or blank takes its default. A number may be in quotes, and so may an object.
 
         Raises `InputError` for an argument that is unknown, missing or of the wrong type, and `PalaceError` if the tool
         writes and the turn is private. The function's own errors pass through, but a `StorageError` or `EmbedderError`
@@ -95,6 +96,28 @@ def offered(tools: Iterable[Tool], *, read_only: bool) -> list[Tool]:
     return [tool for tool in listed if not (read_only and tool.writes)]
 
 
+def nullable_schema(tool: Tool) -> dict[str, Any]:
+    """The schema for a framework, which may turn on a provider's strict mode.
+
+    That mode requires every argument, so null stands for one that is left out. The frameworks add
+    `additionalProperties` where it is needed, and Gemini's client warns of it.
+    """
+    schema, properties = tool.schema, {}
+    for name, argument in schema["properties"].items():
+        argument = properties[name] = _with_objects_as_text(argument)
+        if name not in schema["required"]:
+            kind = {key: argument.pop(key) for key in ("type", "enum", "items") if key in argument}
+            argument["anyOf"] = [kind, {"type": "null"}]
+    return {"type": "object", "properties": properties, "required": schema["required"]}
+
+
+def _with_objects_as_text(schema: dict[str, Any]) -> dict[str, Any]:
+    """Strict mode has no object whose fields are free."""
+    if schema["type"] == "object":
+        return {"type": "string", "description": f"{schema.get('description', '')} A JSON object, as text.".lstrip()}
+    return schema | ({"items": _with_objects_as_text(schema["items"])} if "items" in schema else {})
+
+
 def _property(parameter: inspect.Parameter) -> dict[str, Any]:
     kind, meaning = get_args(parameter.annotation)
     default = {} if parameter.default in (None, parameter.empty) else {"default": parameter.default}
@@ -119,6 +142,9 @@ def _typed(given: Any, schema: Mapping[str, Any], name: str) -> Any:
     """The value as the type that its schema names. Models often put a number in quotes."""
     kind = schema["type"]
     value: Any = _number(given, whole=kind == "integer") if kind in ("integer", "number") else given
+    if kind == "object" and isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(given)
     if "enum" in schema and value not in schema["enum"]:
         raise InputError(f"{name} must be one of {schema['enum']}, not {reprlib.repr(given)}.")
     if _JSON_TYPES.get(type(value)) != kind:

@@ -14,7 +14,7 @@ def test_the_model_sees_each_definition(palace):
     for tool, definition in zip(tools_of(palace).values(), MEMORY_TOOLS, strict=True):
         shown = tool.metadata.to_openai_tool()["function"]
         assert (shown["name"], shown["description"]) == (definition.name, definition.description)
-        assert shown["parameters"].get("required", []) == definition.schema["required"]
+        assert tool.metadata.get_parameters_dict()["required"] == definition.schema["required"]
         for name, argument in definition.schema["properties"].items():
             assert shown["parameters"]["properties"][name]["description"] == argument["description"]
 

@@ -93,7 +93,8 @@ class Provider(HTTPServer):
             ids = {"id": f"fc_{number}", "call_id": f"call_{number}"}
             output.append({"type": "function_call", "name": name, "arguments": json.dumps(args), **ids})
         self._kept[f"resp_{number}"] = [*history, *output]
-        return {"id": f"resp_{number}", "object": "response", "created_at": 0, "model": body["model"], "output": output}
+        reply = {"id": f"resp_{number}", "object": "response", "created_at": 0, "model": body["model"]}
+        return reply | {"output": output, "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}
 
     def _next(self, prompt, body):
         number = next(self._numbers)
