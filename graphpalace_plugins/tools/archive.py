@@ -6,10 +6,13 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from graphpalace import InputError, Palace
+from graphpalace_plugins.hooks.adapting import whole_number
+from graphpalace_plugins.tools.limits import paged
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_BYTES = 1_000_000
 _LEAST_BYTES_IN_A_DRAWER = 100
+_PAGE_CHARACTERS = 20_000
 _ANY_TENANT = '{"type":"tenant","name":"default"}'
 
 _Format = Annotated[Literal["jsonl", "json"], "jsonl has one record to a line. json has the records in one array."]
@@ -24,7 +27,14 @@ class _Capped(io.BytesIO):
         return super().write(data)
 
 
-def export(palace: Palace, *, format: _Format = "jsonl") -> dict[str, Any]:
+def export(
+    palace: Palace,
+    *,
+    format: _Format = "jsonl",
+    offset: Annotated[
+        int | None, "To read it in pages: 0, then each next_offset. Without it, all comes at once."
+    ] = None,
+) -> dict[str, Any]:
     """Return all of long-term memory as text: drawers, structure, facts, trails and diaries. The limit is 1 MB."""
     if palace.count() * _LEAST_BYTES_IN_A_DRAWER > _MOST_BYTES:
         raise _too_large("export")
@@ -34,7 +44,11 @@ def export(palace: Palace, *, format: _Format = "jsonl") -> dict[str, Any]:
     # A restore goes into the caller's tenant whatever the name, so the name need not be told.
     lines = [_ANY_TENANT if json.loads(line).get("type") == "tenant" else line for line in written]
     data = "\n".join([*lines, ""]) if format == "jsonl" else f"[{','.join(lines)}]"
-    return {"format": format, "records": counts, "data": data}
+    whole = {"format": format, "records": counts, "data": data}
+    if offset is None:  # a program that knows of no pages would keep the first as its backup
+        return whole
+    start = whole_number(offset, "offset", 0, len(data))
+    return paged(start, _PAGE_CHARACTERS, len(data), lambda count: whole | {"data": data[start : start + count]})
 
 
 def restore(

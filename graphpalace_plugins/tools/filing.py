@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from graphpalace import Palace
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.hooks.withholding import allowed
-from graphpalace_plugins.tools.limits import Offset, more, page, sendable
+from graphpalace_plugins.tools.limits import Offset, page, paged, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_ROOMS = 200
@@ -21,10 +21,15 @@ def get_taxonomy(
     wanted, tree = page(limit, offset, _MOST_ROOMS), palace.taxonomy()
     # A wing with no rooms takes the place of one.
     entries = [(wing, part) for wing, rooms in tree.items() for part in [{r: n} for r, n in rooms.items()] or [{}]]
-    wings: dict[str, dict[str, int]] = {}
-    for wing, part in sorted(entries, key=lambda entry: -sum(entry[1].values()))[wanted]:
-        wings.setdefault(wing, {}).update(part)
-    return {"total_rooms": sum(map(len, tree.values())), "wings": wings, **more(wanted.stop, len(entries))}
+    fullest = sorted(entries, key=lambda entry: -sum(entry[1].values()))[wanted]
+
+    def show(count: int) -> dict[str, Any]:
+        wings: dict[str, dict[str, int]] = {}
+        for wing, part in fullest[:count]:
+            wings.setdefault(wing, {}).update(part)
+        return {"total_rooms": sum(map(len, tree.values())), "wings": wings}
+
+    return paged(offset, len(fullest), len(entries), show)
 
 
 def check_duplicate(

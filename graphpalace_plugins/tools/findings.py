@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from graphpalace import Drawer, Fact, Palace, Theme, WeakLink, readable
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.withholding import allowed, allowed_label
-from graphpalace_plugins.tools.limits import json_safe
+from graphpalace_plugins.tools.limits import Offset, json_safe, paged
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST = 20
@@ -16,7 +16,10 @@ _MOST_CHARACTERS = 200
 
 
 def graph_findings(
-    palace: Palace, *, limit: Annotated[int, f"The most of each kind of finding, from 1 to {_MOST}."] = 8
+    palace: Palace,
+    *,
+    limit: Annotated[int, f"The most of each kind of finding, from 1 to {_MOST}."] = 8,
+    offset: Offset = 0,
 ) -> dict[str, Any]:
     """Get an overview of long-term memory: its main themes, wings linked to no other, weak links and clashing facts.
 
@@ -25,7 +28,7 @@ def graph_findings(
     """
     found = palace.graph.findings(limit=whole_number(limit, "limit", 1, _MOST), themes=limit)
     allows = allowed(palace)
-    result = {
+    lists: dict[str, Sequence[object]] = {
         "themes": list(map(_theme, found.themes)),
         "isolated_wings": found.isolated_wings[:limit],
         "weak_links": [_weak_link(palace, link) for link in found.weak_links],
@@ -34,11 +37,18 @@ def graph_findings(
             for pair in found.conflicts
             if allows(pair.first, pair.second)
         ],
+    }
+    totals = {
         "total_isolated_wings": len(found.isolated_wings),
         "total_weak_links": found.total_weak_links,
         "total_conflicts": found.total_conflicts,
     }
-    return dict(json_safe(result))
+    longest = max(map(len, lists.values()))
+
+    def show(count: int) -> dict[str, Any]:
+        return dict(json_safe({name: items[offset : offset + count] for name, items in lists.items()} | totals))
+
+    return paged(offset, longest - whole_number(offset, "offset"), longest, show)
 
 
 def _theme(theme: Theme) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from graphpalace import InputError, Palace
 from graphpalace_plugins.hooks.adapting import whole_number
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.hooks.withholding import allowed_label, is_withheld
-from graphpalace_plugins.tools.limits import json_safe
+from graphpalace_plugins.tools.limits import Offset, json_safe, rest
 from graphpalace_plugins.tools.tool import Tool
 
 CONTEXTS = "default, hypothesis_testing, exploratory_research, evidence_gathering or memory_recall"
@@ -26,6 +26,7 @@ def navigate(
     from_id: Annotated[str, f"Where to start. {_END}"],
     to_id: Annotated[str, f"Where to end. {_END}"],
     context: Annotated[str, f"What to favour on the way: {CONTEXTS}."] = "default",
+    offset: Offset = 0,
 ) -> dict[str, Any]:
     """Find how two things in long-term memory are connected, step by step.
 
@@ -41,7 +42,7 @@ def navigate(
         step.node: {"node": "(withheld)", "name": "(withheld)"} for step in shown if is_withheld(palace, step.node)
     }
     steps = [asdict(step) | {"label": allowed_label(palace, step.label)} | unnamed.get(step.node, {}) for step in shown]
-    return _rounded({"found": True, "cost": path.cost, "length": len(path.steps), "steps": steps})
+    return _rounded(rest("steps", steps, offset, found=True, cost=path.cost, length=len(path.steps)))
 
 
 def graph_stats(palace: Palace) -> dict[str, Any]:
@@ -50,7 +51,10 @@ def graph_stats(palace: Palace) -> dict[str, Any]:
 
 
 def graph_query(
-    palace: Palace, *, sql: Annotated[str, f"One DuckDB SELECT that gives at most {_MOST_RESULTS} rows."]
+    palace: Palace,
+    *,
+    sql: Annotated[str, f"One DuckDB SELECT that gives at most {_MOST_RESULTS} rows."],
+    offset: Offset = 0,
 ) -> dict[str, Any]:
     """Query long-term memory's graph with read-only SQL.
 
@@ -61,7 +65,7 @@ def graph_query(
     rows = json_safe(palace.graph.query(sql, max_rows=_MOST_RESULTS))
     if len(json.dumps(rows, ensure_ascii=False)) > _MOST_CHARACTERS:
         raise InputError(f"The rows take over {_MOST_CHARACTERS:,} characters. Select fewer rows or columns.")
-    return {"rows": rows}
+    return rest("rows", rows, offset)
 
 
 def pheromone_status(
@@ -91,19 +95,19 @@ def pheromone_deposit(
     return {"marked": len(path)}
 
 
-def hot_paths(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
+def hot_paths(palace: Palace, *, wing: _Wing = None, k: _K = 20, offset: Offset = 0) -> dict[str, Any]:
     """List the edges of long-term memory that have led to the most success."""
     whole_number(k, "k", 1, _MOST_RESULTS)
     trails = palace.trails.hot_paths(k, wing=wing)
     shown = [one for one in trails if not (is_withheld(palace, one.source) or is_withheld(palace, one.target))]
-    return _rounded({"edges": [asdict(one) | {"label": allowed_label(palace, one.label)} for one in shown]})
+    return _rounded(rest("edges", [asdict(one) | {"label": allowed_label(palace, one.label)} for one in shown], offset))
 
 
-def cold_spots(palace: Palace, *, wing: _Wing = None, k: _K = 20) -> dict[str, Any]:
+def cold_spots(palace: Palace, *, wing: _Wing = None, k: _K = 20, offset: Offset = 0) -> dict[str, Any]:
     """List the parts of long-term memory that have been used the least."""
     whole_number(k, "k", 1, _MOST_RESULTS)
     spots = palace.trails.cold_spots(k, wing=wing)
-    return _rounded({"nodes": [asdict(spot) for spot in spots if not is_withheld(palace, spot.node)]})
+    return _rounded(rest("nodes", [asdict(spot) for spot in spots if not is_withheld(palace, spot.node)], offset))
 
 
 def decay_now(palace: Palace) -> dict[str, Any]:

@@ -1,13 +1,19 @@
 """Keep what a tool returns small, and fit for any client."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Annotated, Any, TypeVar
 
+from graphpalace.prompt import count_tokens
 from graphpalace_plugins.hooks.adapting import whole_number
 
 T = TypeVar("T")
 Offset = Annotated[int, "How many to skip: the last page's next_offset."]
+
+most_tokens: ContextVar[int | None] = ContextVar("graphpalace_most_tokens", default=None)
+"""Where a page ends early, for a client that limits a result's size."""
 
 
 def page(limit: int, offset: int, most: int) -> slice:
@@ -15,14 +21,26 @@ def page(limit: int, offset: int, most: int) -> slice:
     return slice(offset, offset + whole_number(limit, "limit", 1, most))
 
 
-def more(end: int, total: int) -> dict[str, int]:
-    """Where the next page starts, if there is one."""
-    return {"next_offset": end} if end < total else {}
+def paged(offset: int, count: int, total: int, show: Callable[[int], dict[str, Any]]) -> dict[str, Any]:
+    """`show(count)` with where the next page starts, or `show` of fewer if that is over `most_tokens`."""
+    while True:
+        result = show(count) | ({"next_offset": offset + count} if offset + count < total else {})
+        most = most_tokens.get()
+        if most is None or count <= 1 or (tokens := count_tokens(json.dumps(result, ensure_ascii=False))) <= most:
+            return result
+        count = max(count * most // tokens, 1)
+
+
+def rest(name: str, shown: Sequence[object], offset: int, /, **fields: object) -> dict[str, Any]:
+    """The items from `offset` on, under `name`. They are one page unless they are over `most_tokens`."""
+    left = list(shown[whole_number(offset, "offset") :])
+    return paged(offset, len(left), len(shown), lambda count: {**fields, name: left[:count]})
 
 
 def listing(name: str, wanted: slice, items: Sequence[T], show: Callable[[T], object]) -> dict[str, Any]:
     """One page of the items under `name`, with their total and where the next page starts."""
-    return {"total": len(items), name: list(map(show, items[wanted])), **more(wanted.stop, len(items))}
+    shown = list(map(show, items[wanted]))
+    return paged(wanted.start, len(shown), len(items), lambda count: {"total": len(items), name: shown[:count]})
 
 
 def sendable(text: str) -> str:

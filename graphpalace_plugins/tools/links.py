@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from graphpalace import Drawer, NotFoundError, Palace, Tunnel, readable
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.hooks.withholding import allowed, allowed_label, is_withheld
-from graphpalace_plugins.tools.limits import Offset, listing, page, sendable
+from graphpalace_plugins.tools.limits import Offset, listing, page, rest, sendable
 from graphpalace_plugins.tools.tool import Tool
 
 _MOST_TUNNELS = 30
@@ -20,7 +20,7 @@ _Room = Annotated[str, "The room (a topic) at this end."]
 
 
 def get_entity(
-    palace: Palace, *, name: Annotated[str, "The name of a person, place or thing, or an alias."]
+    palace: Palace, *, name: Annotated[str, "The name of a person, place or thing, or an alias."], offset: Offset = 0
 ) -> dict[str, Any]:
     """Look up a person, place or thing in long-term memory, with its facts and the newest memories that mention it.
 
@@ -35,13 +35,15 @@ def get_entity(
     withheld = palace.withheld.ids()
     ids = [id for id in entity.drawer_ids if id not in withheld]
     facts = list(filter(allowed(palace), palace.facts.query(name, wait=False)))
-    return {
-        "name": entity.name,
-        "aliases": list(entity.aliases[:_MOST_NAMES]),
-        "facts": [_clipped(str(fact)) for fact in facts[::-1][:_MOST_FACTS]],
-        "total": len(ids),
-        "memories": list(map(_mention, palace.get_many(ids[:_MOST_MEMORIES]))),
-    }
+    return rest(
+        "memories",
+        list(map(_mention, palace.get_many(ids[:_MOST_MEMORIES]))),
+        offset,
+        name=entity.name,
+        aliases=list(entity.aliases[:_MOST_NAMES]),
+        facts=[_clipped(str(fact)) for fact in facts[::-1][:_MOST_FACTS]],
+        total=len(ids),
+    )
 
 
 def find_tunnels(

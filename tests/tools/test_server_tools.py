@@ -32,7 +32,7 @@ CONFLICT = Finding("conflict", *(digest("cy", "lives_in", city, "None", None) fo
 CALLS = {
     "palace_status": ({}, {}),
     "wake_up": ({}, {"wing": "home", "max_tokens": 60}),
-    "search": ({"query": "Postgres"}, {"query": "boiler", "k": 1, **FILTERS}),
+    "search": ({"query": "Postgres"}, {"query": "boiler", "k": 1, "offset": 1, **FILTERS}),
     "get_drawer": ({"drawer_id": "a"}, {"drawer_id": "b", "offset": 3, "max_characters": 5}),
     "list_drawers": ({}, {"conversation": "chat", "order": "oldest", **FILTERS, **PAGING}),
     "add_drawer": (
@@ -71,35 +71,41 @@ CALLS = {
         {"entity": "Ben", "as_of": EARLIER, "predicate": "grows", "direction": "in", "offset": 1},
     ),
     "kg_invalidate": (TRIPLE, {"ended": LATER, "was_wrong": True, **OTHER_TRIPLE}),
-    "kg_timeline": ({"entity": "Ana"}, {"entity": "Ben"}),
-    "kg_traverse": ({"start": "Ana"}, {"start": "Cy", "depth": 1, "predicate": "grows", "as_of": EARLIER}),
-    "kg_contradictions": ({}, {"entity": "Ana"}),
+    "kg_timeline": ({"entity": "Ana"}, {"entity": "Ben", "offset": 1}),
+    "kg_traverse": ({"start": "Ana"}, {"start": "Cy", "depth": 1, "predicate": "grows", "as_of": EARLIER, "offset": 1}),
+    "kg_contradictions": ({}, {"entity": "Ana", "offset": 1}),
     "kg_stats": ({}, {}),
     "diary_write": ({"agent_id": "bot", "entry": "Three"}, {"agent_id": "other", "entry": "Four"}),
-    "diary_read": ({"agent_id": "bot"}, {"agent_id": "other", "last_n": 1, "max_characters": 1}),
-    "list_agents": ({}, {}),
-    "navigate": ({"from_id": "a", "to_id": "b"}, {"from_id": "c", "to_id": "c", "context": "memory_recall"}),
+    "diary_read": ({"agent_id": "bot"}, {"agent_id": "other", "last_n": 1, "max_characters": 1, "offset": 1}),
+    "list_agents": ({}, {"offset": 1}),
+    "navigate": (
+        {"from_id": "a", "to_id": "b"},
+        {"from_id": "c", "to_id": "c", "context": "memory_recall", "offset": 1},
+    ),
     "graph_stats": ({}, {}),
-    "graph_findings": ({}, {"limit": 1}),
-    "graph_query": ({"sql": "SELECT id FROM nodes ORDER BY id"}, {"sql": "SELECT 1"}),
+    "graph_findings": ({}, PAGING),
+    "graph_query": ({"sql": "SELECT id FROM nodes ORDER BY id"}, {"sql": "SELECT 1", "offset": 1}),
     "pheromone_status": ({}, {"node_id": "a", "edge": ["wing:shop", "room:shop/db"]}),
     "pheromone_deposit": ({"path": ["wing:home"]}, {"path": ["wing:lab"], "reward_type": "exploration"}),
-    "hot_paths": ({}, {"wing": "home", "k": 1}),
-    "cold_spots": ({}, {"wing": "home", "k": 1}),
+    "hot_paths": ({}, {"wing": "home", "k": 1, "offset": 1}),
+    "cold_spots": ({}, {"wing": "home", "k": 1, "offset": 1}),
     "decay_now": ({}, {}),
-    "get_entity": ({"name": "Ana"}, {"name": "Ben"}),
+    "get_entity": ({"name": "Ana"}, {"name": "Ben", "offset": 1}),
     "find_tunnels": ({}, {"wing_a": "home", "wing_b": "home", "room": "jobs", "offset": 1}),
     "create_tunnel": (ENDS | {"label": "first"}, {"label": "why", **OTHER_ENDS}),
     "delete_tunnel": (ENDS, OTHER_ENDS),
     "list_proposals": ({}, {"kind": "conflict", "status": "applied", **PAGING}),
     "apply_proposal": ({"id": CONFLICT.key, "keep": "first"}, {"id": DUPLICATE.key, "keep": "second", "retract": True}),
     "dismiss_proposal": ({"id": CONFLICT.key}, {"id": DUPLICATE.key}),
-    "export": ({}, {"format": "json"}),
+    "export": ({}, {"format": "json", "offset": 1}),
     "list_profile": ({}, {"kind": "home", "all": True, "offset": 1}),
     "add_to_profile": ({"text": "I hate fog"}, {"text": "I love fog", "kind": "home", "wing": "shop"}),
     "remove_from_profile": ({"id": entry_id("Likes tea", None)}, {"id": "none"}),
     "restore_to_profile": ({"id": entry_id("Likes jam", None)}, {"id": "none"}),
-    "forget_topic": ({"query": "Postgres", "apply": True}, {"query": "boiler", "apply": False, "keep": ["a"]}),
+    "forget_topic": (
+        {"query": "Postgres", "apply": True},
+        {"query": "boiler", "apply": False, "keep": ["a"], "offset": 1},
+    ),
 }
 NAMES_WHAT_IS_THERE = {"rename_room", "merge_rooms", "undo_merge", "kg_invalidate", "create_tunnel", "delete_tunnel"}
 NAMES_WHAT_IS_THERE |= {"remove_from_profile", "restore_to_profile"}
@@ -121,6 +127,7 @@ def furnish(palace):
     palace.profile.add("Likes tea", "preference")
     palace.profile.remove(palace.profile.add("Likes jam", "preference").id)
     palace.facts.add(**TRIPLE, valid_from="2024-01-01")
+    palace.entities.link("b", ["Ana"])
     palace.facts.add("Ben", "sells", "Tea")
     for city in ("Oslo", "Rome"):
         palace.facts.add("Cy", "lives_in", city, exclusive=True)
@@ -171,6 +178,8 @@ def test_every_argument_takes_effect_and_only_a_writing_tool_writes(furnished, n
             assert outcome(usual | {argument: value}) != first, argument
         except NotFoundError:
             assert name in NAMES_WHAT_IS_THERE
+        except InputError:
+            assert (name, argument) == ("forget_topic", "offset")  # or it would seem to spare the first page
     assert exported(furnished) == start
 
 
