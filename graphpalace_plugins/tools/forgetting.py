@@ -69,5 +69,5 @@ def _request(request: ForgetRequest) -> dict[str, Any]:
 FORGETTING_TOOLS = (
     Tool(forget_topic, writes=True, destructive=True),
     Tool(list_withheld, writes=False),
-    Tool(undo_withheld, writes=True),
+    Tool(undo_withheld, writes=True, destructive=True),
 )

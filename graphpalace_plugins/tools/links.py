@@ -105,6 +105,6 @@ def _clipped(text: str) -> str:
 TOOLS = (
     Tool(get_entity, writes=False),
     Tool(find_tunnels, writes=False),
-    Tool(create_tunnel, writes=True),
+    Tool(create_tunnel, writes=True, destructive=True),
     Tool(delete_tunnel, writes=True, destructive=True),
 )

@@ -54,6 +54,6 @@ def _shown(entry: ProfileEntry) -> dict[str, Any]:
 PROFILE_TOOLS = (
     Tool(list_profile, writes=False),
     Tool(add_to_profile, writes=True),
-    Tool(remove_from_profile, writes=True),
+    Tool(remove_from_profile, writes=True, destructive=True),
     Tool(restore_to_profile, writes=True),
 )

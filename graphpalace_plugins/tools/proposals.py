@@ -119,5 +119,5 @@ TOOLS = (
     Tool(dream, writes=True),
     Tool(list_proposals, writes=False),
     Tool(apply_proposal, writes=True, destructive=True),
-    Tool(dismiss_proposal, writes=True),
+    Tool(dismiss_proposal, writes=True, destructive=True),
 )

@@ -111,8 +111,8 @@ def _declared(place: Wing | Room, type_field: str) -> dict[str, str]:
 TOOLS = (
     Tool(list_wings, writes=False),
     Tool(list_rooms, writes=False),
-    Tool(add_wing, writes=True),
-    Tool(add_room, writes=True),
+    Tool(add_wing, writes=True, destructive=True),
+    Tool(add_room, writes=True, destructive=True),
     Tool(rename_room, writes=True, destructive=True),
     Tool(merge_rooms, writes=True, destructive=True),
     Tool(undo_merge, writes=True, destructive=True),
