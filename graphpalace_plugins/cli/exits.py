@@ -1,8 +1,10 @@
 """How a command ends: one line for the person, and a code for the script."""
 
+import errno
 import logging
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -26,9 +28,9 @@ def exit_codes() -> Iterator[None]:
         yield
     except click.exceptions.Exit:
         raise
-    except BrokenPipeError:
-        raise click.exceptions.Exit(_PIPE_CLOSED) from None
     except (Exception, KeyboardInterrupt) as error:
+        if _is_closed_pipe(error):
+            raise click.exceptions.Exit(_PIPE_CLOSED) from None
         if _was_interrupted(error):
             click.echo("\nInterrupted.", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None
@@ -73,6 +75,12 @@ class _Printable(logging.Formatter):
 
 def _debugging() -> bool:
     return bool(os.environ.get("GRAPHPALACE_DEBUG"))
+
+
+def _is_closed_pipe(error: BaseException) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None  # a bad file name has the same code
+    return isinstance(error, BrokenPipeError)
 
 
 def _was_interrupted(error: BaseException | None) -> bool:

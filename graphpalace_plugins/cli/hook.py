@@ -97,7 +97,9 @@ def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -
         *(["--only-wing"] if only_wing else []),
         *_option("--timeout-seconds", None if seconds == _SECONDS else str(seconds)),
     ]
-    handler = {"type": "command", "command": shlex.join(words), "timeout": seconds + _SECONDS_TO_START}
+    # On Windows the shell may be Git Bash or PowerShell, and no quoting suits both. With args, there is no shell.
+    command = {"command": words[0], "args": words[1:]} if sys.platform == "win32" else {"command": shlex.join(words)}
+    handler = {"type": "command", **command, "timeout": seconds + _SECONDS_TO_START}
     return {"hooks": {event: [{"hooks": [handler]}] for event in EVENTS}}
 
 
