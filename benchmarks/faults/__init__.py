@@ -1,1 +1,1 @@
-"""Kill workers, fill the disk, damage caches and restart the server, and check that no memory is lost or leaked."""
+"""Kill, interrupt and stop workers, harm their disk and server, and check that no memory is lost or leaked."""

@@ -2,18 +2,25 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import psycopg
 
 from tests.fixtures.postgres_server import PostgresServer
 
 _DISK_MEGABYTES = 256
 _LONGEST_RECOVERY_SECONDS = 60
+_HOLDERS = (
+    "SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid) "
+    "WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND granted"
+)
 
 
 @contextmanager
@@ -53,15 +60,15 @@ class FileSite:
         self._aux, self._chance = Path(f"{self.location}.aux"), chance
         self.faults, self.outages = [self.damage_stamp, self.damage_graphs], []
 
-    def writer(self) -> int | None:
-        """The process that has the file, where Linux tells. A kill does little to one that only waits for it."""
+    def holders(self) -> set[int]:
+        """The process that has the file, where Linux tells."""
         with suppress(OSError):
             lock = (self._aux / "owner.lock").stat()
             name = f"{os.major(lock.st_dev):02x}:{os.minor(lock.st_dev):02x}:{lock.st_ino}"
             for *_, process, file, _, _ in map(str.split, Path("/proc/locks").read_text().splitlines()):
                 if file == name:
-                    return int(process)
-        return None
+                    return {int(process)}
+        return set()
 
     def damage_stamp(self) -> str | None:
         return "stamps damaged" if self._damage(self._aux / "stamp") else None
@@ -97,9 +104,19 @@ class ServerSite:
     def __init__(self, server: PostgresServer) -> None:
         self.location, self._server = server.url, server
         self.faults, self.outages = [], [self.restart, self.crash]
+        self._connection: psycopg.Connection | None = None
 
-    def writer(self) -> None:
-        """All write at once."""
+    def holders(self) -> set[int]:
+        """The processes that have a tenant's lock, or the whole palace's."""
+        with suppress(psycopg.OperationalError):
+            if self._connection is None or self._connection.closed:
+                self._connection = psycopg.connect(self.location, autocommit=True)
+            return {int(re.search(r"pid (\d+)", name)[1]) for (name,) in self._connection.execute(_HOLDERS)}
+        return set()
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
 
     def restart(self) -> str:
         self._server.stop("fast")
@@ -126,5 +143,8 @@ def site(store: str, folder: Path, chance: random.Random) -> Iterator[FileSite |
     if store == "duckdb":
         yield FileSite(folder, chance)
         return
-    with PostgresServer(parent=folder, min_wal_size="32MB", max_wal_size="64MB") as server:
-        yield ServerSite(server)
+    with (
+        PostgresServer(parent=folder, min_wal_size="32MB", max_wal_size="64MB") as server,
+        closing(ServerSite(server)) as site,
+    ):
+        yield site
