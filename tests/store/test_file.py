@@ -139,3 +139,15 @@ def test_a_palace_that_another_program_holds_is_an_error(path):
         with pytest.raises(StorageError, match="other program"):
             opened(path)
         other.kill()
+
+
+def test_a_write_through_a_hard_link_is_searched(path, tmp_path):
+    with opened(path) as palace:
+        palace.add("note one")
+    (link := tmp_path / "link.duckdb").hardlink_to(path)
+    with opened(path) as palace:
+        assert len(palace.search("note")) == 1
+        palace._engine.store.database._lease.release()  # as after a second unused
+        with opened(link) as other:
+            other.add("note two")
+        assert len(palace.search("note")) == 2

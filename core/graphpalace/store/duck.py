@@ -8,7 +8,7 @@ import os
 import shutil
 import sys
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 # The pinned version keeps the file readable by DuckDB 1.4. A checkpoint rewrites the last row group, so it is small.
 _FILE_OPTIONS = "TYPE duckdb, STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE 2048"
+_DETACH = "USE memory; DETACH DATABASE IF EXISTS draft; DETACH DATABASE IF EXISTS palace"
 
 
 class DuckDatabase:
@@ -148,11 +149,13 @@ class DuckFile(DuckDatabase):
     def stamp(self, tenant: str) -> Hashable | None:
         self._refuse_if_closed()
         try:
+            file = self._path.stat()
             stamp = os.open(self._stamp, os.O_RDONLY)
         except OSError:
             return None
         try:
-            return (mark, _inode(self._path)) if (mark := os.read(stamp, 16)) else None
+            # A write through a hard link changes the stamp beside that name, and not this one.
+            return (mark, file.st_ino) if file.st_nlink == 1 and (mark := os.read(stamp, 16)) else None
         finally:
             os.close(stamp)
 
@@ -198,7 +201,9 @@ class DuckFile(DuckDatabase):
                 with self._draft() as draft:
                     self._connection().execute("DETACH draft")
                     self._install(draft)
-            self._recognise()
+            _attach_to_read(self._connection(), self._path)  # without writing, since it may be someone else's
+            self._connection().execute(_DETACH)
+            self._recognised = True
         elif not self._path.exists():
             raise StorageError(f"The palace at {self._path} was moved or deleted while it was open. Put it back.")
         inode = _inode(self._path)
@@ -230,25 +235,11 @@ class DuckFile(DuckDatabase):
             return None
         return next((key for (key,) in connection.execute(f"SELECT hash_key FROM {SETTINGS_TABLE}")), None)
 
-    def _recognise(self) -> None:
-        """Look without writing, since the file may be someone else's."""
-        refusal = f"{self._path} is not a palace. Name a palace's file, or a new path to start one."
-        with self._path.open("rb") as file:
-            if file.read(12)[8:] != b"DUCK":
-                raise StorageError(refusal)
-        connection = self._connection()
-        connection.execute(f"ATTACH {_quoted(self._path)} AS palace (TYPE duckdb, READ_ONLY); USE palace")
-        tables = connection.tables()
-        connection.execute("USE memory; DETACH palace")
-        if tables and SETTINGS_TABLE not in tables:
-            raise StorageError(refusal)
-        self._recognised = True
-
     def _detach(self) -> None:
         if self._engine is None:
             return
         try:
-            self._engine.execute("USE memory; DETACH DATABASE IF EXISTS draft; DETACH DATABASE IF EXISTS palace")
+            self._engine.execute(_DETACH)
         except duckdb.Error as error:
             logger.warning("No checkpoint was made of %s, so its log keeps the latest writes: %s", self._path, error)
             self._stop_engine()
@@ -275,6 +266,58 @@ class DuckFile(DuckDatabase):
         self._log.unlink(missing_ok=True)
         draft.replace(self._path)
         sync(self._path.parent)
+
+
+class ReadOnlyFile(DuckDatabase):
+    """It can make no lock file to take turns with, so it has the file open only during a read."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path, self.location = path, str(path)
+        self._reading = False
+
+    @contextmanager
+    def read(self) -> Iterator[DuckConnection]:
+        with super().read() as connection, ExitStack() as outermost:
+            if not self._reading:
+                outermost.callback(self._end_read)
+                self._reading = True
+                _attach_to_read(connection, self._path)
+            yield connection
+
+    def stamp(self, tenant: str) -> Hashable | None:
+        self._refuse_if_closed()
+        try:  # a write in progress, or one that a crash has left, is in the log alone
+            file = self._path.stat()
+            return None if Path(f"{self._path}.wal").exists() else (file.st_ino, file.st_mtime_ns, file.st_size)
+        except OSError:
+            return None
+
+    def _end_read(self) -> None:
+        self._reading = False
+        self._connection().execute(_DETACH)
+
+    def _before_write(self) -> None:
+        raise StorageError(
+            f"The palace at {self._path} cannot be changed or upgraded, because the file or its folder is read-only. "
+            "Make both writable and open it again, or use a copy."
+        )
+
+
+def open_file(path: Path, lock_timeout: float) -> DuckDatabase:
+    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    read_only = not writable and os.access(path, os.R_OK) and path.is_file()
+    return ReadOnlyFile(path) if read_only else DuckFile(path, lock_timeout)
+
+
+def _attach_to_read(connection: DuckConnection, path: Path) -> None:
+    refusal = f"{path} is not a palace. Name a palace's file, or a new path to start one."
+    with path.open("rb") as file:
+        if file.read(12)[8:] != b"DUCK":
+            raise StorageError(refusal)
+    connection.execute(f"ATTACH {_quoted(path)} AS palace (TYPE duckdb, READ_ONLY); USE palace")
+    if (tables := connection.tables()) and SETTINGS_TABLE not in tables:
+        raise StorageError(refusal)
 
 
 def sync(path: Path) -> None:

@@ -17,9 +17,9 @@ from graphpalace.store.writer import Writer, new_epoch
 
 def _opened(location: Location, config: StorageConfig) -> Database:
     if not isinstance(location, Server):
-        from graphpalace.store.duck import DuckDatabase, DuckFile
+        from graphpalace.store.duck import DuckDatabase, open_file
 
-        return DuckFile(location, config.lock_timeout_seconds) if location else DuckDatabase()
+        return open_file(location, config.lock_timeout_seconds) if location else DuckDatabase()
     try:
         from graphpalace.store.postgres.database import PostgresDatabase
     except ImportError as error:
