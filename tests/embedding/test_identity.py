@@ -159,3 +159,14 @@ def test_an_unknown_embedder_is_refused_before_any_file_is_made(path, embedder):
     with pytest.raises(InputError):
         Palace(path, embedder=embedder)
     assert not path.parent.exists()
+
+
+def test_a_name_that_is_claimed_while_the_same_model_loads_is_no_mismatch(path):
+    class Overtaken(WordEmbedder):
+        def embed(self, texts):
+            other._engine.encoder.claim()  # as its first message does
+            return super().embed(texts)
+
+    with Palace(path, embedder=WordEmbedder()) as other, Palace(path, embedder=Overtaken()) as palace:
+        palace.add("The kettle is blue")
+        assert contents(other.search("kettle", mode="vectors")) == ["The kettle is blue"]

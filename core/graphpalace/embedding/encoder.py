@@ -129,7 +129,9 @@ class Encoder:
             model, probes = _as_recorded(self.identity, self._model())
             if self.identity.probes is None:
                 self._record(model.name, probes, self.identity.generation)
-            identity = self.identity
+            # The record fails if another process has just claimed the name.
+            while (identity := self.identity).probes is None and identity.name == model.name:
+                self._record(model.name, probes, identity.generation)
             if not is_same(identity, model.name, probes):
                 raise self._mismatch(model)
             embedder = LoadedEmbedder(model, identity.generation, probes.shape[1], baseline_cosine(identity), {}, {})
