@@ -44,6 +44,7 @@ class ContextConfig:
     recall_hits: int = _number(60, 1)
     min_similarity: float = _number(0.22, 0, 1)
     timezone: str = field(default="", metadata={"zone": True})
+    turn_seconds: float = _number(10.0, 0)
 
 
 @dataclass(frozen=True)

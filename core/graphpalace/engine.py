@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from pathlib import Path
 
+from graphpalace import waits
+from graphpalace.backlog import Backlog
 from graphpalace.checks import decode
 from graphpalace.config import ConfigSource, load_config
 from graphpalace.embedding.backfill import Backfill
@@ -63,6 +65,8 @@ class Engine:
         self.backfill = Backfill(self.fill_vectors, patience, _NO_VECTORS)
         self.profiling = Backfill(lambda tenant, _: profiling(self, tenant), patience, _NO_PROFILE, _PROFILING_DELAY)
         self.worker = Worker(patience)
+        self.backlog = Backlog(self.config.storage.lock_timeout_seconds)
+        self.turns = waits.Turns(self.config.context.turn_seconds)
         _open.add(self)
         for key in sorted(self.store.unembedded):
             self.backfill.request(key)
@@ -137,6 +141,7 @@ class Engine:
 
     def close(self) -> None:
         _open.discard(self)
+        self.backlog.close()
         self.profiling.close()
         self.backfill.close()
         self.worker.settle()
@@ -146,6 +151,11 @@ class Engine:
 
 class Namespace:
     """A group of a palace's methods, for one tenant."""
+
+    def __init_subclass__(cls, *, is_slow: bool = False) -> None:
+        """Methods that may run for hours have the whole lock timeout for each transaction."""
+        if not is_slow:
+            waits.add_up(cls)
 
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine = engine

@@ -19,6 +19,10 @@ class StorageError(PalaceError):
     """The database cannot be opened, read or written."""
 
 
+class BusyError(StorageError):
+    """Waiting for the database took too long. Nothing was written, so it is safe to try again."""
+
+
 class EmbedderError(PalaceError):
     """The embedder is not at hand, or it failed."""
 

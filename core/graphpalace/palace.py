@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from graphpalace import checks
+from graphpalace import checks, waits
 from graphpalace.config import Config, ConfigSource
 from graphpalace.engine import Engine
 from graphpalace.filters import Where
@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from graphpalace.trails.trails import Trails
 
 
+@waits.add_up
 class Palace:
     """Long-term memory, as one tenant sees it.
 
@@ -311,8 +312,6 @@ class Palace:
             checks.flag(wait, "wait"),
         )
         records = batch.preview(messages) if checks.flag(dry_run, "dry_run") else batch.add(messages)
-        if collection == MEMORIES and not dry_run and any(record.role == "user" for record in records):
-            self._engine.profiling.request((self._tenant, MEMORIES))
         return [record.drawer(collection) for record in records]
 
     def get(self, id: str, *, collection: str | None = None) -> Drawer | None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -26,7 +27,7 @@ class HookRunner:
     ) -> None:
         self.manager = plugin_manager(plugins, palace.config.plugins.disabled, importers=importers)
         self.hook = self.manager.hook
-        self._strict = strict
+        self._palace, self._strict = palace, strict
         self._redaction = lru_cache(_REDACTIONS_KEPT)(partial(_redacted, self.hook))  # histories come again
         self.former_text = lru_cache(_REDACTIONS_KEPT)(partial(_former_text, self.hook, self._redaction))
 
@@ -38,10 +39,14 @@ class HookRunner:
     def redact(self, text: str) -> str:
         return self.redaction(text).text
 
+    def deadline(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._strict else self._palace.context.deadline()
+
     def guarded(self, what: str, action: Callable[[], T], fallback: T) -> T:
-        """What the action returns. Unless strict, a failure is logged and gives the fallback."""
+        """What the action returns. Unless strict, it has a turn's deadline, and a failure is logged."""
         try:
-            return action()
+            with self.deadline():
+                return action()
         except Exception as error:
             self.failed(what, error)
             return fallback

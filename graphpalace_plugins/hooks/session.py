@@ -41,8 +41,9 @@ class Session:
     `timezone` is the user's: a name, a tzinfo, or a function of the tenant's name that returns one. None is the setting
     `context.timezone`, or else UTC.
 
-    A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. With `strict` it is
-    raised instead.
+    A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. So it is when a
+    method has waited for `context.turn_seconds`; a turn that found the palace busy is then stored in the background.
+    With `strict` a failure is raised instead, and there is no such deadline.
 
     Making one raises `InputError` for a bad name, budget, zone or plugin, or for `only_wing` with no `wing`, and
     `PalaceError` if an installed plugin fails to load.
@@ -107,14 +108,16 @@ class Session:
         """
         budget = _budget(max_tokens, self._max_tokens)
         self._recalled = _Recalled(recorded=False)
-        given = self._runner.guarded("Recall", lambda: self._block(question, _texts(prompt), (), budget), None)
-        if given is None:
-            return ""
-        self._recalled = _Recalled(given.question, given.hits, recorded=self._is_named)
-        if self._is_named:
-            record = partial(self.palace.given.add, self.conversation, given, channel=self._channel)
-            self._runner.guarded("Recording the block", record, None)
-        return given.text
+
+        def give() -> str:
+            given = self._block(question, _texts(prompt), (), budget)
+            self._recalled = _Recalled(given.question, given.hits, recorded=self._is_named)
+            if self._is_named:
+                record = partial(self.palace.given.add, self.conversation, given, channel=self._channel)
+                self._runner.guarded("Recording the block", record, None)
+            return given.text
+
+        return self._runner.guarded("Recall", give, "")
 
     def recall(self, question: str, *, prompt: Iterable[str] = ()) -> list[Hit]:
         """Return the hits for a question, best first, and keep them as `last_recall`.
@@ -134,7 +137,7 @@ class Session:
     @property
     def last_recall(self) -> list[Hit]:
         """The hits that the conversation was last given, by any process, best first, without those since deleted."""
-        with suppress(PalaceError):
+        with suppress(PalaceError), self._runner.deadline():
             return self._last().hits
         return self._recalled.hits  # the palace is closed
 

@@ -40,7 +40,7 @@ class _DryRun(Exception):
     """Rolls the transaction back."""
 
 
-class Archive(Namespace):
+class Archive(Namespace, is_slow=True):
     """A path may start with ~. A file that is written appears whole or not at all, and only its owner can read it."""
 
     def export(

@@ -1,6 +1,7 @@
 """`palace.context`: find what a message needs, and make the block that the model is given."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime, tzinfo
 from itertools import filterfalse
 
@@ -32,6 +33,14 @@ class Context(Namespace):
     `prompt` has the texts that the model sees anyway, which are left out. `earlier` has the chat's last messages, in
     order, with which a follow-up is read. `timezone` is a name or a tzinfo, and None is the setting's, or else UTC.
     """
+
+    def deadline(self) -> AbstractContextManager[None]:
+        """Return a context manager in which all calls together wait no longer than `context.turn_seconds`.
+
+        After that, a busy palace raises `StorageError`, and a slow embedder counts as failing, so search goes by words.
+        Messages that `add_messages` could not wait to store are stored in the background, although it raises.
+        """
+        return self._engine.turns.turn(self._tenant)
 
     def recall(
         self,

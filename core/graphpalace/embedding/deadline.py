@@ -1,11 +1,12 @@
-"""Keep a slow or failing endpoint from holding up searches."""
+"""Keep a slow or failing embedder from holding up searches and chats."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import TypeVar
 
+from graphpalace import waits
 from graphpalace.embedding.endpoint import OutageError
 from graphpalace.errors import EmbedderError
 
@@ -29,22 +30,21 @@ class Deadline:
         until, reason = self._pause
         if time.monotonic() < until:
             raise EmbedderError(reason)
-        future: Future[T] = Future()
-        threading.Thread(target=self._run, args=(function, future), name="graphpalace-query", daemon=True).start()
-        if wait([future], self._seconds).done:
+        seconds = min(self._seconds, _share_of_turn())
+        future = _awaited(partial(self._run, function), seconds)
+        if future.done():
             return future.result()
-        reason = f"The endpoint gave no vector in {self._seconds:g} s. Check it, or raise embedding.query_seconds."
+        reason = f"The endpoint gave no vector in {seconds:.3g} s. Check it, or raise embedding.query_seconds."
         self._begin_pause(reason)
         future.add_done_callback(self._end_pause)
         raise EmbedderError(reason)
 
-    def _run(self, function: Callable[[], T], future: Future[T]) -> None:
+    def _run(self, function: Callable[[], T]) -> T:
         try:
-            future.set_result(function())
-        except Exception as error:
-            if isinstance(error, OutageError):
-                self._begin_pause(str(error))
-            future.set_exception(error)
+            return function()
+        except OutageError as error:
+            self._begin_pause(str(error))
+            raise
 
     def _begin_pause(self, reason: str) -> None:
         self._pause = (time.monotonic() + _SECONDS_LEFT_ALONE, reason)
@@ -52,3 +52,34 @@ class Deadline:
     def _end_pause(self, late: Future[T]) -> None:
         if late.exception() is None:
             self._pause = (0.0, "")
+
+
+def within_turn(function: Callable[[], T]) -> T:
+    """Call an embedder. In a chat's turn it may be given up on, and then runs on alone."""
+    if not waits.in_turn():
+        return function()
+    future = _awaited(function, _share_of_turn())
+    if not future.done():
+        waits.give_up()
+        raise EmbedderError("The embedder is too slow for this turn. Check it, or raise context.turn_seconds.")
+    return future.result()
+
+
+def _share_of_turn() -> float:
+    """The other half is for going on without the embedder."""
+    return waits.seconds_left() / 2
+
+
+def _awaited(function: Callable[[], T], seconds: float) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    waits.start_thread(run, "graphpalace-query")
+    with waits.counted(for_a_lock=False):
+        wait([future], seconds)
+    return future

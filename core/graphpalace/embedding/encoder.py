@@ -5,13 +5,14 @@ import re
 import shlex
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace.config import EmbeddingConfig
-from graphpalace.embedding.deadline import Deadline
+from graphpalace.embedding.deadline import Deadline, within_turn
 from graphpalace.embedding.embedder import DEFAULT_EMBEDDER, Model, is_endpoint, is_object, model_for
 from graphpalace.errors import EmbedderError, EmbedderMismatchError, PalaceError
 from graphpalace.store.rows import EmbedderIdentity
@@ -126,7 +127,7 @@ class Encoder:
         embedder = self._embedder
         if embedder is None or embedder.generation != self.identity.generation:
             self.identity = self._store.embedder()
-            model, probes = _as_recorded(self.identity, self._model())
+            model, probes = within_turn(partial(_as_recorded, self.identity, self._model()))
             if self.identity.probes is None:
                 self._record(model.name, probes, self.identity.generation)
             # The record fails if another process has just claimed the name.
@@ -259,8 +260,9 @@ def _distance(identity: EmbedderIdentity, probes: Vectors) -> float:
 
 def _embed(model: Model, embed: Callable[[list[str]], Any], texts: Sequence[str], width: int | None) -> Vectors:
     """Unit vectors, or an error that says what the model did wrong."""
+    texts = [text if text.isascii() else _SURROGATES.sub("\ufffd", text) for text in texts]
     try:
-        vectors = np.asarray(embed([t if t.isascii() else _SURROGATES.sub("\ufffd", t) for t in texts]), np.float32)
+        vectors = np.asarray(within_turn(partial(embed, texts)), np.float32)
     except PalaceError:
         raise
     except Exception as error:

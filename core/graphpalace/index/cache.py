@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakSet, WeakValueDictionary
 
+from graphpalace import waits
 from graphpalace.forks import ForkAware
 from graphpalace.index.interface import CollectionRef, Index
 from graphpalace.index.memory import MemoryIndex
@@ -55,7 +56,7 @@ class IndexCache(ForkAware):
         with self._lock:
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
-        with slot.lock:
+        with waits.holding(slot.lock, self._store.lock_timeout, self._store.database.held_up):
             index = slot.index
             if index is None or slot.stamp is None or slot.stamp != self._store.database.stamp(tenant):
                 slot.index = None  # an update that is cut short must not be used

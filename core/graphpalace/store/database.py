@@ -40,6 +40,9 @@ class Database(Protocol):
     def stamp(self, tenant: str) -> Hashable | None:
         """A value, cheap to get, that changes with any write to the tenant. None means that the caller must ask."""
 
+    def held_up(self) -> str | None:
+        """Words for the other process that a read in this one is waiting for, if there is one."""
+
     def purge(self) -> None:
         """Leave no byte of a deleted row in any file."""
 

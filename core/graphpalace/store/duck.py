@@ -76,12 +76,15 @@ class DuckDatabase:
         self._refuse_if_closed()
         return self._writes
 
+    def held_up(self) -> str | None:
+        return self._lease.held_up()
+
     def purge(self) -> None:
         """There is no file to clean."""
 
     def close(self) -> None:
         self._closed = True
-        self._lease.release(then=self._stop_engine)
+        self._lease.close(then=self._stop_engine)
 
     def _connection(self) -> DuckConnection:
         if self._engine is None:

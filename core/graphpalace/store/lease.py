@@ -16,7 +16,7 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
-from graphpalace.errors import StorageError
+from graphpalace import waits
 from graphpalace.forks import ForkAware
 
 _TURN_SECONDS = 0.05
@@ -37,13 +37,14 @@ class Lease(ForkAware):
         self._ownership: ExitStack | None = None
         self._owned_at = self._used_at = 0.0
         self._depth = 0
+        self._is_waiting = self._is_closed = False
         self.watch_forks()
         _leases.add(self)
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        deadline = time.monotonic() + self._timeout  # it runs while other threads have their try
-        with self._mutex:
+        deadline = time.monotonic() + waits.seconds_left(self._timeout)  # it runs while other threads have their try
+        with waits.holding(self._mutex, self._timeout, self.held_up):
             if self._folder is not None and not self._depth:
                 self._take_turn(self._folder, deadline)
             self._depth += 1
@@ -61,6 +62,14 @@ class Lease(ForkAware):
                 ownership.close()
             then()
 
+    def close(self, then: Callable[[], None]) -> None:
+        """As `release`, without waiting for a thread that is itself waiting for another process."""
+        self._is_closed = True
+        self.release(then)
+
+    def held_up(self) -> str | None:
+        return _held(self._folder) if self._folder and self._is_waiting else None
+
     def _take_turn(self, folder: Path, deadline: float) -> None:
         if self._ownership is not None and time.monotonic() - self._owned_at > _TURN_SECONDS and _awaited(folder):
             self.release()
@@ -68,8 +77,7 @@ class Lease(ForkAware):
             return
         folder.mkdir(mode=0o700, exist_ok=True)
         with ExitStack() as ownership:
-            with _locked(folder / "turnstile.lock", deadline):
-                descriptor = ownership.enter_context(_locked(folder / _OWNER, deadline))
+            descriptor = self._wait(folder, deadline, ownership)
             with suppress(OSError):  # a full disk can still be read
                 os.write(descriptor, f"{os.getpid():<20}".encode())
             ownership.callback(self._leave)
@@ -80,6 +88,19 @@ class Lease(ForkAware):
         watcher.daemon = True
         with suppress(RuntimeError):  # no thread can start while Python exits, and exiting releases the locks
             watcher.start()
+
+    def _wait(self, folder: Path, deadline: float, ownership: ExitStack) -> int:
+        def is_over() -> bool:
+            return self._is_closed or time.monotonic() > deadline
+
+        try:
+            self._is_waiting = True
+            with waits.counted(), _locked(folder / "turnstile.lock", is_over):
+                return ownership.enter_context(_locked(folder / _OWNER, is_over))
+        except TimeoutError:
+            raise waits.busy(_held(folder)) from None
+        finally:
+            self._is_waiting = False
 
     def _watch(self, folder: Path, ownership: ExitStack) -> None:
         while self._ownership is ownership:
@@ -114,29 +135,27 @@ def _release_all() -> None:
 
 def _awaited(folder: Path) -> bool:
     try:
-        with _locked(folder / "turnstile.lock", deadline=0):
+        with _locked(folder / "turnstile.lock", is_over=lambda: True):
             return False
-    except (StorageError, OSError):
+    except OSError:  # a timeout is one
         return True
 
 
-def _holder(lock: Path) -> str:
+def _held(folder: Path) -> str:
     try:
-        return f"Process {int(lock.read_text())}"
+        holder = f"Process {int((folder / _OWNER).read_text())}"
     except (OSError, ValueError):
-        return "Another process"
+        holder = "Another process"
+    return f"{holder} has held {folder / _OWNER} for too long"
 
 
 @contextmanager
-def _locked(path: Path, deadline: float) -> Iterator[int]:
+def _locked(path: Path, is_over: Callable[[], bool]) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         while not lock_descriptor(descriptor, blocking=False):
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"{_holder(path.with_name(_OWNER))} has held {path} for too long. "
-                    "Let it finish or stop it, or raise storage.lock_timeout_seconds."
-                )
+            if is_over():
+                raise TimeoutError
             time.sleep(_RETRY_SECONDS)
         try:
             yield descriptor

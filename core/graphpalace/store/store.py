@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from graphpalace import waits
 from graphpalace.config import StorageConfig
 from graphpalace.errors import MissingExtraError
 from graphpalace.hashes import keyed
@@ -30,6 +31,7 @@ def _opened(location: Location, config: StorageConfig) -> Database:
 class Store:
     def __init__(self, location: Location, config: StorageConfig, reindex: Reindex) -> None:
         self.database = _opened(location, config)
+        self.lock_timeout = config.lock_timeout_seconds
         self.can_search = isinstance(location, Server)
         """Whether the database has the passages in a form that it can search."""
         try:
@@ -53,6 +55,7 @@ class Store:
             writer = self.writer(connection, tenant)
             yield writer
             writer.finish()
+        waits.progressed()
 
     def reader(self, connection: Connection, tenant: str) -> Reader:
         return Reader(connection, tenant, self._hash_key)

@@ -22,7 +22,7 @@ DEFAULT_STRATEGY: Strategy = "greedy"
 _MOST_AGENTS = 100
 
 
-class Swarm(Namespace):
+class Swarm(Namespace, is_slow=True):
     """A run only proposes. Nothing changes until a proposal is applied, and no memory is ever deleted."""
 
     def dream(

@@ -18,6 +18,7 @@ _DERIVED_FROM_MEMORIES = {"claims": "source"} | dict.fromkeys(
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
     """Delete the drawers that have one of the values in a column, and count those that had not expired."""
+    engine.backlog.wait(tenant)
     with engine.write(tenant) as writer:
         records = writer.records(collection, column, values)
         remove(writer, collection, records, any_text=column == "id")
@@ -46,6 +47,7 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
 
 
 def erase_tenant(engine: Engine, tenant: str) -> int:
+    engine.backlog.wait(tenant)
     with engine.write(tenant) as writer:
         counts = writer.collections(engine.now())
         for collection in counts:

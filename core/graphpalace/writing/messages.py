@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from graphpalace import checks
+from graphpalace import checks, waits
 from graphpalace.engine import Engine
-from graphpalace.errors import InputError, shown
+from graphpalace.errors import BusyError, InputError, shown
 from graphpalace.filing.filing import FilingError
 from graphpalace.hashes import digest, message_fingerprint
 from graphpalace.index.entries import with_vectors, word_entry
@@ -57,6 +57,15 @@ class MessageBatch:
         self._check(checks.many(messages, "The messages"))
         if not self._records:
             return []
+        try:
+            self.engine.backlog.wait(self.tenant)
+            return self._store()
+        except BusyError as error:
+            if waits.in_turn() and self.engine.backlog.add(self.tenant, self._store, error):
+                raise BusyError(f"The messages will be stored once the palace is free. {error}") from None
+            raise
+
+    def _store(self) -> list[Record]:
         with self.engine.store.read(self.tenant) as reader:
             plan, version = self._plan(reader), reader.version()
         # The screen and the embedder may be slow, so they run outside the lock, and the plan is then checked.
@@ -76,6 +85,8 @@ class MessageBatch:
             return []
         if written and not self.wait:
             self.engine.backfill.request((self.tenant, self.collection))
+        if self.collection == MEMORIES and any(record.role == "user" for record in written):
+            self.engine.profiling.request((self.tenant, MEMORIES))
         return written
 
     def preview(self, messages: Iterable[Message]) -> list[Record]:
@@ -142,9 +153,8 @@ class MessageBatch:
         return sorted((plan.new.keys() | plan.edited.keys()) - self._prepared.keys())
 
     def _prepare(self, plan: Plan) -> None:
-        rows = {}
-        for number in self._unprepared(plan):
-            self._prepared[number] = None
+        rows, numbers = {}, self._unprepared(plan)
+        for number in numbers:
             if record := self._screened(number):
                 rows[number] = Row(record, word_entry(record))
         ready = list(rows.values())
@@ -152,7 +162,7 @@ class MessageBatch:
             ready = with_vectors(ready, self.engine.encoder.load())
         elif ready:
             self.engine.encoder.claim()
-        self._prepared.update(zip(rows, ready, strict=True))
+        self._prepared |= dict.fromkeys(numbers) | dict(zip(rows, ready, strict=True))
 
     def _screened(self, number: int) -> Record | None:
         sent = self._records[number]

@@ -16,13 +16,14 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
+from graphpalace import waits
 from graphpalace.config import StorageConfig
 from graphpalace.errors import StorageError
 from graphpalace.forks import ForkAware
 from graphpalace.store.location import Server
 from graphpalace.store.postgres import locks, session
 from graphpalace.store.postgres.connection import PostgresConnection
-from graphpalace.store.postgres.failures import CANNOT_CONNECT, held, translated
+from graphpalace.store.postgres.failures import CANNOT_CONNECT, held, out_of_reach, translated
 from graphpalace.store.postgres.install import install
 from graphpalace.store.postgres.purge import rewrite_tables
 from graphpalace.store.postgres.session import Deadline, Raw
@@ -81,12 +82,15 @@ class PostgresDatabase(ForkAware):
         deadline = Deadline.from_now(self._config)
 
         def version(raw: Raw) -> Hashable:
-            if session.is_pooled(raw):
+            if session.is_pooled(raw) or waits.in_turn():  # only a beginning gives up on a server that has stopped
                 self._begin_read(raw, deadline)
             return PostgresConnection(raw, self._schema).execute(VERSION, [tenant])[0]
 
         with self._borrowed(version, deadline) as (_, stamp):
             return stamp
+
+    def held_up(self) -> None:
+        """Reads wait for no writer."""
 
     def purge(self) -> None:
         deadline = Deadline.from_now(self._config)
@@ -107,8 +111,9 @@ class PostgresDatabase(ForkAware):
         """Threads queue here for a tenant, since waiting in the database would hold connections that others need."""
         with self._pool_lock:
             turn = self._turns.setdefault(tenant, threading.Semaphore())
-        if not turn.acquire(timeout=deadline.seconds_left()):
-            raise held(self.location, self._holder(lock, deadline))
+        with waits.counted():
+            if not turn.acquire(timeout=deadline.seconds_left()):
+                raise held(self.location, self._holder(lock, deadline))
         try:
             yield
         finally:
@@ -153,10 +158,12 @@ class PostgresDatabase(ForkAware):
         with translated(self.location):
             while True:
                 pool = self._open_pool()
-                raw = self._take(pool, deadline)
+                with waits.counted():
+                    raw = self._take(pool, deadline)
                 try:
                     try:
-                        result = first(raw)
+                        with waits.counted():
+                            result = first(raw)
                     except psycopg.OperationalError:
                         if raw.broken and time.monotonic() < deadline.for_server:
                             self._reachable = False
@@ -182,7 +189,7 @@ class PostgresDatabase(ForkAware):
                 if time.monotonic() > (deadline.for_locks if busy else deadline.for_server):
                     cause = "all its connections stayed busy" if busy else "its server does not answer"
                     fix = "Raise pool_size." if busy else CANNOT_CONNECT
-                    raise StorageError(f"The palace at {self.location} is out of reach: {cause}. {fix}") from None
+                    raise out_of_reach(self.location, cause, fix) from None
 
     def _open_pool(self) -> ConnectionPool[Raw]:
         with self._pool_lock:

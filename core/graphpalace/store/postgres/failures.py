@@ -7,6 +7,7 @@ import psycopg
 from psycopg import errors
 from psycopg_pool import PoolClosed
 
+from graphpalace import waits
 from graphpalace.errors import StorageError
 from graphpalace.store.postgres.locks import HeldError
 from graphpalace.store.postgres.session import NoAnswerError
@@ -27,10 +28,11 @@ _ADVICE: dict[type[Exception], str] = {
 
 
 def held(location: str, holder: str) -> StorageError:
-    return StorageError(
-        f"The palace at {location} is held by {holder}. "
-        "Let it finish or stop it, or raise storage.lock_timeout_seconds."
-    )
+    return waits.busy(f"The palace at {location} is held by {holder}")
+
+
+def out_of_reach(location: str, cause: str, fix: str) -> StorageError:
+    return waits.busy(f"The palace at {location} is out of reach: {cause}", fix)
 
 
 @contextmanager
@@ -42,10 +44,8 @@ def translated(location: str, *, connecting: bool = False) -> Iterator[None]:
     except HeldError as error:
         raise held(location, str(error)) from None
     except NoAnswerError:
-        raise StorageError(
-            f"The palace at {location} is out of reach: its server does not answer, or a pooler has no connection "
-            "free. Check that the server is up, or enlarge the pooler's pool."
-        ) from None
+        cause = "its server does not answer, or a pooler has no connection free"
+        raise out_of_reach(location, cause, "Check that the server is up, or enlarge the pooler's pool.") from None
     except psycopg.Error as error:
         # The details may quote a row, and a failed connection's error holds the connection and its password.
         cause = " ".join((error.diag.message_primary or str(error)).split())

@@ -12,6 +12,7 @@ import psycopg
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGconn, PGresult
 
+from graphpalace import waits
 from graphpalace.config import StorageConfig
 
 Raw = psycopg.Connection[tuple[Any, ...]]
@@ -35,7 +36,7 @@ class NoAnswerError(Exception):
 
 @dataclass(frozen=True)
 class Deadline:
-    """All the waits of one transaction count from one start."""
+    """All the waits of one transaction count from one start, and have what its call has left."""
 
     start: float
     for_locks: float
@@ -43,8 +44,8 @@ class Deadline:
 
     @classmethod
     def from_now(cls, config: StorageConfig) -> "Deadline":
-        now = time.monotonic()
-        return cls(now, now + min(config.lock_timeout_seconds, _LONGEST_WAIT), now + config.connect_timeout_seconds)
+        now, for_locks = time.monotonic(), waits.seconds_left(min(config.lock_timeout_seconds, _LONGEST_WAIT))
+        return cls(now, now + for_locks, now + min(config.connect_timeout_seconds, waits.seconds_left()))
 
     @property
     def for_answer(self) -> float:
