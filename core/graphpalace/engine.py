@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
+from functools import partial
 from pathlib import Path
 
 from graphpalace import waits
@@ -18,10 +19,10 @@ from graphpalace.embedding.encoder import Encoder, LoadedEmbedder
 from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
 from graphpalace.index.cache import IndexCache
-from graphpalace.index.entries import from_format_1, with_vectors
+from graphpalace.index.entries import from_format_1
+from graphpalace.index.vector_job import VectorJob
 from graphpalace.store.given import ItemRow, TurnRow
 from graphpalace.store.location import Location
-from graphpalace.store.rows import Row
 from graphpalace.store.store import Store
 from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
@@ -29,7 +30,6 @@ from graphpalace.text.query import read
 from graphpalace.times import DAY, Clock, own_zone, to_micros, zone_of
 from graphpalace.worker import Worker
 
-_DRAWERS_PER_STEP = 128
 _MOST_UNSAVED_TURNS = 1000
 _PROFILING_DELAY = 5.0
 _NO_VECTORS = "Some drawers are stored but have no vectors yet, so only their words find them."
@@ -86,27 +86,20 @@ class Engine:
         # If the embedder changed meanwhile, the rows are stored with stale vectors, which count as none.
         self.encoder.follow(generation)
 
-    def fill_vectors(self, tenant: str, collection: str) -> Iterator[int]:
-        """Embed the drawers that lack current vectors, yielding how many each durable step has done."""
+    def fill_vectors(self, tenant: str, collection: str) -> Iterator[int | None]:
+        """Embed the drawers that lack current vectors, in the steps of a `VectorJob`."""
         embedder = self.encoder.load()
         self._reembed_feedback(tenant, collection, embedder)
-        with self.store.read(tenant) as reader:
-            waiting = reader.awaiting_vectors(collection, embedder.generation)
-        failures: list[EmbedderError] = []
-        for first in range(0, len(waiting), _DRAWERS_PER_STEP):
-            with self.store.read(tenant) as reader:
-                rows = reader.rows(collection, "seq", waiting[first : first + _DRAWERS_PER_STEP])
-            rows = _embedded(sorted(rows, key=lambda row: row.record.seq), embedder, failures)
+
+        @contextmanager
+        def write() -> Iterator[Writer]:
             with self.write(tenant) as writer:
                 if writer.start.generation != embedder.generation:
                     raise EmbedderError("Another process has changed the embedder. Run reembed again to finish.")
-                # A drawer that was edited or deleted meanwhile must not come back as it was.
-                unchanged = set(writer.records(collection, "seq", [row.record.seq for row in rows]))
-                writer.put(collection, [row for row in rows if row.record in unchanged])
+                yield writer
                 self.filing.follow(writer)
-            yield len(rows)
-        if failures:
-            raise failures[0]
+
+        yield from VectorJob(collection, embedder, partial(self.store.read, tenant), write).steps()
 
     def _reembed_feedback(self, tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
         with self.store.read(tenant) as reader:
@@ -133,7 +126,7 @@ class Engine:
         waiting = self.store.awaiting_vectors(self.encoder.load().generation)
         done, total = 0, sum(waiting.values())
         for tenant, collection in waiting:
-            for step in self.fill_vectors(tenant, collection):
+            for step in filter(None, self.fill_vectors(tenant, collection)):
                 done += step
                 if progress:
                     progress(done, max(done, total))
@@ -160,19 +153,6 @@ class Namespace:
     def __init__(self, engine: Engine, tenant: str) -> None:
         self._engine = engine
         self._tenant = tenant
-
-
-def _embedded(rows: list[Row], embedder: LoadedEmbedder, failures: list[EmbedderError]) -> list[Row]:
-    """The rows that the model accepts. One text that it chokes on must not hold up the others."""
-    try:
-        return with_vectors(rows, embedder)
-    except EmbedderError as error:
-        embedder.documents(["Is the model itself at fault?"])
-        if len(rows) == 1:
-            failures.append(error)
-            return []
-    half = len(rows) // 2
-    return _embedded(rows[:half], embedder, failures) + _embedded(rows[half:], embedder, failures)
 
 
 _open: weakref.WeakSet[Engine] = weakref.WeakSet()

@@ -617,7 +617,7 @@ class Palace:
 def _find_statements(engine: Engine, tenant: str) -> Iterator[int]:
     from graphpalace.profile.finding import find_statements
 
-    return find_statements(engine, tenant)
+    yield from find_statements(engine, tenant)
 
 
 def _collection(collection: str | None) -> str:

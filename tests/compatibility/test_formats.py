@@ -79,4 +79,5 @@ def test_a_kept_palace_opens_whole_and_goes_on_working(opened, kept, way):
 def test_the_current_format_has_a_specimen_with_a_row_in_every_table(tmp_path):
     file = unpacked(FOLDER / f"format_{len(MIGRATIONS)}", tmp_path / "old.duckdb")
     with Palace(file) as palace, palace._engine.store.database.read() as connection:
-        assert [table for table, tally in transfer.tally(connection).items() if not tally.rows] == []
+        empty = [table for table, tally in transfer.tally(connection).items() if not tally.rows]
+    assert empty == ["partial_vectors"]  # only unfinished work has rows there

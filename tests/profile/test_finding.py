@@ -102,7 +102,7 @@ def test_another_embedder_gets_a_classifier_of_its_own_and_entries_outlast_a_cha
 
 def test_the_next_process_need_not_embed_the_examples_again_unless_the_cache_is_lost(tmp_path, monkeypatch):
     def embedded(text):
-        monkeypatch.setattr(fitting, "_fitted", {})
+        monkeypatch.setattr(fitting, "_begun", {})
         with Palace(tmp_path / "palace.duckdb", embedder=(embedder := WordEmbedder())) as palace:
             say(palace, text)
             assert text in listed(palace)

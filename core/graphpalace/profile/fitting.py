@@ -18,7 +18,8 @@ _EVERY = 2
 _EXAMPLES_PER_STEP = 256
 _MOST_KEPT = 4
 
-_fitted: dict[str, Classifier] = {}
+_begun: dict[str, dict[str, Floats]] = {}
+"""The arrays of each classifier, or as many of its examples as are embedded."""
 
 
 def classifier_for(engine: Engine, embedder: LoadedEmbedder) -> Generator[int, None, Classifier]:
@@ -27,21 +28,22 @@ def classifier_for(engine: Engine, embedder: LoadedEmbedder) -> Generator[int, N
     if same_vectors(identity, shipped()["probes"]):
         return Classifier(*(shipped()[name] for name in Classifier._fields))
     name = digest(identity.name, (identity.probes or b"").hex(), *texts)
-    if classifier := _fitted.get(name):
-        return classifier
     folder = engine.store.database.cache_folder
     file = folder and folder / f"classifier-{name}.npz"
-    arrays = _read(file) or {"examples": np.empty((0, embedder.width), np.float32)}
-    while (done := len(arrays["examples"])) < len(texts):
+    # Tenants take their steps by turns, so each goes on from where any has come.
+    arrays = _begun.get(name) or _read(file) or {"examples": np.empty((0, embedder.width), np.float32)}
+    while (done := len((arrays := _begun.get(name, arrays))["examples"])) < len(texts):
         vectors = embedder.documents(texts[done : done + _EXAMPLES_PER_STEP])
         arrays = {"examples": np.concatenate([arrays["examples"], vectors])}
         if len(arrays["examples"]) == len(texts):
             arrays = fit(arrays["examples"], _EVERY)._asdict()
+        _begun[name] = arrays
         _save(file, arrays)
         yield 0
-    for oldest in list(_fitted)[: 1 - _MOST_KEPT]:
-        _fitted.pop(oldest, None)
-    return _fitted.setdefault(name, Classifier(**arrays))
+    _begun[name] = arrays
+    for oldest in list(_begun)[:-_MOST_KEPT]:
+        _begun.pop(oldest, None)
+    return Classifier(**arrays)
 
 
 def _read(file: Path | None) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import followed
 from graphpalace.store.rows import Record
 from graphpalace.store.structure import WHOLE_WING, Declaration, declarations
+from graphpalace.store.vectors import awaiting
 from graphpalace.text import passages
 
 P = TypeVar("P", Wing, Room)
@@ -74,7 +75,7 @@ def status(engine: Engine, tenant: str) -> Status:
         collections = reader.collections(now)
         its_wings, its_rooms = _wings_and_rooms(reader, MEMORIES, Selection(now))
         conversations = reader.conversations(MEMORIES)
-        awaiting = sum(len(reader.awaiting_vectors(name, identity.generation)) for name in collections)
+        waiting = sum(len(awaiting(reader, name, identity.generation)) for name in collections)
     engine.encoder.follow(identity.generation)
     return Status(
         location=engine.store.database.location,
@@ -87,7 +88,7 @@ def status(engine: Engine, tenant: str) -> Status:
         collections={name: count for name, count in collections.items() if not name.startswith(_RESERVED)},
         embedder=engine.encoder.name,
         embedder_problem=engine.encoder.problem(),
-        awaiting_vectors=awaiting,
+        awaiting_vectors=waiting,
     )
 
 

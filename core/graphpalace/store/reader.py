@@ -111,11 +111,6 @@ class Reader:
         )
         return [seq for (seq,) in rows]
 
-    def awaiting_vectors(self, collection: str, generation: int) -> list[int]:
-        """The `seq` of each row that lacks current vectors, newest first."""
-        condition = ("passages IS NOT NULL AND generation < ?", [generation])
-        return [seq for (seq,) in self._drawers("seq", collection, condition, "ORDER BY seq DESC")]
-
     def select(
         self, collection: str, selection: Selection, order: str = "stored", limit: int | None = None, offset: int = 0
     ) -> list[Record]:

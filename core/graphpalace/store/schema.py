@@ -288,6 +288,17 @@ FORMAT_2 = {
         """,
         "PRIMARY KEY (tenant, job)",
     ),
+    # The vectors that a long drawer has so far. They move into its row when they are complete.
+    "partial_vectors": (
+        """
+        tenant TEXT NOT NULL,
+        drawer_seq BIGINT NOT NULL,
+        generation INTEGER NOT NULL,
+        upto INTEGER NOT NULL,              -- the number of passages that are done with this part
+        vectors BYTEA NOT NULL
+        """,
+        "PRIMARY KEY (tenant, drawer_seq, generation, upto)",
+    ),
     # A cache: the user's sentences that last, or that tell of a change.
     "statements": (
         """

@@ -62,8 +62,9 @@ class Writer(Reader):
     def remove(self, collection: str, seqs: Sequence[int]) -> None:
         if not seqs:
             return
-        sql, parameters = among("seq", seqs)
-        self.connection.execute(f"DELETE FROM drawers WHERE tenant = ? AND {sql}", [self.tenant, *parameters])
+        for table, column in (("drawers", "seq"), ("partial_vectors", "drawer_seq")):
+            sql, parameters = among(column, seqs)
+            self.connection.execute(f"DELETE FROM {table} WHERE tenant = ? AND {sql}", [self.tenant, *parameters])
         seq = self.next_seq()
         removals = [(self.tenant, collection, seq, removed) for removed in seqs]
         self.connection.insert("removals", ("tenant", "collection", "seq", "removed_seq"), removals)
