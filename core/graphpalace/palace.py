@@ -40,6 +40,7 @@ from graphpalace.store.redirects import followed
 from graphpalace.times import Clock, now_in, own_zone, system_clock, to_datetime
 from graphpalace.trails import feedback
 from graphpalace.writing import edits, erasing
+from graphpalace.writing.chat_logs import erase_logs
 from graphpalace.writing.edits import KEEP
 from graphpalace.writing.messages import MessageBatch, Screen
 from graphpalace.writing.notes import add_notes
@@ -381,11 +382,16 @@ class Palace:
         return ForgetPreview(about(self._engine, self._tenant, query), self.delete_many)
 
     def erase_conversation(self, conversation: str, *, collection: str | None = None) -> int:
-        """Delete every message of a conversation as `delete` does, and return how many."""
+        """Delete every message of a conversation as `delete` does, and return how many.
+
+        Its feedback queries go too, and so do the logs that the frameworks' chat stores keep under its name. With the
+        `collection` of such a store, only that log goes.
+        """
         from graphpalace.forgetting.deleting import delete
 
-        conversation = checks.name(conversation, "conversation")
-        return delete(self._engine, self._tenant, _collection(collection), "conversation", [conversation])
+        conversation, collection = checks.name(conversation, "conversation"), _collection(collection)
+        count = delete(self._engine, self._tenant, collection, "conversation", [conversation])
+        return count + erase_logs(self._engine, self._tenant, conversation, collection)
 
     def erase_collection(self, collection: str) -> int:
         """Delete every drawer of one of this tenant's collections as `delete` does, and return how many."""
@@ -395,9 +401,12 @@ class Palace:
     def erase_tenant(self, tenant: str) -> int:
         """Delete all that the named tenant has, in every collection, and return how many drawers.
 
-        It may be any tenant, whichever this view is of. The bytes stay in the file until `purge`.
+        It may be any tenant, whichever this view is of. Its logs in a chat store that tenants share go too. The bytes
+        stay in the file until `purge`.
         """
-        return erasing.erase_tenant(self._engine, checks.name(tenant, "The tenant to erase"))
+        count = erasing.erase_tenant(self._engine, checks.name(tenant, "The tenant to erase"))
+        erase_logs(self._engine, tenant, None)
+        return count
 
     def purge(self) -> None:
         """Rewrite the palace's files so that nothing deleted, replaced or expired, of any tenant, is left in them.
@@ -454,14 +463,24 @@ class Palace:
         )
 
     def feedback(
-        self, query: str, *, useful: Iterable[str] = (), misleading: Iterable[str] = (), collection: str | None = None
+        self,
+        query: str,
+        *,
+        useful: Iterable[str] = (),
+        misleading: Iterable[str] = (),
+        collection: str | None = None,
+        conversation: str | None = None,
     ) -> None:
         """Say, by their ids, which drawers answered a query and which misled. Similar queries then rank them so.
+
+        `conversation` is the chat that the query came from, or "any" for one whose name is not known. The query is then
+        erased with that chat, and is not stored if the chat's latest question was kept out or deleted.
 
         Raises `NotFoundError` if an id names no drawer, `InputError` if one is in both lists, and `EmbedderError` if
         the query cannot be embedded.
         """
-        feedback.give(self._engine, self._tenant, _collection(collection), query, _ids(useful), _ids(misleading))
+        verdicts, conversation = (_ids(useful), _ids(misleading)), checks.optional_name(conversation, "conversation")
+        feedback.give(self._engine, self._tenant, _collection(collection), query, *verdicts, conversation)
 
     def wake_up(
         self,

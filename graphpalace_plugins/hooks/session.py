@@ -197,7 +197,8 @@ class Session:
             last = self._last()
             best = [] if misleading else [hit.drawer.id for hit in last.hits[:1]]
             if last.question:
-                self.palace.feedback(last.question, useful=best if useful is None else useful, misleading=misleading)
+                ids = best if useful is None else useful
+                self.palace.feedback(last.question, useful=ids, misleading=misleading, conversation=self.conversation)
 
         self._runner.guarded("Feedback", give, None)
 

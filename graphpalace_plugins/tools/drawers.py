@@ -176,7 +176,7 @@ def feedback(
     useful, misleading = useful or [], misleading or []
     if not _existing(palace, useful + misleading):
         raise InputError("The feedback names no memory. Pass ids in useful or misleading.")
-    palace.feedback(HookRunner(palace).redact(query), useful=useful, misleading=misleading)
+    palace.feedback(HookRunner(palace).redact(query), useful=useful, misleading=misleading, conversation="any")
     return {"useful": len(useful), "misleading": len(misleading)}
 
 

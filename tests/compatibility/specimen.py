@@ -49,7 +49,7 @@ def fill(palace):
     palace.tunnels.add("music", "choir", "shop", "suppliers", label="They lend us chairs")
     palace.structure.add_wing("garden", kind="project", description="Nothing here yet")
     palace.structure.rename_room("music", "choir", "singing")
-    palace.feedback("which database?", useful=[note.id], misleading=["unicode"])
+    palace.feedback("which database?", useful=[note.id], misleading=["unicode"], conversation="questions")
     palace.diary.write("scout", "Looked at the hall")
     for room in ("Till Rolls", "till-rolls", "Shelf Labels", "shelf_labels"):
         palace.add(f"Order more of these: {room}", wing="shop", room=room)

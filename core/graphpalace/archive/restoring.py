@@ -13,12 +13,13 @@ from graphpalace.archive.shapes import SHAPES
 from graphpalace.model import MEMORIES
 from graphpalace.rooms import merging
 from graphpalace.store import facts, node_ids, proposals
-from graphpalace.store.given import forget_sources
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
 from graphpalace.store.writer import Writer
 from graphpalace.text.proper_names import key_of
+from graphpalace.writing.erasing import forget_texts
+from graphpalace.writing.queries import ANY_CHAT
 
 Mode = Literal["merge", "overlay", "replace"]
 Outcomes = defaultdict[str, Counter[str]]
@@ -44,6 +45,7 @@ class Restoration:
         self.collections: set[str] = set()
         self._placement = Placement(writer, transcripts, replacing=mode == "replace")
         self._refused_texts: set[str] = set()
+        self._refused_chats: set[str | None] = set()
         self._refused_nodes: set[str] = set()
         self._stored: dict[str, dict[Hashable, Cells]] = {}
         self._superseded: set[tuple[str, str]] = set()
@@ -75,7 +77,8 @@ class Restoration:
             old, key = stored.get(id), (collection, record.id)
             record = record._replace(id=id, ordinal=self._placement.ordinals.get(key, record.ordinal))
             if key in self._placement.deleted:
-                self._refused_texts.add(query_hash(record.content))
+                self._refused_texts.add(query_hash(record.content.strip()))
+                self._refused_chats.add(record.conversation)
                 self._refused_nodes.add(node_ids.drawer(id))
                 outcome = "refused"
             elif old is None or old.expired(self._now):
@@ -89,8 +92,8 @@ class Restoration:
                 if record.superseded_by:
                     self._superseded.add((collection, id))
         self._writer.put(collection, written)
-        edited = [new.id for new, _ in written if new.id in stored and stored[new.id].content != new.content]
-        forget_sources(self._writer, collection, edited)
+        edited = [stored[new.id] for new, _ in written if new.id in stored and stored[new.id].content != new.content]
+        forget_texts(self._writer, collection, edited)
 
     def _id_here(self, collection: str, drawer_id: str) -> str:
         return self._placement.twins.get((collection, drawer_id), drawer_id)
@@ -170,7 +173,8 @@ class Restoration:
         if kind == "move":
             return (row["wing"], row["room"]) not in self._stored.get("redirect", ())
         if kind == "lesson":
-            return query_hash(row["query"]) in self._refused_texts
+            from_a_refused_chat = self._refused_chats and row["conversation"] in (*self._refused_chats, ANY_CHAT)
+            return bool(from_a_refused_chat) or query_hash(row["query"].strip()) in self._refused_texts
         return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))
 
 

@@ -213,6 +213,7 @@ SHAPES = {
             "query": _TEXT,
             "judged": _number(0, 2**32, int),
             "weight": _number(-1, 1),
+            "conversation": _optional(_NAME),
             **dict.fromkeys(("asked_at", "given_at"), _TIME),
         },
         drawer="drawer",

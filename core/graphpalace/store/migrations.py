@@ -29,6 +29,8 @@ def _1_tables(connection: Connection) -> None:
 def _2_given(connection: Connection) -> None:
     for table, definition in FORMAT_2.items():
         connection.create(table, *definition)
+    # The chat that a piece of feedback came from, if it did. Its query goes when that chat's words do.
+    connection.execute("ALTER TABLE lessons ADD COLUMN conversation TEXT")
 
 
 MIGRATIONS: list[Callable[[Connection], None]] = [_1_tables, _2_given]

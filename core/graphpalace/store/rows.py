@@ -106,6 +106,7 @@ class Feedback(NamedTuple):
     generation: int
     weight: float
     given_at: int
+    conversation: str | None = None
     seq: int = 0
 
 

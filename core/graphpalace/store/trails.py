@@ -40,6 +40,16 @@ class TrailTables:
     def stale_queries(self, collection: str, generation: int) -> dict[str, bytes]:
         return {item.query_hash: item.query for item in self._select(collection, "generation < ?", generation)}
 
+    def queries_from(
+        self, chats: Sequence[str], since: int = -(2**62), until: int = 2**62
+    ) -> list[tuple[str, str, bytes]]:
+        """The id, conversation and query of the feedback that some conversations gave."""
+        if not chats:
+            return []
+        named, names = among("conversation", chats)
+        sql = f"SELECT id, conversation, query FROM lessons WHERE tenant = ? AND {named} AND asked_at BETWEEN ? AND ?"
+        return self._execute(sql, [self._tenant, *names, since, until])
+
     def count_and_latest(self, collection: str) -> tuple[int, int]:
         """How much feedback there is, and the latest change to it."""
         return self._reader.count_and_latest("lessons", ("collection = ?", [collection]))
@@ -81,12 +91,11 @@ class TrailTables:
         self._execute("UPDATE marks SET marked_at = marked_at - ? WHERE tenant = ?", [micros, self._tenant])
 
     def forget(self, collection: str, records: Sequence[Record], nodes: Sequence[str]) -> None:
-        """Remove the trails to some drawers, and the feedback whose query was the text of one of them."""
+        """Remove the trails to some drawers."""
         sql, parameters = among("drawer", [record.id for record in records])
         self._execute(
             f"DELETE FROM lessons WHERE tenant = ? AND collection = ? AND {sql}",
             [self._tenant, collection, *parameters],
         )
-        self._writer.delete("lessons", "query_hash", [query_hash(record.content) for record in records])
         self._writer.delete("marks", "source", nodes)
         self._writer.delete("marks", "target", nodes)

@@ -8,11 +8,11 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, NotFoundError, shown
 from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
 from graphpalace.model import MEMORIES
-from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Placing
 from graphpalace.store.rows import Record, Row
 from graphpalace.times import optional_micros, to_micros
+from graphpalace.writing.erasing import forget_texts
 from graphpalace.writing.naming import rename_after_change
 
 KEEP: Any = type("Keep", (), {"__repr__": lambda self: "KEEP"})()
@@ -59,7 +59,7 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
         entry = entry_after_edit(ready, record)
         writer.put(collection, [Row(record, entry)])
         if record.content != old.content:
-            forget_sources(writer, collection, [record.id])
+            forget_texts(writer, collection, [old])
             writer.delete("statements", "drawer", [record.id] if collection == MEMORIES else [])
         if collection == MEMORIES and changes.keys() & {"content", "wing", "room"}:
             engine.filing.forget(tenant)

@@ -1,5 +1,7 @@
 """Delete drawers. A message leaves a tombstone, so that capturing its chat again does not bring it back."""
 
+from collections.abc import Sequence
+
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES
 from graphpalace.store import given, node_ids, proposals
@@ -8,6 +10,7 @@ from graphpalace.store.trails import TrailTables
 from graphpalace.store.writer import Writer
 from graphpalace.writing.borrowed import remove_borrowers
 from graphpalace.writing.naming import rename_after_change
+from graphpalace.writing.queries import forget_queries
 from graphpalace.writing.tombstones import Tombstones
 
 _DERIVED_FROM_MEMORIES = {"claims": "source"} | dict.fromkeys(
@@ -25,6 +28,7 @@ def delete(engine: Engine, tenant: str, collection: str, column: str, values: li
         rename_after_change(engine, writer, collection, records)
         if collection == MEMORIES and column != "id":
             given.forget_conversations(writer, values if column == "conversation" else None)
+            forget_queries(writer, collection, [], values if column == "conversation" else ())
     now = engine.now()
     return sum(not record.expired(now) for record in records)
 
@@ -42,8 +46,14 @@ def remove(writer: Writer, collection: str, records: list[Record], *, any_text: 
     if ids:
         remove_borrowers(writer, records)
         proposals.forget_drawers(writer, ids)
-    given.forget_sources(writer, collection, [record.id for record in records])
+    forget_texts(writer, collection, records)
     TrailTables(writer).forget(collection, records, list(map(node_ids.drawer, ids)))
+
+
+def forget_texts(writer: Writer, collection: str, old: Sequence[Record]) -> None:
+    """Remove what repeats the texts that some drawers had, once they are deleted or replaced."""
+    given.forget_sources(writer, collection, [record.id for record in old])
+    forget_queries(writer, collection, old)
 
 
 def erase_tenant(engine: Engine, tenant: str) -> int:

@@ -14,13 +14,14 @@ from graphpalace.filing.filing import FilingError
 from graphpalace.hashes import digest, message_fingerprint
 from graphpalace.index.entries import with_vectors, word_entry
 from graphpalace.model import GENERAL, MEMORIES, Message
-from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Placing
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import to_micros
+from graphpalace.writing.erasing import forget_texts
 from graphpalace.writing.naming import rename_after_change, rename_grown
+from graphpalace.writing.queries import forget_queries
 from graphpalace.writing.reconcile import Incoming, Plan, Reconciler
 from graphpalace.writing.tombstones import Tombstones, has_unique_id
 
@@ -177,13 +178,12 @@ class MessageBatch:
 
     def _write(self, writer: Writer, plan: Plan) -> list[Record]:
         rows: dict[int, Row] = {}
-        tombstones = []
+        turned_away = []
         for number, ordinal in plan.new.items():
             if row := self._prepared[number]:
                 rows[number] = Row(row.record._replace(ordinal=ordinal), row.entry)
             else:
-                turned_away = self._records[number]._replace(ordinal=ordinal)
-                tombstones.append(Tombstones(writer, self.collection).tombstone(turned_away, any_text=False))
+                turned_away.append(self._records[number]._replace(ordinal=ordinal))
         filed = self._filing and bool(rows)
         if filed:
             numbers = sorted(rows)
@@ -208,9 +208,11 @@ class MessageBatch:
                 others[old.id] = Row(kept, entry)
         written = [rows[number] for number in sorted(rows)]
         writer.move_tombstones(plan.moved_tombstones)
-        writer.add_tombstones(tombstones)
+        tombstones = Tombstones(writer, self.collection)
+        writer.add_tombstones([tombstones.tombstone(record, any_text=False) for record in turned_away])
         writer.put(self.collection, [*others.values(), *written])
-        forget_sources(writer, self.collection, [old.id for old in plan.edited.values()])
+        forget_texts(writer, self.collection, unedited)
+        forget_queries(writer, self.collection, turned_away)
         if plan.edited and self.collection == MEMORIES:
             self.engine.filing.forget(self.tenant)
         elif filed:

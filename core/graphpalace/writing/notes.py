@@ -10,12 +10,12 @@ from graphpalace.engine import Engine
 from graphpalace.errors import InputError, shown
 from graphpalace.index.entries import entry_after_edit, with_vectors, word_entry
 from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Note
-from graphpalace.store.given import forget_sources
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Placing, Redirects
 from graphpalace.store.rows import Entry, Record, Row
 from graphpalace.store.writer import Writer
 from graphpalace.times import optional_micros, to_micros
+from graphpalace.writing.erasing import forget_texts
 from graphpalace.writing.fingerprints import fingerprint_of
 from graphpalace.writing.naming import rename_after_change
 
@@ -131,7 +131,7 @@ def _store(
             by_fingerprint[record.fingerprint] = record
         results.append(record.id)
     writer.put(collection, list(changed.values()))
-    forget_sources(writer, collection, [old.id for old in stored if old.content != by_id[old.id].content])
+    forget_texts(writer, collection, [old for old in stored if old.content != by_id[old.id].content])
     renamed = rename_after_change(engine, writer, collection, [old for old in stored if old.id in changed])
     return [renamed.placed(by_id[drawer_id]) for drawer_id in results], list(changed.values())
 

@@ -1,0 +1,34 @@
+"""Find the verbatim logs that the frameworks' chat stores keep. A log's key is the room of its messages."""
+
+from typing import NamedTuple
+
+from graphpalace.store.database import Connection
+from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record
+
+# A log may be in any collection, so only the form of its messages tells it from a store's other items.
+_UNSEARCHED = "kind = 'item' AND passages IS NULL"
+_LLAMAINDEX = """metadata LIKE '{"_message":%'"""
+_LANGCHAIN = """metadata LIKE '{"type":"%","data":{%'"""
+_LOGGED = f"{_UNSEARCHED} AND ({_LLAMAINDEX} OR {_LANGCHAIN})"
+
+
+class Log(NamedTuple):
+    tenant: str
+    collection: str
+    key: str
+
+
+def with_key(reader: Reader, key: str) -> list[Log]:
+    sql = f"SELECT DISTINCT tenant, collection, room FROM drawers WHERE tenant = ? AND room = ? AND {_LOGGED}"
+    return list(map(Log._make, reader.connection.execute(sql, [reader.tenant, key])))
+
+
+def shared(connection: Connection, prefix: str) -> list[Log]:
+    """LlamaIndex's logs whose keys start so, in every tenant, since users may share one chat store."""
+    sql = f"SELECT DISTINCT tenant, collection, room FROM drawers WHERE starts_with(room, ?) AND {_UNSEARCHED}"
+    return list(map(Log._make, connection.execute(f"{sql} AND {_LLAMAINDEX}", [prefix])))
+
+
+def messages(reader: Reader, log: Log) -> list[Record]:
+    return reader.load(Record, "drawers", (f"collection = ? AND room = ? AND {_LOGGED}", [log.collection, log.key]))
