@@ -39,6 +39,7 @@ def work(setting: Setting, number: int, life: int) -> None:
     patch.object(locks, "_SECONDS_UNTIL_STOPPED", 1.5 * setting.lock_timeout).start()
     # One worker has no cache, which on PostgreSQL has it search in the database.
     config = {"storage": {"cache_megabytes": 1024 if number else 0, "lock_timeout_seconds": setting.lock_timeout}}
+    config["context"] = {"turn_seconds": 600}  # or a turn after a stop could be refused outside any outage
     palace = worker = None
 
     def step() -> None:
