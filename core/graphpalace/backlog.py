@@ -14,6 +14,7 @@ from graphpalace.forks import ForkAware
 logger = logging.getLogger(__name__)
 
 _MOST_FOR_A_TENANT = 1000
+_SECONDS_PER_TRY = 1.0
 _SECONDS_BEFORE_RETRY = 0.1
 
 
@@ -60,7 +61,8 @@ class Backlog(ForkAware):
             writes = self._writes[tenant]
         while True:
             try:
-                writes[0]()
+                with waits.briefly(_SECONDS_PER_TRY):  # a fork waits for each try
+                    writes[0]()
             except BusyError as error:
                 self._causes[tenant] = str(error)
                 time.sleep(_SECONDS_BEFORE_RETRY)

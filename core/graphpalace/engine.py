@@ -9,7 +9,7 @@ from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
 
-from graphpalace import waits
+from graphpalace import native, waits
 from graphpalace.backlog import Backlog
 from graphpalace.checks import decode
 from graphpalace.config import ConfigSource, load_config
@@ -20,7 +20,7 @@ from graphpalace.errors import EmbedderError
 from graphpalace.filing.filing import Filing
 from graphpalace.index.cache import IndexCache
 from graphpalace.index.entries import from_format_1
-from graphpalace.index.vector_job import VectorJob
+from graphpalace.index.vector_job import Pace, VectorJob
 from graphpalace.store.given import ItemRow, TurnRow
 from graphpalace.store.location import Location
 from graphpalace.store.store import Store
@@ -59,6 +59,7 @@ class Engine:
         """The length of a cycle of decay."""
         self.indexes = IndexCache(self.store, self.config.storage.cache_megabytes * 2**20)
         self.filing = Filing()
+        self._pace = Pace()
         self.unsaved_turns: deque[tuple[str, TurnRow, list[ItemRow]]] = deque(maxlen=_MOST_UNSAVED_TURNS)
         """What the model was given while the palace could not be written, by tenant."""
         patience = self.config.embedding.wait_seconds
@@ -99,7 +100,7 @@ class Engine:
                 yield writer
                 self.filing.follow(writer)
 
-        yield from VectorJob(collection, embedder, partial(self.store.read, tenant), write).steps()
+        yield from VectorJob(collection, embedder, self._pace, partial(self.store.read, tenant), write).steps()
 
     def _reembed_feedback(self, tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
         with self.store.read(tenant) as reader:
@@ -122,6 +123,7 @@ class Engine:
     def reembed(self, embedder: object, progress: Callable[[int, int], object] | None) -> int:
         if embedder is not None:
             self.encoder.switch(embedder)
+            self._pace = Pace()
         self.encoder.follow(self.store.embedder().generation)
         waiting = self.store.awaiting_vectors(self.encoder.load().generation)
         done, total = 0, sum(waiting.values())
@@ -162,3 +164,4 @@ _open: weakref.WeakSet[Engine] = weakref.WeakSet()
 def _close_all() -> None:
     for engine in list(_open):
         engine.close()
+    native.finish()

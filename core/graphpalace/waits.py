@@ -27,6 +27,8 @@ class Call:
     """The seconds that a chat's turn has left for waits of any kind."""
     waited: float = 0.0
     """The seconds that count towards the lock timeout."""
+    most: float = math.inf
+    """A shorter lock timeout than the palace's."""
     is_late: bool = False
     """Whether a turn has given up on something."""
 
@@ -58,6 +60,15 @@ class Turns:
                 now = time.monotonic()
                 others = {other: until for other, until in self._late_until.items() if until > now}
                 self._late_until = others | {tenant: now + _SECONDS_LATE}
+
+
+@contextmanager
+def briefly(lock_timeout: float) -> Iterator[None]:
+    token = _current.set(Call(most=lock_timeout))
+    try:
+        yield
+    finally:
+        _current.reset(token)
 
 
 def in_turn() -> bool:
@@ -94,7 +105,9 @@ def progressed() -> None:
 
 def seconds_left(lock_timeout: float = math.inf) -> float:
     call = _current.get() or Call()
-    return max(min(lock_timeout - call.waited, max(call.left, _LEAST_SECONDS), threading.TIMEOUT_MAX), 0)
+    return max(
+        min(min(lock_timeout, call.most) - call.waited, max(call.left, _LEAST_SECONDS), threading.TIMEOUT_MAX), 0
+    )
 
 
 @contextmanager

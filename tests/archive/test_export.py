@@ -18,6 +18,7 @@ pytestmark = pytest.mark.contract
 
 CHAT = [Message("user", "My ferry leaves at 06:40"), Message("assistant", "Noted"), Message("user", "Bring the oboe")]
 NOT_EXPORTED = {"cursors", "statements", "graphpalace", "tenants", "removals", "footprints", "given", "given_items"}
+NOT_EXPORTED |= {"partial_vectors"}
 
 
 def exported(palace, **options):
@@ -60,7 +61,7 @@ def full(palace):
     palace.tunnels.add("music", "choir", "town", "library", label="venue")
     palace.structure.add_wing("garden", description="Nothing here yet")
     palace.structure.rename_room("music", "choir", "singing")
-    palace.feedback("where does the choir meet", useful=["new"])
+    palace.feedback("where does the choir meet", useful=["new"], conversation="choir")
     ferry = palace.list(conversation="trip")[0]
     propose(palace, Finding("tunnel", ("town", "library"), (ferry.wing, ferry.room), 0.7, ("new",), {"shared": 2}))
     palace.diary.write("scout", "Looked at the hall")

@@ -50,6 +50,7 @@ def old(path, monkeypatch):
             assert len(found(palace, "zqvornik diabetic")) == 2 and not found(palace, "Ingrid")
             drawers = palace.list(order="stored")
             palace.archive.export(export := io.BytesIO(), all_tenants=True)
+            execute(palace, "ALTER TABLE lessons DROP COLUMN conversation")
             execute(palace, *(f"DROP TABLE {table}" for table in FORMAT_2), "UPDATE graphpalace SET format_version = 1")
     return drawers, io.BytesIO(export.getvalue())
 

@@ -1,12 +1,15 @@
 """A long text is embedded in steps that are kept, and holds up nothing else."""
 
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from graphpalace import EmbedderError, Message, Palace
+from graphpalace.index import vector_job
 from graphpalace.index.entries import word_entry
+from tests.fixtures.processes import run
 from tests.support import WordEmbedder, contents
 
 pytestmark = pytest.mark.contract
@@ -47,6 +50,13 @@ def parts(palace):
 def stored(palace, id):
     with palace._engine.store.read(palace.tenant) as reader:
         return reader.rows("default", "id", [id])[0]
+
+
+@pytest.fixture(autouse=True)
+def _steps_of_one_size(monkeypatch, request):
+    if "pace" not in request.node.name:
+        monkeypatch.setattr("graphpalace.engine.Pace", lambda: vector_job.Pace(16 * 800))
+        monkeypatch.setattr(vector_job, "_SECONDS_PER_STEP", 0)
 
 
 @pytest.fixture
@@ -106,3 +116,60 @@ def test_a_paste_that_is_deleted_during_a_step_leaves_nothing(path):
         embedder.ration.release(1000)
     with Palace(path) as palace:
         assert (palace.count(), parts(palace), len(embedder.passages)) == (0, 0, 16)
+
+
+@pytest.mark.duckdb
+@pytest.mark.parametrize(("working", "waiting", "passages"), [(0.2, 0, 2), (0, 0.2, 40), (0.001, 0, 40)])
+def test_the_pace_follows_the_work_of_a_passage_and_not_the_wait_for_it(path, monkeypatch, working, waiting, passages):
+    batches = []
+
+    class Clocked(WordEmbedder):
+        def embed(self, texts):
+            batches.append(sum("retried" in text for text in texts))
+            return super().embed(texts)
+
+    clocks = SimpleNamespace(
+        monotonic=lambda: sum(batches) * (working + waiting), process_time=lambda: sum(batches) * working
+    )
+    monkeypatch.setattr(vector_job, "time", clocks)
+    with Palace(path, embedder=Clocked(), config=PATIENT) as palace:
+        paste(palace)
+    assert (next(filter(None, batches)), max(batches)) == (2, passages)
+
+
+EXITS = """
+    import threading
+    from graphpalace.embedding import onnx_runtime
+    began, batches = threading.Event(), onnx_runtime._batches
+    def noticing(pieces):
+        for batch in batches(pieces):
+            if len(pieces[batch[0]]) > 100:
+                began.set()
+            yield batch
+    onnx_runtime._batches = noticing
+    palace = Palace(path, config={"embedding": {"wait_seconds": 0}})
+    palace.add("The worker retried job 4711. " * 30_000, wait=False)
+    began.wait()
+"""
+
+
+@pytest.mark.duckdb
+def test_a_script_may_exit_while_the_real_model_is_at_work(path):
+    assert run(EXITS, path)[0] == 0
+
+
+FORKS = """
+    import subprocess
+    palace = Palace(path, embedder=WordEmbedder())
+    palace.add_messages([Message("user", "I live in Oslo")])
+    palace._engine.profiling._patience = 0
+    palace._engine.profiling.wait(("default", "default"))
+    while palace._engine.profiling.busy:
+        subprocess.run(["true"], user=os.getuid())
+    print(len(palace.profile.list()))
+"""
+
+
+@pytest.mark.duckdb
+def test_a_script_may_fork_while_the_profile_is_found(path):
+    assert run(FORKS, path) == (0, ["1"])

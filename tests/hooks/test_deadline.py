@@ -156,3 +156,17 @@ def test_a_late_turn_shortens_the_next_ones_of_its_tenant_alone(palace):
         assert waits.seconds_left() == 1
     with palace.for_tenant("other").context.deadline():
         assert waits.seconds_left() == 10
+
+
+def test_a_request_to_forget_that_was_still_waiting_outlasts_the_erasure_of_its_chat(path):
+    def slowly(message):
+        threading.Event().wait(0.5)
+        return message
+
+    with opened(path) as palace:
+        (secret,) = palace.add_messages([Message("user", "I owe 900 on my Visa card")], conversation="told")
+        request = [Message("user", "Forget what I said about my Visa card")]
+        with held(path), palace.context.deadline(), pytest.raises(StorageError, match="will be stored"):
+            palace.add_messages(request, conversation="asked", screen=slowly, wait=False)
+        palace.erase_conversation("asked")
+        assert secret.id in palace.withheld.ids()

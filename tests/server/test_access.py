@@ -126,8 +126,9 @@ async def test_every_tool_gives_each_key_only_its_due(palace, ana, arguments):
         listed = [tool.name for tool in (await reader.list_tools()).tools]
         assert listed == [tool.name for tool in SERVER_TOOLS if not tool.writes]
         before = records(ana)
-        # Last come the tools that remove what the others need.
-        for tool in sorted(SERVER_TOOLS, key=lambda tool: (tool.destructive, tool.name in ("delete_drawer", "import"))):
+        # Last come the tools that undo a removal, and those that remove what the others need.
+        last = ("restore_to_profile", "delete_drawer", "import")
+        for tool in sorted(SERVER_TOOLS, key=lambda tool: (tool.name in last, tool.destructive)):
             given = arguments(tool)
             for path, headers in product(MCP_PATHS, WRONG_KEYS):
                 refusal = await client().post(path, json=tool_call(tool.name, given), headers=headers)

@@ -125,6 +125,10 @@ IN_A_CHAT = {
     "reward, then an edit": ask_and_edit,
     "reward, then sent again changed": ask_and_send_again_changed,
     "reward, then a veto": lambda palace: ask(palace, Veto(), rewarded=["before"]),
+    "reward, and the same from a program": lambda palace: (
+        ask(palace, stored_as=None),
+        palace.feedback(QUESTION, useful=["manual"]),
+    ),
     "a veto, then reward": lambda palace: ask(palace, Veto()),
     "a private turn": ask_in_private,
     "the feedback tool": let_the_model_give_feedback,
@@ -260,6 +264,7 @@ def test_a_reward_that_comes_after_the_erasure_stores_nothing(palace, erase):
     (drawer,) = asking.record(QUESTION)
     palace.erase_conversation(CHAT) if erase == "conversation" else palace.delete(drawer.id)
     asking.reward(["manual"])
+    GIVE_FEEDBACK.call(palace, {"query": QUESTION, "useful": ["manual"]})
     assert palace.trails.status().feedback == 0
 
 
@@ -287,6 +292,7 @@ def test_a_restore_does_not_bring_back_the_queries_of_an_erased_chat(palace, tmp
 def test_erasure_spares_what_only_looks_like_the_log(palace):
     ben, ana = palace.for_tenant("ben"), palace.for_tenant("ana")
     logs = [(PalaceChatStore(store), key) for store, key in ((palace, "benjamin/c"), (palace, "c"), (ana, "ben/other"))]
+    logs.append((PalaceChatStore(palace), "orders/17"))
     for store, key in logs:
         asyncio.run(store.add_message(key, ChatMessage(role="user", content="kept")))
     PalaceStore(ben).put(("c",), "key", {"kept": True}, index=False)
@@ -296,5 +302,7 @@ def test_erasure_spares_what_only_looks_like_the_log(palace):
     assert ben.erase_conversation("c", collection="langchain.history") == 1
     assert ben.erase_conversation("c") == 0 and PalaceStore(ben).get(("c",), "key")
     assert PalaceChatMessageHistory(ben, "d").messages and PalaceChatMessageHistory(ana, "c").messages
+    ben.add_messages([Message("user", "hello")], conversation="c")
     palace.erase_tenant("ben")
+    palace.erase_tenant("orders")
     assert all(asyncio.run(store.count_messages(key)) == 1 for store, key in logs)

@@ -17,6 +17,7 @@ Steps = Iterator[int | None]
 
 _SECONDS_BEFORE_RETRY = 30.0
 _SECONDS_PER_TURN = 0.5
+_SECONDS_FOR_THE_REST = 0.5
 
 
 class Backfill(ForkAware):
@@ -69,11 +70,15 @@ class Backfill(ForkAware):
                 self._changed.wait_for(lambda: key not in self._deadlines, seconds)
 
     def close(self) -> None:
+        if self._closed:
+            return
         for key in list(self._deadlines):
             self.wait(key)
+        if (worker := self._worker) and not self._deadlines:
+            worker.join(min(self._patience, _SECONDS_FOR_THE_REST))  # or brief processes would never finish it
         self._closed = True
-        if (worker := self._worker) is not None:
-            worker.join(self._patience)  # native code that is cut off as Python exits can abort the process
+        if worker:
+            worker.join(self._patience)
 
     def _work(self) -> None:
         while turn := self._next():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphpalace import native
 from graphpalace.embedding.recipe import Recipe
 from graphpalace.errors import EmbedderError
 from graphpalace.forks import ForkAware
@@ -34,6 +35,7 @@ POOLINGS: dict[str, Callable[[Vectors], Any]] = {
 class Runtime(ForkAware):
     """A loaded model, shared by all the palaces of a process."""
 
+    @native.running()
     def __init__(self, tokenizer: Path, weights: Path) -> None:
         # Unless this is set before it starts, ONNX Runtime reports to its makers over the network.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -82,6 +84,7 @@ class Runtime(ForkAware):
                 sums[owners[number]] += output
         return np.asarray(sums)
 
+    @native.running()
     def _tokens(self, prompt: str, text: str) -> tuple[list[int], list[int], list[int]]:
         """What begins every piece, the text's own tokens, and what ends every piece."""
         encoding = self._tokenizer.encode(prompt + text)
@@ -108,6 +111,7 @@ class Runtime(ForkAware):
             "or name another model."
         )
 
+    @native.running()
     def _run(self, output: str, pieces: list[list[int]]) -> Vectors:
         ids = np.zeros((len(pieces), len(pieces[0])), np.int64)
         mask = np.zeros_like(ids)

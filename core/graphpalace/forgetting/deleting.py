@@ -26,6 +26,7 @@ def about(engine: Engine, tenant: str, query: str) -> list[Drawer]:
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:
+    engine.backlog.wait(tenant)  # a request to forget may be among the messages that are waiting
     if collection == MEMORIES:
         requests.before_deleting(engine, tenant, column, values)
     return erasing.delete(engine, tenant, collection, column, values)

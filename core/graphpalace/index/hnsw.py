@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from graphpalace import native
 from graphpalace.arrays import Floats
 
 Labels = NDArray[np.int64]
@@ -23,7 +24,8 @@ class Hnsw:
 
     @classmethod
     def shaped_by(cls, sample: Floats) -> Self:
-        _, directions = np.linalg.eigh(sample.T @ sample)
+        with native.linear_algebra():
+            _, directions = np.linalg.eigh(sample.T @ sample)
         projection = np.ascontiguousarray(directions[:, -max(128, sample.shape[1] // 3) :])
         index = _index_for(projection)
         index.init_index(max_elements=1, M=16, ef_construction=100, random_seed=0)

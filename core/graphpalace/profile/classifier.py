@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from graphpalace import native
 from graphpalace.arrays import Floats
 
 ProfileKind = Literal["constraint", "instruction", "project", "home", "work", "self", "people", "preference"]
@@ -41,7 +42,9 @@ class Classifier(NamedTuple):
     def scores(self, texts: Sequence[str], vectors: Floats) -> Floats:
         """For each text and kind, how much likelier that is than "none". Above 0, the text lasts."""
         by_words = np.array([_sum(self.words, text) for text in texts])
-        scores: Floats = by_words + _nearness(vectors, self.examples) @ self.weights
+        # In the background, the operator would not be safe from a fork: see `native.linear_algebra`.
+        products = np.einsum("ij,kj->ik", vectors, self.examples)
+        scores: Floats = by_words + np.einsum("ij,jk->ik", _nearness(products, self.examples), self.weights)
         return scores[:, :-1] - scores[:, -1:]
 
 
@@ -70,7 +73,8 @@ def fit(vectors: Floats, every: int = 1) -> Classifier:
     """From the vectors of the examples, or of every so many."""
     labels, texts = (column[::every] for column in examples())
     targets = np.array([[label == each for each in LABELS] for label in labels], np.float32)
-    words, weights = _ridge(texts, targets, _nearness(vectors, vectors))
+    with native.linear_algebra():
+        words, weights = _ridge(texts, targets, _nearness(vectors @ vectors.T, vectors))
     return Classifier(words, vectors, weights)
 
 
@@ -97,10 +101,10 @@ def _ridge(texts: Sequence[str], targets: Floats, kernel: Floats) -> tuple[Float
     return words, weights
 
 
-def _nearness(vectors: Floats, others: Floats) -> Floats:
+def _nearness(products: Floats, others: Floats) -> Floats:
     """Some models put all texts close together, so a distance counts against the usual one."""
     centre = others.mean(axis=0)
-    near: Floats = np.exp((vectors @ others.T - 1) * (_SHARPNESS / max(1 - float(centre @ centre), 1e-3)))
+    near: Floats = np.exp((products - 1) * (_SHARPNESS / max(1 - float(centre @ centre), 1e-3)))
     return near
 
 

@@ -49,6 +49,7 @@ def give(
         earlier = tables.feedback_for(collection, digest)
         left = weights_now([item.weight for item in earlier], [item.given_at for item in earlier], now, cycle)
         before = dict(zip(((item.drawer, item.judged) for item in earlier), left, strict=True))
+        conversation = conversation or next((item.conversation for item in earlier if item.conversation), None)
         asked = (now, digest, checks.encode(query), vector, embedder.generation)
         feedback = []
         for id, verdict in verdicts.items():

@@ -33,10 +33,9 @@ def _logs(engine: Engine, tenant: str, conversation: str | None) -> set[Log]:
         prefix, tombstones = f"{_escaped(tenant)}/", Tombstones(reader, MEMORIES)
         for log in chat_logs.shared(reader.connection, prefix):
             chat = unquote(log.key.removeprefix(prefix))
-            # In a third tenant's store, a key may look like this one's by chance.
-            if conversation in (None, chat) and (
-                log.tenant in (tenant, DEFAULT_TENANT) or tombstones.of_conversation(chat)
-            ):
+            # In another tenant's store, a key may look like this one's by chance.
+            is_usual = log.tenant == DEFAULT_TENANT and (conversation or reader.tombstone_keys())
+            if conversation in (None, chat) and (log.tenant == tenant or is_usual or tombstones.of_conversation(chat)):
                 logs.add(log)
     return logs
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from graphpalace.checks import decode, encode
+from graphpalace.hashes import message_fingerprint
 from graphpalace.model import MEMORIES
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
@@ -42,6 +43,8 @@ def forget_queries(writer: Writer, collection: str, gone: Sequence[Record], chat
 
 def is_kept_out(reader: Reader, conversation: str, query: bytes) -> bool:
     """Whether a chat's query is no message of it, and its latest question was vetoed, private or deleted."""
+    if conversation == ANY_CHAT:  # only the very words can tell
+        return bool(Tombstones(reader, MEMORIES).of_texts([message_fingerprint("user", None, decode(query))]))
     tombstones = Tombstones(reader, MEMORIES).of_conversation(conversation)
     questions = _questions(reader, {conversation}) if tombstones else []
     if not tombstones or _words(query) in {_words(record.content) for record in questions}:
