@@ -150,6 +150,10 @@ EXITS = """
     palace = Palace(path, config={"embedding": {"wait_seconds": 0}})
     palace.add("The worker retried job 4711. " * 30_000, wait=False)
     began.wait()
+    class SlowToEnd:  # the abort comes if the model's call returns while Python is shutting down
+        def __del__(self, sleep=__import__("time").sleep):
+            sleep(2)
+    sys.last = SlowToEnd()
 """
 
 
