@@ -9,6 +9,7 @@ import pytest
 from graphpalace import Note, Palace
 from graphpalace.graph.building import graph_of
 from graphpalace.index.derived import Derived
+from tests.fixtures.processes import run
 from tests.support import WordEmbedder, contents
 
 pytestmark = pytest.mark.contract
@@ -151,3 +152,35 @@ def test_an_update_that_is_cut_short_is_not_used():
     with pytest.raises(KeyboardInterrupt):
         derived.get(2, appended, "half", derived.last(appended))
     assert derived.get(2, appended, "two", derived.last(appended)) == ["two"]
+
+
+FORKS = """
+    import threading
+    palace = Palace(path, embedder=WordEmbedder())
+    indexes, before = palace._engine.indexes, {}
+    for tenant in ("idle", "busy"):
+        palace.for_tenant(tenant).add("before the fork")
+        with indexes.get(tenant, "default") as before[tenant]:
+            pass
+    holds, forked = threading.Event(), threading.Event()
+    def hold():
+        with indexes.get("busy", "default"):
+            holds.set()
+            forked.wait()
+    threading.Thread(target=hold).start()
+    holds.wait()
+    if not os.fork():
+        for tenant in ("idle", "busy"):
+            palace.for_tenant(tenant).add("after the fork")
+            found = len(palace.for_tenant(tenant).search("fork"))
+            with indexes.get(tenant, "default") as index:
+                print(tenant, found, index is before[tenant], flush=True)
+        os._exit(0)
+    forked.set()
+    os.wait()
+"""
+
+
+@pytest.mark.contract
+def test_a_forked_child_keeps_the_indexes_that_no_thread_held(path):
+    assert run(FORKS, path) == (0, ["idle", "2", "True", "busy", "2", "False"])

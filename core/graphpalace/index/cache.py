@@ -38,15 +38,18 @@ class IndexCache(ForkAware):
 
     def __init__(self, store: Store, budget_bytes: int) -> None:
         self._store, self._budget = store, budget_bytes
+        self._slots: OrderedDict[Key, _Slot] = OrderedDict()
         self.after_fork_in_child()
         self.watch_forks()
 
     def after_fork_in_child(self) -> None:
-        # Another thread may have been halfway through changing an index.
         self._lock = threading.Lock()
-        self._slots: OrderedDict[Key, _Slot] = OrderedDict()
-        self.nbytes = 0
-        self._open: WeakSet[Index] = WeakSet()
+        # An index that another thread held may be halfway through a change.
+        self._slots = OrderedDict(
+            (key, slot) for key, slot in self._slots.items() if slot.index and slot.index.is_idle()
+        )
+        self.nbytes = sum(slot.nbytes for slot in self._slots.values())
+        self._open: WeakSet[Index] = WeakSet(slot.index for slot in self._slots.values() if slot.index)
         self._beyond_budget: WeakValueDictionary[Key, MemoryIndex] = WeakValueDictionary()
 
     @contextmanager

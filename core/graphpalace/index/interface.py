@@ -81,6 +81,12 @@ class Index(ABC):
             by_id = {record.id: record for record in reader.records(self.collection, "id", ids)}
         return [by_id[id] for id in ids if id in by_id]
 
+    def is_idle(self) -> bool:
+        """Whether no other thread holds any of it."""
+        if is_free := self.lock.acquire(blocking=False):
+            self.lock.release()
+        return is_free
+
     def close(self) -> None:  # noqa: B027
         """Stop any work in the background."""
 

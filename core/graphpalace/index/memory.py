@@ -56,6 +56,9 @@ class MemoryIndex(Index):
         size = estimated_bytes(CollectionStats(reader, self.collection).size()) if self._most_bytes else math.inf
         return size > self._most_bytes
 
+    def is_idle(self) -> bool:
+        return super().is_idle() and self.vector_index.is_idle()
+
     def close(self) -> None:
         self.vector_index.stop()
 

@@ -121,6 +121,9 @@ class VectorIndex:
             self._builder.start()
         return self._builder
 
+    def is_idle(self) -> bool:
+        return not self._graph_lock.locked()
+
     def stop(self) -> None:
         self._stopped = True
         if self._builder is not None:
