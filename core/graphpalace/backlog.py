@@ -13,6 +13,7 @@ from graphpalace.forks import ForkAware
 
 logger = logging.getLogger(__name__)
 
+_THREAD = "graphpalace-backlog"
 _MOST_FOR_A_TENANT = 1000
 _SECONDS_PER_TRY = 1.0
 _SECONDS_BEFORE_RETRY = 0.1
@@ -35,7 +36,7 @@ class Backlog(ForkAware):
         """Returns whether there was room."""
         with self._changed:
             if tenant not in self._writes:
-                waits.start_thread(partial(self._work, tenant), "graphpalace-backlog")
+                waits.start_thread(partial(self._work, tenant), _THREAD)
                 self._writes[tenant], self._causes[tenant] = deque(), str(cause)
             if has_room := len(self._writes[tenant]) < _MOST_FOR_A_TENANT:
                 self._writes[tenant].append(write)
@@ -43,7 +44,7 @@ class Backlog(ForkAware):
 
     def wait(self, tenant: str) -> None:
         """Let earlier messages go first, so that none is stored out of order, or after its erasure."""
-        if tenant in self._writes:
+        if tenant in self._writes and threading.current_thread().name != _THREAD:  # a plugin there may write too
             with self._changed, waits.counted():
                 if not self._changed.wait_for(lambda: tenant not in self._writes, waits.seconds_left(self._timeout)):
                     waits.give_up()

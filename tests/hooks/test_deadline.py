@@ -170,3 +170,20 @@ def test_a_request_to_forget_that_was_still_waiting_outlasts_the_erasure_of_its_
             palace.add_messages(request, conversation="asked", screen=slowly, wait=False)
         palace.erase_conversation("asked")
         assert secret.id in palace.withheld.ids()
+
+
+@pytest.mark.duckdb
+def test_the_screen_of_a_waiting_turn_may_write_too(path):
+    def screen(message):
+        palace.add_messages([Message("user", "an audit line")], conversation="audit")
+        return message
+
+    with (
+        opened(path, lock=20) as palace,
+        held(path),
+        palace.context.deadline(),
+        pytest.raises(StorageError, match="will be stored"),
+    ):
+        palace.add_messages([Message("user", "hello")], screen=screen)
+    with opened(path) as reopened:
+        assert sorted(contents(reopened.list())) == ["an audit line", "hello"]
