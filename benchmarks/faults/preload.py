@@ -4,6 +4,7 @@ import gc
 import tempfile
 from pathlib import Path
 
+import duckdb
 import hnswlib  # noqa: F401
 
 import graphpalace.store.postgres.database  # noqa: F401
@@ -13,6 +14,8 @@ from benchmarks.faults.worker import CheapEmbedder, Failures, Worker
 from graphpalace import Palace
 from graphpalace.profile import fitting
 
+# DuckDB 1 starts a thread on import, for a connection that no palace uses. A forked worker would abort at its exit.
+duckdb.default_connection().close()
 fitting._EVERY = 16  # an eighth of the usual examples, which are fitted in a moment
 
 with tempfile.TemporaryDirectory() as folder:
