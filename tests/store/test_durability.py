@@ -218,3 +218,27 @@ def test_a_kill_during_a_purge_loses_nothing(path, step):
     with opened(path) as palace:
         palace.purge()
         assert palace.count() == 2
+
+
+@pytest.mark.duckdb
+def test_a_ctrl_c_comes_out_of_the_imports_that_duckdb_tries_in_a_query(path):
+    code = """
+        import signal
+        palace = Palace(path, embedder=WordEmbedder())
+        class Interrupting:
+            def find_spec(self, name, *rest):
+                if name == "pandas":
+                    sys.meta_path.remove(self)
+                    print("sent")
+                    signal.raise_signal(signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, Interrupting())
+        try:
+            palace.count()
+        except KeyboardInterrupt:
+            print("heeded")
+    """
+    code, printed = run(code, path)
+    if (code, printed) == (0, []):
+        pytest.skip("this DuckDB does not look for pandas in each query")
+    assert (code, printed) == (0, ["sent", "heeded"])

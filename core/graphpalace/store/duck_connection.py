@@ -1,14 +1,19 @@
 """A DuckDB engine, set up to stay off the network and to survive a fork."""
 
 import json
+import signal
 import sys
+import threading
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from types import FrameType
 from typing import Any
 
 import duckdb
 
+_IS_VERSION_1 = duckdb.__version__.startswith("1.")
 _ROWS_PER_INSERT = 1024
 _BYTES_PER_INSERT = 16_000_000
 # On macOS, a standard sync stops at the drive's cache.
@@ -21,7 +26,7 @@ class DuckConnection:
             config={
                 # Worker threads would be missing in a forked child, and they only slow small statements down.
                 "threads": 1,
-                **({} if duckdb.__version__.startswith("1.") else _FROM_VERSION_2),
+                **({} if _IS_VERSION_1 else _FROM_VERSION_2),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "temp_directory": spill_folder,
@@ -32,14 +37,16 @@ class DuckConnection:
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         try:
-            return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()
+            with _heeding_ctrl_c():
+                return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()
         except RuntimeError as error:
             _raise_interruption(error)
             raise
 
     def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
         try:
-            result = self._engine.execute(sql, parameters)
+            with _heeding_ctrl_c():
+                result = self._engine.execute(sql, parameters)
             while rows := result.fetchmany(_ROWS_PER_INSERT):
                 yield rows
         except RuntimeError as error:
@@ -79,6 +86,31 @@ class DuckConnection:
 
     def close(self) -> None:
         self._engine.close()
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """DuckDB 1 tries to import pandas for each parameter, and drops whatever that raises, even a Ctrl-C."""
+    is_at_risk = _IS_VERSION_1 and threading.current_thread() is threading.main_thread()
+    if not is_at_risk or not callable(handler := signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    raised: list[BaseException] = []
+
+    def noting(number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    try:
+        signal.signal(signal.SIGINT, noting)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if raised:
+            raise raised[0]
 
 
 def _raise_interruption(error: RuntimeError) -> None:
