@@ -10,16 +10,16 @@ from typing import Literal
 from graphpalace.archive.conversations import Placement, Transcripts
 from graphpalace.archive.reading import RecordGroup
 from graphpalace.archive.shapes import SHAPES
+from graphpalace.checks import decode
 from graphpalace.model import MEMORIES
 from graphpalace.rooms import merging
 from graphpalace.store import facts, node_ids, proposals
 from graphpalace.store.rows import Record, Row
-from graphpalace.store.trails import query_hash
 from graphpalace.store.transfer import Cells, TenantTable
 from graphpalace.store.writer import Writer
 from graphpalace.text.proper_names import key_of
 from graphpalace.writing.erasing import forget_texts
-from graphpalace.writing.queries import ANY_CHAT
+from graphpalace.writing.queries import ANY_CHAT, hash_of
 
 Mode = Literal["merge", "overlay", "replace"]
 Outcomes = defaultdict[str, Counter[str]]
@@ -77,8 +77,8 @@ class Restoration:
             old, key = stored.get(id), (collection, record.id)
             record = record._replace(id=id, ordinal=self._placement.ordinals.get(key, record.ordinal))
             if key in self._placement.deleted:
-                self._refused_texts.add(query_hash(record.content.strip()))
-                self._refused_chats.add(record.conversation)
+                self._refused_texts.add(hash_of(decode(record.content)))
+                self._refused_chats |= {record.conversation, ANY_CHAT}
                 self._refused_nodes.add(node_ids.drawer(id))
                 outcome = "refused"
             elif old is None or old.expired(self._now):
@@ -173,8 +173,7 @@ class Restoration:
         if kind == "move":
             return (row["wing"], row["room"]) not in self._stored.get("redirect", ())
         if kind == "lesson":
-            from_a_refused_chat = self._refused_chats and row["conversation"] in (*self._refused_chats, ANY_CHAT)
-            return bool(from_a_refused_chat) or query_hash(row["query"].strip()) in self._refused_texts
+            return row["conversation"] in self._refused_chats or hash_of(decode(row["query"])) in self._refused_texts
         return kind == "mark" and not self._refused_nodes.isdisjoint((row["source"], row["target"]))
 
 

@@ -1,8 +1,9 @@
 """Find the verbatim logs that the frameworks' chat stores keep. A log's key is the room of its messages."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from graphpalace.store.database import Connection
+from graphpalace.store.database import Connection, among
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 
@@ -19,9 +20,12 @@ class Log(NamedTuple):
     key: str
 
 
-def with_key(reader: Reader, key: str) -> list[Log]:
-    sql = f"SELECT DISTINCT tenant, collection, room FROM drawers WHERE tenant = ? AND room = ? AND {_LOGGED}"
-    return list(map(Log._make, reader.connection.execute(sql, [reader.tenant, key])))
+def with_keys(reader: Reader, keys: Collection[str]) -> list[Log]:
+    if not keys:
+        return []
+    named, values = among("room", list(keys))
+    sql = f"SELECT DISTINCT tenant, collection, room FROM drawers WHERE tenant = ? AND {named} AND {_LOGGED}"
+    return list(map(Log._make, reader.connection.execute(sql, [reader.tenant, *values])))
 
 
 def shared(connection: Connection, prefix: str) -> list[Log]:

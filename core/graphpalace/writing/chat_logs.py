@@ -1,11 +1,13 @@
 """Erase the frameworks' verbatim logs of a chat along with it."""
 
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from graphpalace.engine import Engine
 from graphpalace.model import DEFAULT_TENANT, MEMORIES
 from graphpalace.store import chat_logs
 from graphpalace.store.chat_logs import Log
+from graphpalace.store.reader import Reader
 from graphpalace.writing.erasing import remove
 from graphpalace.writing.tombstones import Tombstones
 
@@ -27,17 +29,20 @@ def erase_logs(engine: Engine, tenant: str, conversation: str | None, collection
 
 def _logs(engine: Engine, tenant: str, conversation: str | None) -> set[Log]:
     with engine.store.read(tenant) as reader:
-        logs = set() if conversation is None else set(chat_logs.with_key(reader, conversation))
-        if tenant == DEFAULT_TENANT:
-            return logs if conversation is None else logs | set(chat_logs.with_key(reader, _escaped(conversation)))
-        prefix, tombstones = f"{_escaped(tenant)}/", Tombstones(reader, MEMORIES)
-        for log in chat_logs.shared(reader.connection, prefix):
-            chat = unquote(log.key.removeprefix(prefix))
-            # In another tenant's store, a key may look like this one's by chance.
-            is_usual = log.tenant == DEFAULT_TENANT and (conversation or reader.tombstone_keys())
-            if conversation in (None, chat) and (log.tenant == tenant or is_usual or tombstones.of_conversation(chat)):
-                logs.add(log)
-    return logs
+        keys = {conversation} if conversation else set()
+        if tenant == DEFAULT_TENANT:  # its keys name no tenant, so only its own store can tell them
+            return set(chat_logs.with_keys(reader, keys | set(map(_escaped, keys))))
+        return {*chat_logs.with_keys(reader, keys), *_shared_logs(reader, conversation)}
+
+
+def _shared_logs(reader: Reader, conversation: str | None) -> Iterator[Log]:
+    """In another tenant's store, a key may look like this one's by chance, so some sign of the chat is needed."""
+    prefix, tombstones = f"{_escaped(reader.tenant)}/", Tombstones(reader, MEMORIES)
+    trusted = {reader.tenant, DEFAULT_TENANT} if conversation or reader.tombstone_keys() else {reader.tenant}
+    for log in chat_logs.shared(reader.connection, prefix):
+        chat = unquote(log.key.removeprefix(prefix))
+        if conversation in (None, chat) and (log.tenant in trusted or tombstones.of_conversation(chat)):
+            yield log
 
 
 def _escaped(part: str) -> str:
