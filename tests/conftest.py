@@ -27,7 +27,9 @@ def pytest_xdist_auto_num_workers(config):
 def _away_from_the_users_own_palace(monkeypatch, tmp_path, new_location):
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
         monkeypatch.delenv(name)
-    monkeypatch.delenv("GRAPHPALACE_CONFIG", raising=False)
+    for name in ("GRAPHPALACE_CONFIG", "GRAPHPALACE_TOOL_USE", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GRAPHPALACE_RESIDENT_SECONDS", "0")
     monkeypatch.setenv("GRAPHPALACE_PATH", str(new_location(tmp_path / "default" / "palace.duckdb")))
 
 

@@ -25,13 +25,17 @@ _SECONDS_TO_START = 5
 
 @click.command()
 @click.option("--settings", is_flag=True, help="Print the block for Claude Code's settings.json, with these options.")
+@click.option("--agent", type=click.Choice(["claude-code", "codex", "gemini", "pi"]), default="claude-code")
+@click.option("--tool-use", is_flag=True, help="Keep a short record of commands, files and errors.")
 @click.option("--wing", help="Where to file the chat. Default: the name of the git repository.")
 @click.option("--only-wing", is_flag=True, help="Recall nothing from other wings.")
 @click.option(
     "--timeout-seconds", type=click.IntRange(1, 600), default=_SECONDS, show_default=True, help="When to give up."
 )
 @click.pass_obj
-def hook(target: Target, settings: bool, wing: str | None, only_wing: bool, timeout_seconds: int) -> None:
+def hook(
+    target: Target, settings: bool, agent: str, wing: str | None, only_wing: bool, tool_use: bool, timeout_seconds: int
+) -> None:
     """Give Claude Code a memory. Start with: hook --settings
 
     Claude Code runs this with a SessionStart, UserPromptSubmit or Stop event, as JSON on standard input.
@@ -42,19 +46,26 @@ def hook(target: Target, settings: bool, wing: str | None, only_wing: bool, time
         return
     with _deadline(timeout_seconds):
         try:
-            _serve(wing, only_wing)
+            _serve(agent, wing, only_wing, tool_use)
         except Exception as error:
             complain(f"graphpalace hook: {explain(error)}")
 
 
-def _serve(wing: str | None, only_wing: bool) -> None:
-    from graphpalace_plugins.cli.claude_code import Event, answer
+def _serve(agent: str, wing: str | None, only_wing: bool, tool_use: bool) -> None:
+    from graphpalace_plugins.agents.answering import answer
+    from graphpalace_plugins.agents.events import Event
 
     if sys.stdin and sys.stdin.isatty():
         raise InputError("This command is for Claude Code to run. To set it up, run: graphpalace hook --settings")
-    event = Event.parse(text_or_standard_input("-"))
+    event = Event.parse(text_or_standard_input("-"), agent)
     with open_palace(create=True) as palace:  # closing waits for the model, so it too is within the deadline
-        if context := answer(event, palace, wing or event.wing(), only_wing=only_wing):
+        if context := answer(
+            event,
+            palace,
+            wing or event.wing(os.environ.get("CLAUDE_PROJECT_DIR")),
+            only_wing=only_wing,
+            tool_use=tool_use,
+        ):
             click.echo(json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}))
 
 
@@ -81,7 +92,7 @@ def _deadline(seconds: int) -> Iterator[None]:
 
 def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -> dict[str, object]:
     """Paths are made whole, since the hook runs in another folder and perhaps without this shell's variables."""
-    from graphpalace_plugins.cli.claude_code import EVENTS
+    from graphpalace_plugins.agents.events import EVENTS
 
     location = target.location or os.environ.get("GRAPHPALACE_PATH")
     if location and re.search(r"://[^/@]*:[^/]*@|[?&]\w*password=", location):
@@ -100,7 +111,7 @@ def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -
     # On Windows the shell may be Git Bash or PowerShell, and no quoting suits both. With args, there is no shell.
     command = {"command": words[0], "args": words[1:]} if sys.platform == "win32" else {"command": shlex.join(words)}
     handler = {"type": "command", **command, "timeout": seconds + _SECONDS_TO_START}
-    return {"hooks": {event: [{"hooks": [handler]}] for event in EVENTS}}
+    return {"hooks": {event: [{"hooks": [handler]}] for event in EVENTS["claude-code"]}}
 
 
 def _option(name: str, value: str | None) -> list[str]:
