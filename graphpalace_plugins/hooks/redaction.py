@@ -21,6 +21,11 @@ def graphpalace_redact(event: Redaction) -> None:
     event.found += found
 
 
+def redacted(text: str) -> str:
+    """Without credentials, by the built-in rules alone."""
+    return _RULES.apply(text)[0]
+
+
 def as_first_redacted(text: str, redact: Callable[..., object] = graphpalace_redact) -> str:
     """What the hook `redact` made of a text in the first release. It is for recognising, and never for storing."""
     redact(event=(event := _FirstRedaction(text=text)))

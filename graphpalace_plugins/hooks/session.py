@@ -39,7 +39,8 @@ class Session:
     `plugins` are objects or modules with hooks, asked before the installed ones. `max_tokens` is the budget of
     one block, and None means the setting `context.max_tokens`. `count_tokens` replaces the built-in estimate.
     `timezone` is the user's: a name, a tzinfo, or a function of the tenant's name that returns one. None is the setting
-    `context.timezone`, or else UTC.
+    `context.timezone`, or else UTC. With `tool_use`, capture also keeps short records of what the model did with its
+    tools.
 
     A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. So it is when a
     method has waited for `context.turn_seconds`; a turn that found the palace busy is then stored in the background.
@@ -62,6 +63,7 @@ class Session:
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
         timezone: TimeZone | None = None,
+        tool_use: bool = False,
     ) -> None:
         require_palace(palace)
         if only_wing and wing is None:
@@ -80,6 +82,7 @@ class Session:
         self.conversation = conversation or uuid.uuid4().hex
         self._is_named = conversation is not None
         self._max_tokens = _budget(max_tokens, palace.config.context.max_tokens)
+        self._tool_use = tool_use
         self._channel = ""
         self._pauses = 0
         self._resent: tuple[list[str], Blocks] = ([], [])
@@ -292,10 +295,15 @@ class Session:
             self._recalled = replace(self._recalled, question=None)
 
         def capture() -> list[Drawer]:
-            said = [guarded("Reading a message", partial(_spoken, message), None) for message in _listed(messages)]
+            said = [guarded("Reading a message", partial(self._spoken, message), None) for message in _listed(messages)]
             return self._capturer.capture(filter(None, said), self.conversation, transcript, private=private)
 
         return guarded("Capture", capture, [])
+
+    def _spoken(self, message: Any) -> Message | None:
+        if self._tool_use and isinstance(message, Message) and message.role == "tool":
+            return message
+        return None if STANDARD.is_summary(message) else STANDARD.read(message)
 
 
 def on_channel(session: Session, channel: str) -> Session:
@@ -358,10 +366,6 @@ def prepared(
             message = form.without_signed_thinking(message)
         request += [] if message is None else [message]
     return request
-
-
-def _spoken(message: Any) -> Message | None:
-    return None if STANDARD.is_summary(message) else STANDARD.read(message)
 
 
 def _listed(messages: Iterable[Any]) -> list[Any]:
