@@ -22,9 +22,16 @@ def run() -> None:
                 os._exit(0)
 
     try:
+        words: list[str] | None = sys.argv[1:]
+        if words and "hook" in words:
+            from graphpalace_plugins.agents.client import relay
+
+            words = relay(words)
+        if words is None:
+            sys.exit(0)
         from graphpalace_plugins.cli import main
 
-        main(prog_name="graphpalace", windows_expand_args=False)  # or "$HOME" in a memory would be rewritten
+        main(words, prog_name="graphpalace", windows_expand_args=False)  # or "$HOME" in a memory would be rewritten
     except KeyboardInterrupt:  # during the imports
         sys.exit(130)
     except SystemExit as ending:

@@ -490,16 +490,18 @@ class Palace:
         prompt: Iterable[str] = (),
         count_tokens: TokenCounter | None = None,
         timezone: str | tzinfo | None = None,
+        project: bool = False,
     ) -> str:
         """Return a block of text to start a chat with, or "" if there is nothing to tell. It loads no model.
 
         `max_tokens=None` is the setting `context.wake_up_tokens`, and `count_tokens` replaces the built-in estimate.
         `prompt` has the texts that the model is given anyway, which are left out. `timezone` is as in `search`.
+        `wing` is the only one to read, but `project` adds the pinned memories and standing instructions of "general".
         """
         from graphpalace.context.context import wake_up
 
         identity = self.get("identity", collection=IDENTITY_COLLECTION)
-        return wake_up(self._engine, self._tenant, identity, max_tokens, wing, prompt, count_tokens, timezone)
+        return wake_up(self._engine, self._tenant, identity, max_tokens, wing, prompt, count_tokens, timezone, project)
 
     def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
         """Return the cheapest path between two nodes, or None if there is none or a text finds nothing.

@@ -1,47 +1,81 @@
-"""Answer a coding agent's events."""
+"""Answer a coding agent's events.
+
+The agent keeps each block in its chat. So the palace's record of them says what is in view, until a compaction.
+"""
 
 import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
-from graphpalace import Palace
+from graphpalace import Drawer, Given, Palace
 from graphpalace.prompt import count_tokens
 from graphpalace_plugins.agents.events import Event
 from graphpalace_plugins.agents.transcripts import catch_up, keep_prompt, typed_words
-from graphpalace_plugins.hooks import Session, WakeUp, hookimpl
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.session import guarded, in_project, next_block
 
-_MOST_CHARACTERS = 9900  # Claude Code puts context of over 10,000 in a file
-_MESSAGES_IN_VIEW = 20
+_MOST_BYTES = 9900  # over 10,000, Codex cuts a block and Claude Code puts it in a file
+_MOST_MESSAGES_IN_VIEW = 200
 
 
-def answer(event: Event, palace: Palace, wing: str, *, only_wing: bool = False, tool_use: bool = False) -> str:
-    """Store what the event tells, and return the context to add to the chat."""
+def answer(
+    event: Event,
+    palace: Palace,
+    wing: str,
+    *,
+    only_wing: bool = False,
+    tool_use: bool = False,
+    deliver: Callable[[str], None] = lambda context: None,
+) -> str:
+    """Store what the event tells, and return the context to add to the chat.
+
+    `deliver` is called with it once the messages are durable. If that raises `OSError`, it does not count as given.
+    """
     count = partial(_share_of_budget, palace.config.context.max_tokens)
-    if event.kind == "start":
-        return Session(palace, wing=wing, only_wing=True, count_tokens=count).context()
-    session = Session(
-        palace,
-        conversation=event.conversation,
-        wing=wing,
-        only_wing=only_wing,
-        plugins=[_NoWakeUp()],
-        count_tokens=count,
-    )
-    if event.kind != "prompt":
+    session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, count_tokens=count)
+    is_compacted = event.kind == "compacted" or (event.kind == "start" and event.source == "compact")
+    if event.kind in ("stop", "end") or is_compacted:
         catch_up(event, session, wing, tool_use=tool_use)
-        return ""
-    latest = palace.list(conversation=event.conversation, limit=_MESSAGES_IN_VIEW)
-    keep_prompt(event, session, latest)
-    return session.context(typed_words(event), prompt=[drawer.content for drawer in reversed(latest)])
+    given = None
+    with palace.context.deadline():
+        if is_compacted or (event.kind == "start" and event.source != "resume"):
+            guarded(session, "Clearing the view", partial(_clear_view, session, is_compacted))
+        # Gemini CLI would glue an opening to the first prompt, and drop both when the session is resumed.
+        if event.kind == "prompt" or (event.kind == "start" and event.agent != "gemini"):
+            given = guarded(session, "Memory", partial(_block, event, in_project(session)))
+    with suppress(OSError):
+        deliver(given.text if given else "")
+        if given:
+            guarded(session, "Recording the block", partial(palace.given.add, event.conversation, given, follows=True))
+    return given.text if given else ""
+
+
+def _clear_view(session: Session, is_compacted: bool) -> None:
+    """An empty record that follows no other marks the moment from which the agent sees its chat."""
+    palace = session.palace
+    if is_compacted or palace.given.in_view(session.conversation):
+        palace.given.add(session.conversation, Given(question="", at=palace.now(), opens=False, title="", items=()))
+
+
+def _block(event: Event, session: Session) -> Given | None:
+    palace = session.palace
+    latest = palace.list(conversation=event.conversation, limit=_MOST_MESSAGES_IN_VIEW)
+    question = ""
+    if event.kind == "prompt":
+        keep_prompt(event, session, latest)
+        if not (question := typed_words(event)).strip():
+            return None
+    in_view = palace.given.in_view(event.conversation)
+    earlier = [drawer.content for drawer in reversed(latest) if drawer.role != "tool"]
+    return next_block(session, question, earlier, _still_seen(latest, in_view), in_view)
+
+
+def _still_seen(messages: Sequence[Drawer], in_view: Sequence[Given]) -> list[str]:
+    cleared = in_view[0].at if in_view and not in_view[0].title else None
+    return [drawer.content for drawer in messages if cleared is None or drawer.at > cleared]
 
 
 def _share_of_budget(budget: int, text: str) -> int:
-    """A text's tokens, or more if the characters that Claude Code allows would run out first."""
-    return max(count_tokens(text), math.ceil(budget * len(text) / _MOST_CHARACTERS))
-
-
-class _NoWakeUp:
-    """Turns wake-up off. SessionStart has given it, and Claude Code keeps it in the chat."""
-
-    @hookimpl
-    def graphpalace_wake_up(self, event: WakeUp) -> str:
-        return ""
+    """A text's tokens, or more if the bytes that the agents allow would run out first."""
+    return max(count_tokens(text), math.ceil(budget * len(text.encode(errors="replace")) / _MOST_BYTES))

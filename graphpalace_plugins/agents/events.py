@@ -11,13 +11,18 @@ from graphpalace_plugins.importers.repositories import repository_name
 
 Kind = Literal["start", "prompt", "stop", "end", "compacted"]
 
-_AS_CLAUDE_CODE: dict[str, Kind] = {"SessionStart": "start", "UserPromptSubmit": "prompt", "Stop": "stop"}
+_AS_CLAUDE_CODE: dict[str, Kind] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
 
 EVENTS: dict[str, dict[str, Kind]] = {
-    "claude-code": {**_AS_CLAUDE_CODE, "SessionEnd": "end"},
+    "claude-code": _AS_CLAUDE_CODE,
     "codex": _AS_CLAUDE_CODE,
     "gemini": {"SessionStart": "start", "BeforeAgent": "prompt", "AfterAgent": "stop", "SessionEnd": "end"},
-    "pi": {**_AS_CLAUDE_CODE, "SessionEnd": "end", "PostCompact": "compacted"},
+    "pi": {**_AS_CLAUDE_CODE, "PostCompact": "compacted"},
 }
 """For each agent, the events that its hook is installed for."""
 
@@ -35,7 +40,8 @@ class Event:
     """Why a session starts: "startup", "resume", "clear" or "compact"."""
 
     @classmethod
-    def parse(cls, text: str, agent: str = "claude-code") -> Self:
+    def parse(cls, text: str, agent: str = "claude-code", within: Path = Path()) -> Self:
+        """`within` is the folder that the hook was run in."""
         try:
             fields = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -55,8 +61,8 @@ class Event:
             agent,
             name,
             f"{agent}:{field('session_id', required=True)}",
-            Path(field("cwd")),
-            Path(transcript).expanduser() if transcript else None,
+            within / field("cwd"),
+            within / Path(transcript).expanduser() if transcript else None,
             field("last_assistant_message") or field("prompt_response") if is_reply else field("prompt"),
             field("source"),
         )
@@ -66,7 +72,7 @@ class Event:
         return EVENTS[self.agent][self.name]
 
     def wing(self, started_in: str | None = None) -> str:
-        """The repository, or else the folder that the agent was started in."""
-        project = Path(started_in or self.folder).absolute()
+        """The repository, or else the folder that the agent was started in, which two of them tell."""
+        project = Path((self.agent in ("claude-code", "gemini") and started_in) or self.folder).absolute()
         plain = "" if project == Path.home() else project.name.strip()
         return repository_name(self.folder) or repository_name(project) or plain or _GENERAL

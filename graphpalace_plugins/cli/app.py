@@ -10,13 +10,13 @@ from typing import Any
 import click
 
 from graphpalace_plugins.cli.common import Target, complete_path
-from graphpalace_plugins.cli.exits import complain, exit_codes, explain, log_safely
+from graphpalace_plugins.cli.exits import exit_codes, log_safely, warn_from_hook
 
 # The headings of --help, each with the modules whose COMMANDS it lists.
 _SECTIONS = {
     "Remember and recall": ("memories", "forgetting", "context"),
     "Set up": ("upkeep", "demo", "completion"),
-    "Connect an agent": ("hook", "serve"),
+    "Connect an agent": ("hook", "resident", "serve"),
     "Browse and edit": ("browsing", "stats", "profile", "editing", "filing", "structure"),
     "Bring in, take out and repair": ("importing", "archive"),
     "See and tidy": ("explore", "findings", "dream"),
@@ -84,7 +84,7 @@ class _App(click.Group):
         except click.UsageError as error:
             if (ctx.invoked_subcommand or self._command_meant(ctx)) != "hook":
                 raise
-            complain(f"graphpalace hook: {explain(error)}")
+            warn_from_hook(error)
             ctx.exit(0)
 
     def _command_meant(self, ctx: click.Context) -> str | None:

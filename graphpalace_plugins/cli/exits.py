@@ -58,6 +58,15 @@ def complain(message: str) -> None:
         click.echo(printable(message), err=True)
 
 
+def warn_from_hook(error: BaseException) -> None:
+    """An agent shows its user what a hook prints as a warning, and only logs standard error."""
+    from graphpalace_plugins.agents.client import output
+
+    complain(f"graphpalace hook: {(reason := explain(error))}")
+    with suppress(OSError):
+        click.echo(output(warning=f"Memory is not working. {printable(reason)}"), nl=False)
+
+
 def log_safely() -> None:
     """Log to standard error. A log line may quote stored text, so it is escaped like any other."""
     handler = logging.StreamHandler()

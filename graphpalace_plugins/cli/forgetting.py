@@ -1,12 +1,14 @@
 """Commands that delete memories, and that list and undo the requests to forget that were made in chats."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import click
 
 from graphpalace import Drawer, ForgetPreview, NotFoundError
 from graphpalace_plugins.cli.common import collection_option, json_option, open_palace
 from graphpalace_plugins.cli.output import counted, describe, preview, report
+from graphpalace_plugins.cli.resident import stop_resident
 
 _PREVIEW_CHARACTERS = 200
 
@@ -68,6 +70,8 @@ def forget(
         deleted = palace.delete_many(ids, collection=collection)
     if purge:
         palace.purge()
+        with suppress(OSError):
+            stop_resident(click.get_current_context().obj.location)  # which clears its memory too
     afterwards = "The file is purged." if purge else "To remove the bytes from the file too, run: forget --purge"
     report(as_json, {"deleted": deleted, "purged": purge}, f"Forgot {counted(deleted, 'drawer')}. {afterwards}")
 

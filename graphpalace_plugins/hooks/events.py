@@ -115,7 +115,7 @@ class WakeUp:
     """A request for the text that starts a chat, within `max_tokens`.
 
     `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway. `count_tokens`
-    is the session's counter, or None for the built-in estimate.
+    is the session's counter, or None for the built-in estimate. `project` is as in `Palace.wake_up`.
     """
 
     palace: Palace
@@ -124,6 +124,7 @@ class WakeUp:
     max_tokens: int
     count_tokens: TokenCounter | None
     timezone: str | tzinfo | None = None
+    project: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +133,7 @@ class Recall:
 
     `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway, and
     `earlier` the chat's last messages before the question. `timezone` is the user's, or None for the palace's setting.
+    With `project`, other wings may be read too, for what clearly bears on the question.
     """
 
     palace: Palace
@@ -141,6 +143,7 @@ class Recall:
     k: int
     earlier: tuple[str, ...] = ()
     timezone: str | tzinfo | None = None
+    project: bool = False
 
 
 @dataclass(kw_only=True)

@@ -35,6 +35,7 @@ class Recaller:
     wing_to_read: str | None
     timezone: str | tzinfo | None
     count_tokens: TokenCounter | None
+    project: bool = False
 
     def request(self, question: str, earlier: Sequence[str], prompt: Iterable[str]) -> Request:
         redact = self.runner.redact  # the embedder may be someone else's server
@@ -54,6 +55,7 @@ class Recaller:
             k=k * _CANDIDATES_PER_HIT if hook.graphpalace_rerank.get_hookimpls() else k,
             earlier=request.earlier,
             timezone=self.timezone,
+            project=self.project,
         )
         hits = list(hook.graphpalace_recall(event=recall) or [])
         rerank = Rerank(palace=self.palace, question=request.question, hits=list(hits), k=k)
@@ -89,7 +91,7 @@ class Recaller:
     def _facts(self, request: Request) -> list[Fact]:
         if not request.question or "recall" in self.palace.config.plugins.disabled:
             return []
-        return self.palace.facts.about(request.question, _MOST_FACTS, wing=self.wing_to_read)
+        return self.palace.facts.about(request.question, _MOST_FACTS, wing=None if self.project else self.wing_to_read)
 
     def _wake_up(self, request: Request, max_tokens: int) -> str:
         event = WakeUp(
@@ -99,6 +101,7 @@ class Recaller:
             max_tokens=max_tokens,
             count_tokens=self.count_tokens,
             timezone=self.timezone,
+            project=self.project,
         )
         text: str = self.runner.hook.graphpalace_wake_up(event=event) or ""
         if text and (tokens := (self.count_tokens or count_tokens)(text)) > max_tokens:

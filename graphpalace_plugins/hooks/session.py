@@ -3,12 +3,12 @@
 import asyncio
 import copy
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from graphpalace import Drawer, Given, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, strip_blocks
@@ -19,6 +19,7 @@ from graphpalace_plugins.hooks.forms import STANDARD, Form
 from graphpalace_plugins.hooks.recalling import Recaller, without_partners
 from graphpalace_plugins.hooks.runner import HookRunner
 
+T = TypeVar("T")
 Blocks = Sequence[tuple[Given | None, bool]]
 
 
@@ -312,9 +313,30 @@ def on_channel(session: Session, channel: str) -> Session:
     return session
 
 
+def in_project(session: Session) -> Session:
+    """Have a session that may read every wing keep to its own, apart from what clearly bears on a question."""
+    recaller = session._recaller
+    session._recaller = replace(recaller, wing_to_read=recaller.wing, project=recaller.wing_to_read is None)
+    return session
+
+
+def guarded(session: Session, what: str, action: Callable[[], T]) -> T | None:
+    """What the action returns, or None after a failure that the session logs."""
+    return session._runner.guarded(what, action, None)
+
+
 def block_for(session: Session, question: str, earlier: Sequence[str]) -> Given:
     """What `Session.context` gives, with its items. It is not recorded."""
     return session._block(question, earlier, (), session._max_tokens)
+
+
+def next_block(
+    session: Session, question: str, earlier: Sequence[str], held: Sequence[str], in_view: Sequence[Given]
+) -> Given:
+    """As `block_for`, in a chat that keeps its blocks. `held` has the stored texts that the model still sees."""
+    session._capturer.extracting.start_jobs()
+    request = session._recaller.request(question, earlier, ())
+    return session._recaller.block(replace(request, prompt=(*held, *request.prompt)), session._max_tokens, in_view)
 
 
 def prepared(

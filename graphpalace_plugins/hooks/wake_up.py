@@ -7,5 +7,10 @@ from graphpalace_plugins.hooks.specs import hookimpl
 @hookimpl
 def graphpalace_wake_up(event: WakeUp) -> str:
     return event.palace.wake_up(
-        event.max_tokens, wing=event.wing, prompt=event.prompt, count_tokens=event.count_tokens, timezone=event.timezone
+        event.max_tokens,
+        wing=event.wing,
+        prompt=event.prompt,
+        count_tokens=event.count_tokens,
+        timezone=event.timezone,
+        project=event.project,
     )

@@ -74,8 +74,12 @@ def test_a_failure_is_told_and_blocks_nothing(words, event, why, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     (tmp_path / "damaged.duckdb").write_bytes(b"damage" * 5000)
     result = CliRunner().invoke(main, words, input=event)
-    assert (result.exit_code, result.stdout) == (0, "")
+    assert result.exit_code == 0
     assert result.stderr.startswith("graphpalace hook: ") and why in result.stderr
+    if event == GOOD:
+        assert list(shown := json.loads(result.stdout)) == ["systemMessage"] and why in shown["systemMessage"]
+    else:
+        assert result.stdout == ""
 
 
 def test_other_commands_still_fail_when_a_word_is_hook(cli):
@@ -100,7 +104,7 @@ run()
     Palace().close()
     words = [sys.executable, "-c", program, "hook", "--timeout-seconds", "3"]
     done = subprocess.run(words, input=GOOD, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout) == (0, "") and "Gave up" in done.stderr
+    assert done.returncode == 0 and "Gave up" in json.loads(done.stdout)["systemMessage"]
     assert stored() == [("user", "The ferry is late")]
 
 
@@ -109,7 +113,7 @@ def test_a_locked_palace_meets_the_deadline(installed, path):
     with FileLock(next(path.parent.rglob("owner.lock"))):
         words = [installed, "--palace", path, "hook", "--timeout-seconds", "1"]
         done = subprocess.run(words, input=GOOD, capture_output=True, text=True, timeout=50)
-    assert (done.returncode, done.stdout) == (0, "") and "Gave up" in done.stderr
+    assert done.returncode == 0 and "Gave up" in json.loads(done.stdout)["systemMessage"]
 
 
 def test_the_printed_settings_work_from_any_folder(cli, tmp_path, monkeypatch):

@@ -10,13 +10,14 @@ from graphpalace.context.builder import Builder
 from graphpalace.context.choosing import Chooser
 from graphpalace.context.items import Given, Item, fact_item
 from graphpalace.context.need import Need, need_of
-from graphpalace.context.opening import Opening, add_entries, add_opening, opening_items
+from graphpalace.context.opening import Opening, add_entries, add_opening, opening_items, pinned_items
 from graphpalace.context.profile import ProfileView
+from graphpalace.context.projects import ProjectRecall
 from graphpalace.context.recall import Recall, with_earlier
 from graphpalace.engine import Engine, Namespace
 from graphpalace.facts.history import Fact
 from graphpalace.forgetting.requests import withheld
-from graphpalace.model import DEFAULT_IMPORTANCE, Drawer, Hit
+from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Drawer, Hit
 from graphpalace.prompt import TokenCounter, already_in
 from graphpalace.text.smalltalk import is_about_oneself
 from graphpalace.times import to_datetime
@@ -51,16 +52,19 @@ class Context(Namespace):
         prompt: Iterable[str] = (),
         wing: str | None = None,
         timezone: str | tzinfo | None = None,
+        project: bool = False,
     ) -> list[Hit]:
         """Return up to `k` hits for a message, best first, or none if it needs nothing or nothing is relevant.
 
         `k=None` is the setting `context.recall_hits`. After those come the other messages of their exchanges, whose
-        `why` has the key "exchange". `wing` is the only one to read. It raises as `Palace.search` does.
+        `why` has the key "exchange". `wing` is the only one to read. With `project`, "general" is read too, and any
+        other wing for what clearly bears on the message. It raises as `Palace.search` does.
         """
         checks.text(question, "The question")
         k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
         wing, zone = checks.optional_name(wing, "wing"), self._engine.zone(timezone)
-        recall = Recall(self._engine, self._tenant, wing, zone, [*checks.many(prompt, "prompt"), question])
+        kind = ProjectRecall if checks.flag(project, "project") and wing else Recall
+        recall = kind(self._engine, self._tenant, wing, zone, [*checks.many(prompt, "prompt"), question])
         return recall.hits(question, checks.many(earlier, "earlier"), k)
 
     def build(
@@ -96,6 +100,8 @@ class Context(Namespace):
             items = [item for item in items if _is_standing(item) and item.drawer and item.drawer.updated_at >= opened]
         opens = opening is not None and not opened
         share = min(config.wake_up_tokens, budget // 2) if hits else budget
+        # An opening that was given alone leaves the first question all that it would have had with it.
+        is_first = opens or (bool(in_view) and all(given.question == "" for given in in_view))
         in_full = with_earlier(question, earlier) if need.follows else question
         add_opening(builder, filter(_is_standing, items), share)
         if isinstance(opening, Opening) and opening.profile:
@@ -107,7 +113,7 @@ class Context(Namespace):
         for fact in facts:
             if not (is_held(str(fact)) or builder.has(fact.id) or hidden.intersection(fact.sources)):
                 builder.add(fact_item(fact, builder.zone), within=within)
-        Chooser(builder, hits, in_full, need).spend(opens=opens, min_similarity=config.min_similarity)
+        Chooser(builder, hits, in_full, need).spend(opens=is_first, min_similarity=config.min_similarity)
         # What was merely said lately has only the room that the question has left.
         recent = [item for item in items if item.section == "recent" and not need.latest]
         add_opening(builder, filter(_is_about_the_user, recent) if hits else recent, config.wake_up_tokens)
@@ -123,13 +129,17 @@ def wake_up(
     prompt: Iterable[str],
     counter: TokenCounter | None,
     timezone: str | tzinfo | None,
+    project: bool,
 ) -> Opening:
     budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
     budget = checks.whole_number(budget, "max_tokens", least=0)
     builder = _builder(engine, timezone, budget, counter, wing=wing)
     prompt, hidden = checks.many(prompt, "prompt"), withheld(engine, tenant)
-    profile = ProfileView(engine, tenant, wing, prompt, hidden)
+    with_general = checks.flag(project, "project") and wing not in (None, GENERAL)
+    profile = ProfileView(engine, tenant, wing, prompt, hidden, with_general=with_general)
     found = opening_items(engine, tenant, identity, wing, prompt, builder.zone, hidden, profile.sources)
+    if with_general:
+        found += pinned_items(engine, tenant, GENERAL, prompt, hidden)
     items = add_opening(builder, filter(_is_standing, found), budget)
     add_entries(builder, profile.opening(wing), _OPENING_ENTRIES, budget)
     items += add_opening(builder, filterfalse(_is_standing, found), budget)

@@ -46,9 +46,29 @@ class GivenLog(Namespace):
         """Return what a conversation's latest turn was given, or None if there is no record."""
         return next(iter(self._latest(conversation, channel)), None)
 
-    def add(self, conversation: str, given: Given, *, channel: str = "") -> None:
-        """Record a block that will not be resent, such as one for a system prompt."""
-        self._save(self._turn(checks.name(conversation, "conversation"), channel, given), given)
+    def add(self, conversation: str, given: Given, *, channel: str = "", follows: bool = False) -> None:
+        """Record a block that will not be resent, such as one for a system prompt.
+
+        With `follows`, the model still sees the blocks of `in_view` too, as in a client that keeps them in its history.
+        """
+        turn = self._turn(checks.name(conversation, "conversation"), channel, given)
+        if follows:
+            with self._engine.store.read(self._tenant) as reader:
+                (last,) = self._last_turn(reader, conversation, channel) or [turn]
+            turn = turn._replace(chat=last.chat)
+        self._save(turn, given)
+
+    def in_view(self, conversation: str, *, channel: str = "") -> builtins.list[Given]:
+        """Return the last block and those that it follows, oldest first. `question` is None, or "" for an opening."""
+        hidden, blank = withheld(self._engine, self._tenant), self._hash("")
+        with self._engine.store.read(self._tenant) as reader:
+            turns = self._turns(reader, "conversation", [checks.name(conversation, "conversation")])
+            chat = next((turn.chat for turn in reversed(turns) if turn.channel == channel), None)
+            givens = self._read(reader, turns := [turn for turn in turns if turn.chat == chat], hidden)
+        return [
+            replace(given, question="") if turn.question == blank else given
+            for turn, given in zip(turns, givens, strict=True)
+        ]
 
     def resend(
         self,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
-from itertools import islice
+from itertools import islice, takewhile
 
 from graphpalace.checks import decode
 from graphpalace.context.builder import Builder
@@ -77,6 +77,13 @@ def opening_items(
         *(item for item in story if item.section == "recent"),
         *([Item("rooms", listed)] if len(rooms) > 1 else []),
     ]
+
+
+def pinned_items(engine: Engine, tenant: str, wing: str, prompt: Sequence[str], withheld: frozenset[str]) -> list[Item]:
+    with engine.indexes.get(tenant, MEMORIES) as index:
+        records = takewhile(lambda record: record.pinned, index.by_priority(select(engine.now(), wing), _PRIORITY, ()))
+        given = (record for record in records if record.id not in withheld)
+        return [_item(record, set()) for record in _story(given, already_in(prompt))]
 
 
 def add_opening(builder: Builder, items: Iterable[Item], within: int) -> list[Item]:

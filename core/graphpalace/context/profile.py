@@ -44,9 +44,17 @@ class ProfileView:
     """The statements that one prompt may have: those of `wing`, if one is given, that it does not hold already."""
 
     def __init__(
-        self, engine: Engine, tenant: str, wing: str | None, prompt: Iterable[str], withheld: Collection[str]
+        self,
+        engine: Engine,
+        tenant: str,
+        wing: str | None,
+        prompt: Iterable[str],
+        withheld: Collection[str],
+        *,
+        with_general: bool = False,
     ) -> None:
-        self._engine, self._wing, self._withheld = engine, wing, withheld
+        """`with_general` adds the standing instructions of the wing "general"."""
+        self._engine, self._wing, self._withheld, self._with_general = engine, wing, withheld, with_general
         self._index = profile_of(engine, tenant)
         self._now, self._is_held = engine.now(), already_in(prompt)
         self._entries = last_said(filter(self._may_give, self._index.sayings))
@@ -127,7 +135,12 @@ class ProfileView:
 
     def _may_give(self, statement: Statement) -> bool:
         record = statement.record
-        if record.id in self._withheld or record.expired(self._now) or self._wing not in (None, record.wing):
+        is_shared = self._with_general and record.wing == GENERAL and statement.label == "instruction"
+        if (
+            not (is_shared or self._wing in (None, record.wing))
+            or record.id in self._withheld
+            or record.expired(self._now)
+        ):
             return False
         return not self._index.is_removed(statement) and not self._is_held(record.content.decode(errors="replace"))
 
