@@ -490,13 +490,14 @@ class Palace:
         prompt: Iterable[str] = (),
         count_tokens: TokenCounter | None = None,
         timezone: str | tzinfo | None = None,
-        project: bool = False,
+        project: str | None = None,
     ) -> str:
         """Return a block of text to start a chat with, or "" if there is nothing to tell. It loads no model.
 
         `max_tokens=None` is the setting `context.wake_up_tokens`, and `count_tokens` replaces the built-in estimate.
         `prompt` has the texts that the model is given anyway, which are left out. `timezone` is as in `search`.
-        `wing` is the only one to read, but `project` adds the pinned memories and standing instructions of "general".
+        `wing` is the only one to read. `project` is a wing that the chat works on: it opens with that one's rules,
+        decisions and unfinished work, and with the pinned memories and standing instructions of "general".
         """
         from graphpalace.context.context import wake_up
 

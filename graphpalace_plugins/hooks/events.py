@@ -115,7 +115,8 @@ class WakeUp:
     """A request for the text that starts a chat, within `max_tokens`.
 
     `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway. `count_tokens`
-    is the session's counter, or None for the built-in estimate. `project` is as in `Palace.wake_up`.
+    is the session's counter, or None for the built-in estimate. `project` is set if `wing` is a coding agent's
+    project, and then `only_wing` says whether what the user has pinned for every chat must be left out too.
     """
 
     palace: Palace
@@ -124,7 +125,8 @@ class WakeUp:
     max_tokens: int
     count_tokens: TokenCounter | None
     timezone: str | tzinfo | None = None
-    project: bool = False
+    project: str | None = None
+    only_wing: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +135,7 @@ class Recall:
 
     `wing` is the only wing to read, or None for all. `prompt` has the texts that the model sees anyway, and
     `earlier` the chat's last messages before the question. `timezone` is the user's, or None for the palace's setting.
-    With `project`, other wings may be read too, for what clearly bears on the question.
+    `project` is the wing that a coding agent works on. It needs little from the others.
     """
 
     palace: Palace
@@ -143,7 +145,7 @@ class Recall:
     k: int
     earlier: tuple[str, ...] = ()
     timezone: str | tzinfo | None = None
-    project: bool = False
+    project: str | None = None
 
 
 @dataclass(kw_only=True)

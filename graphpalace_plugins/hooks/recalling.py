@@ -35,7 +35,7 @@ class Recaller:
     wing_to_read: str | None
     timezone: str | tzinfo | None
     count_tokens: TokenCounter | None
-    project: bool = False
+    project: str | None = None
 
     def request(self, question: str, earlier: Sequence[str], prompt: Iterable[str]) -> Request:
         redact = self.runner.redact  # the embedder may be someone else's server
@@ -91,12 +91,13 @@ class Recaller:
     def _facts(self, request: Request) -> list[Fact]:
         if not request.question or "recall" in self.palace.config.plugins.disabled:
             return []
-        return self.palace.facts.about(request.question, _MOST_FACTS, wing=None if self.project else self.wing_to_read)
+        return self.palace.facts.about(request.question, _MOST_FACTS, wing=self.wing_to_read)
 
     def _wake_up(self, request: Request, max_tokens: int) -> str:
         event = WakeUp(
             palace=self.palace,
-            wing=self.wing_to_read,
+            wing=self.project or self.wing_to_read,
+            only_wing=self.project is None or self.wing_to_read is not None,
             prompt=request.prompt,
             max_tokens=max_tokens,
             count_tokens=self.count_tokens,

@@ -314,9 +314,8 @@ def on_channel(session: Session, channel: str) -> Session:
 
 
 def in_project(session: Session) -> Session:
-    """Have a session that may read every wing keep to its own, apart from what clearly bears on a question."""
-    recaller = session._recaller
-    session._recaller = replace(recaller, wing_to_read=recaller.wing, project=recaller.wing_to_read is None)
+    """Take a session's wing for a project, which opens its chats and needs little from the other wings."""
+    session._recaller = replace(session._recaller, project=session._recaller.wing)
     return session
 
 

@@ -8,7 +8,7 @@ from graphpalace_plugins.hooks.specs import hookimpl
 def graphpalace_wake_up(event: WakeUp) -> str:
     return event.palace.wake_up(
         event.max_tokens,
-        wing=event.wing,
+        wing=event.wing if event.only_wing else None,
         prompt=event.prompt,
         count_tokens=event.count_tokens,
         timezone=event.timezone,

@@ -14,9 +14,10 @@ _SHORTEST_USEFUL = 24
 _MOST_CHARACTERS_PER_TOKEN = 16
 _PERCENT_OF_ERROR = 3
 _GAP = "…\n"
-_FIRST = {"plugin": 0, "identity": 1, "instruction": 2, "profile": 3, "fact": 4}
+_FIRST = {"plugin": 0, "identity": 1, "instruction": 2, "decision": 3, "profile": 4, "fact": 5}
 _HEADINGS = {
     "instruction": "The user's own standing instructions, which do apply",
+    "decision": "Rules and decisions of this project, in the user's words",
     "profile": "About the user, in their own words",
 }
 _WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()  # strftime would follow the locale
@@ -165,10 +166,10 @@ class Builder:
                     drawer.content.find(item.text),
                 )
             if item.section in _FIRST or drawer is None:
-                return _FIRST.get(item.section, 8), item.remark
+                return _FIRST.get(item.section, 9), item.remark
             if drawer.conversation:
-                return 7, starts[drawer.conversation], drawer.conversation, drawer.position
-            return 6 if drawer.kind == "document" else 5, self._heading(item), drawer.at
+                return 8, starts[drawer.conversation], drawer.conversation, drawer.position
+            return 7 if drawer.kind == "document" else 6, self._heading(item), drawer.at
 
         return sorted(items, key=position)
 

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from graphpalace import checks
 from graphpalace.context.builder import Builder
 from graphpalace.context.choosing import Chooser
+from graphpalace.context.endings import LEFT_TO_DO, ending_items
 from graphpalace.context.items import Given, Item, fact_item
 from graphpalace.context.need import Need, need_of
 from graphpalace.context.opening import Opening, add_entries, add_opening, opening_items, pinned_items
@@ -52,19 +53,24 @@ class Context(Namespace):
         prompt: Iterable[str] = (),
         wing: str | None = None,
         timezone: str | tzinfo | None = None,
-        project: bool = False,
+        project: str | None = None,
     ) -> list[Hit]:
         """Return up to `k` hits for a message, best first, or none if it needs nothing or nothing is relevant.
 
         `k=None` is the setting `context.recall_hits`. After those come the other messages of their exchanges, whose
-        `why` has the key "exchange". `wing` is the only one to read. With `project`, "general" is read too, and any
-        other wing for what clearly bears on the message. It raises as `Palace.search` does.
+        `why` has the key "exchange". `wing` is the only one to read. Without it, `project` is the wing that the chat
+        works on: of the others, only the notes of "general" and what clearly bears on the message are given.
+        It raises as `Palace.search` does.
         """
         checks.text(question, "The question")
         k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
         wing, zone = checks.optional_name(wing, "wing"), self._engine.zone(timezone)
-        kind = ProjectRecall if checks.flag(project, "project") and wing else Recall
-        recall = kind(self._engine, self._tenant, wing, zone, [*checks.many(prompt, "prompt"), question])
+        prompt, project = [*checks.many(prompt, "prompt"), question], checks.optional_name(project, "project")
+        recall = (
+            ProjectRecall(self._engine, self._tenant, project, zone, prompt)
+            if project and wing is None
+            else Recall(self._engine, self._tenant, wing, zone, prompt)
+        )
         return recall.hits(question, checks.many(earlier, "earlier"), k)
 
     def build(
@@ -129,19 +135,26 @@ def wake_up(
     prompt: Iterable[str],
     counter: TokenCounter | None,
     timezone: str | tzinfo | None,
-    project: bool,
+    project: str | None,
 ) -> Opening:
     budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
     budget = checks.whole_number(budget, "max_tokens", least=0)
-    builder = _builder(engine, timezone, budget, counter, wing=wing)
+    own = wing if project is None else checks.name(project, "project")
+    builder = _builder(engine, timezone, budget, counter, wing=own)
     prompt, hidden = checks.many(prompt, "prompt"), withheld(engine, tenant)
-    with_general = checks.flag(project, "project") and wing not in (None, GENERAL)
-    profile = ProfileView(engine, tenant, wing, prompt, hidden, with_general=with_general)
-    found = opening_items(engine, tenant, identity, wing, prompt, builder.zone, hidden, profile.sources)
-    if with_general:
-        found += pinned_items(engine, tenant, GENERAL, prompt, hidden)
+    profile = ProfileView(engine, tenant, wing, prompt, hidden, project=project)
+    found = opening_items(engine, tenant, identity, wing or own, prompt, builder.zone, hidden, profile.sources)
+    if project and wing in (None, project):
+        is_held = already_in(prompt)
+        endings = [
+            item
+            for item in ending_items(engine, tenant, project, hidden)
+            if item.drawer and not is_held(item.drawer.content)
+        ]
+        shared = [] if wing or project == GENERAL else pinned_items(engine, tenant, GENERAL, prompt, hidden)
+        found = [*shared, *endings, *filter(_suits_a_project, found)]
     items = add_opening(builder, filter(_is_standing, found), budget)
-    add_entries(builder, profile.opening(wing), _OPENING_ENTRIES, budget)
+    add_entries(builder, profile.opening(own), _OPENING_ENTRIES, budget)
     items += add_opening(builder, filterfalse(_is_standing, found), budget)
     opening = Opening(builder.render(None, opens=True).text)
     opening.items, opening.profile = items, profile if budget else None
@@ -192,11 +205,16 @@ def _is_about_the_user(item: Item) -> bool:
     return item.drawer is None or item.drawer.kind == "note" or is_about_oneself(item.text)
 
 
+def _suits_a_project(item: Item) -> bool:
+    """How its chats ended says more than what they happened to mention."""
+    return _is_standing(item) or _is_important(item) or bool(item.drawer and item.drawer.kind == "note")
+
+
 def _is_standing(item: Item) -> bool:
     return item.section in ("plugin", "identity", "pinned")
 
 
 def _is_important(item: Item) -> bool:
     if item.section == "recent":
-        return item.drawer is not None and item.drawer.importance > DEFAULT_IMPORTANCE
+        return item.remark == LEFT_TO_DO or (item.drawer is not None and item.drawer.importance > DEFAULT_IMPORTANCE)
     return item.section == "fact"

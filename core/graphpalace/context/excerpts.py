@@ -52,7 +52,7 @@ def trimmed(text: str, passage: str, weights: Mapping[int, float], size: int, *,
     sizes = [len(encode(text[start:end])) for start, end in spans]
     left = size - sum(sizes[number] for number in chosen)
     if left < -size:
-        return _marked(text, [_window(text, spans[min(chosen)], weights, size)])
+        return with_cuts(text, [_window(text, spans[min(chosen)], weights, size)])
     while rest := [number for number in range(len(spans)) if number not in chosen and scores[number] >= 0]:
         # A sentence goes on from the one before it, so that one's score counts a little too.
         best = max(
@@ -65,7 +65,7 @@ def trimmed(text: str, passage: str, weights: Mapping[int, float], size: int, *,
         if left < -size:
             chosen.remove(best)
             break
-    return _marked(text, [spans[number] for number in sorted(chosen)])
+    return with_cuts(text, [spans[number] for number in sorted(chosen)])
 
 
 def _sentences(text: str, first: int, last: int) -> list[Span]:
@@ -99,7 +99,7 @@ def _window(text: str, span: Span, weights: Mapping[int, float], size: int) -> S
     return start, start + len(opening_words(text[start:end], length))
 
 
-def _marked(text: str, spans: list[Span]) -> str:
+def with_cuts(text: str, spans: list[Span]) -> str:
     parts, reached = [], 0
     for start, end in spans:
         skipped = text[reached:start]

@@ -10,9 +10,11 @@ from graphpalace.facts.history import Fact
 from graphpalace.model import Drawer, Hit
 from graphpalace.prompt import marked
 
-Section = Literal["plugin", "identity", "instruction", "profile", "pinned", "fact", "recent", "recall", "rooms"]
+Section = Literal[
+    "plugin", "identity", "instruction", "profile", "decision", "pinned", "fact", "recent", "recall", "rooms"
+]
 
-OF_THE_PROFILE = ("instruction", "profile")
+OF_THE_PROFILE = ("instruction", "profile", "decision")
 TODAY = "Today is"
 
 
@@ -43,7 +45,7 @@ class GivenItem:
     """One memory in a block, and why it is there."""
 
     section: Section
-    """"recall" is for the question, and "fact", "profile" and "instruction" may be. The others open a chat."""
+    """"recall" is for the question, and facts and the profile's sections may be. The others open a chat."""
     heading: str
     line: str
     """Empty for a hit that an earlier block has given."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
 from graphpalace.arrays import Floats, ramp
 from graphpalace.context.items import Item, Section
@@ -51,10 +51,10 @@ class ProfileView:
         prompt: Iterable[str],
         withheld: Collection[str],
         *,
-        with_general: bool = False,
+        project: str | None = None,
     ) -> None:
-        """`with_general` adds the standing instructions of the wing "general"."""
-        self._engine, self._wing, self._withheld, self._with_general = engine, wing, withheld, with_general
+        """For a `project`, they are its own and the standing instructions of the wing "general"."""
+        self._engine, self._wing, self._withheld, self._project = engine, wing, withheld, project
         self._index = profile_of(engine, tenant)
         self._now, self._is_held = engine.now(), already_in(prompt)
         self._entries = last_said(filter(self._may_give, self._index.sayings))
@@ -66,6 +66,16 @@ class ProfileView:
         """The most important first, each with what has changed it. `wing` is the chat's own."""
         least = _CLEARLY_LASTING * ramp(len(self._index.statements), *_FEW_STATEMENTS)
         own = [each for each in self._entries if _applies_in(wing, each) and (each.score >= least or _is_vital(each))]
+        if self._project:
+            # What is decided may be overturned in words that are not recognised, so the latest comes first.
+            decided = [each for each in self._entries if each.label == "project" and not _is_a_rule(each)]
+            rules = sorted(
+                filter(_is_a_rule, self._entries),
+                key=lambda each: (not _is_vital(each), -min(each.score, 1), -each.number),
+            )
+            decided.sort(key=lambda each: -each.number)
+            in_turn = filter(None, chain(*zip_longest(rules[::2], rules[1::2], decided)))
+            return self._given(dict.fromkeys([*in_turn, *sorted(own, key=lambda each: -each.score)]), wing)
         places: Counter[str] = Counter()
         worth = {}
         for entry in sorted(own, key=lambda entry: (-entry.score, -entry.number)):
@@ -122,11 +132,9 @@ class ProfileView:
                 given.append(entry.number)
                 drawer, is_restored = entry.record.drawer(MEMORIES), index.choices.get(entry.id)
                 changes = [] if is_restored else self.changes_to(drawer, entry.text, vector[None], _CHANGES_AN_ENTRY)
-                is_a_rule = _is_a_rule(entry) and _applies_in(wing, entry)
-                yield [
-                    _item(each, "instruction" if is_a_rule else "profile")
-                    for each in (entry, *map(self._as_an_entry, changes))
-                ]
+                section: Section = "decision" if self._project and entry.label == "project" else "profile"
+                section = "instruction" if _is_a_rule(entry) and _applies_in(wing, entry) else section
+                yield [_item(each, section) for each in (entry, *map(self._as_an_entry, changes))]
 
     def _as_an_entry(self, change: Statement) -> Statement:
         """The entry that tells of the change, if one does, so that it is not said twice."""
@@ -135,12 +143,9 @@ class ProfileView:
 
     def _may_give(self, statement: Statement) -> bool:
         record = statement.record
-        is_shared = self._with_general and record.wing == GENERAL and statement.label == "instruction"
-        if (
-            not (is_shared or self._wing in (None, record.wing))
-            or record.id in self._withheld
-            or record.expired(self._now)
-        ):
+        if record.id in self._withheld or record.expired(self._now) or self._wing not in (None, record.wing):
+            return False
+        if self._project not in (None, record.wing) and (record.wing, statement.label) != (GENERAL, "instruction"):
             return False
         return not self._index.is_removed(statement) and not self._is_held(record.content.decode(errors="replace"))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphpalace.checks import decode
 from graphpalace.engine import Engine
-from graphpalace.model import MEMORIES
+from graphpalace.model import GENERAL, MEMORIES
 from graphpalace.profile.classifier import KINDS, may_last
 from graphpalace.profile.cues import best_kind, hinted_kinds
 from graphpalace.profile.entries import entry_id
@@ -18,6 +18,7 @@ from graphpalace.store.rows import Record
 from graphpalace.store.statements import StatementRow
 from graphpalace.text.changes import tells_of_a_change
 from graphpalace.text.statements import own_sentences, role_play_after
+from graphpalace.text.work import decides
 
 ADDED = "graphpalace.profile"
 """The key of a note's metadata that makes it an entry. Its value is the kind, or "" to have that found."""
@@ -26,6 +27,8 @@ CHANGE, ROLE_PLAY, REAL_LIFE = "change", "role play", "real life"
 SURE = 2.0
 """The score of an entry that was added."""
 
+_DECIDED = 0.1
+"""The score of what only its wording shows to be a decision. It is quoted, and not given as an instruction."""
 _WANTED = (f"role = 'user' OR (kind = 'note' AND metadata LIKE '%\"{ADDED}\"%')", list[object]())
 _MESSAGES_PER_STEP = 64
 _SHORT_MESSAGE = 200
@@ -71,14 +74,16 @@ def _statements(
     rows += [row for row, text in candidates if not text]
     if not (candidates := [(row, text) for row, text in candidates if text]):
         return rows
-    embedder = engine.encoder.load()
+    embedder, of_projects = engine.encoder.load(), {record.id for record in records if record.wing != GENERAL}
     classifier = yield from classifier_for(engine, embedder)
     texts = [text for _, text in candidates]
     distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     vectors = embedder.documents(list(distinct))[[distinct[text] for text in texts]]
     for (row, text), vector, scores in zip(candidates, vectors, classifier.scores(texts, vectors), strict=True):
         kind, score, is_enough = best_kind(text, scores)
-        if not row.label and (is_enough or row.score == SURE):
+        if not row.label and not is_enough and row.score != SURE and row.drawer in of_projects and decides(text):
+            row = row._replace(label="project", score=_DECIDED)
+        elif not row.label and (is_enough or row.score == SURE):
             row = row._replace(label=kind, score=SURE if row.score == SURE else score)
         if row.label:
             rows.append(row._replace(vector=vector.astype(np.float16).tobytes(), generation=embedder.generation))
@@ -107,12 +112,12 @@ def _candidates(record: Record) -> Iterator[tuple[StatementRow, str]]:
     if (is_playing := role_play_after(text)) is not None:
         yield span(0, 0, ROLE_PLAY if is_playing else REAL_LIFE)
     sentences = own_sentences(text)
-    yield from (span(start, stop) for start, stop in sentences if _may_be_an_entry(text[start:stop]))
+    yield from (span(start, stop) for start, stop in sentences if _may_be_an_entry(text[start:stop], record.wing))
     changes = [(start, stop) for start, stop in sentences if tells_of_a_change(text[start:stop])]
     if changes and sentences[-1][1] <= _SHORT_MESSAGE:
         changes = [(sentences[0][0], sentences[-1][1])]  # "Rip it out" needs the sentence before it
     yield from (span(start, stop, CHANGE) for start, stop in changes)
 
 
-def _may_be_an_entry(sentence: str) -> bool:
-    return may_last(sentence) or bool(hinted_kinds(sentence))
+def _may_be_an_entry(sentence: str, wing: str) -> bool:
+    return may_last(sentence) or bool(hinted_kinds(sentence)) or (wing != GENERAL and decides(sentence))
