@@ -18,7 +18,11 @@ _FOR_STDIO_TOO = ("http", "tool_set", "read_only")
 
 @click.command()
 @click.option(
-    "--tools", "tool_set", type=click.Choice(["all", "core"]), default="all", help="core suits small prompts."
+    "--tools",
+    "tool_set",
+    type=click.Choice(["all", "core", "core+facts"]),
+    default="all",
+    help="core suits small prompts.",
 )
 @click.option("--read-only", is_flag=True, help="Offer no tool that changes the palace, whatever the key.")
 @click.option("--http", is_flag=True, help="Serve MCP and REST over HTTP. The options below need it.")
@@ -45,9 +49,9 @@ def serve(
 ) -> None:
     """Serve the palace to agents: MCP on stdio, or MCP and REST over HTTP."""
     from graphpalace_plugins.server import http_app, mcp_server, running
-    from graphpalace_plugins.tools import CORE_TOOLS, SERVER_TOOLS
+    from graphpalace_plugins.tools import CORE_TOOLS, FACT_TOOLS, SERVER_TOOLS
 
-    tools = CORE_TOOLS if tool_set == "core" else SERVER_TOOLS
+    tools = {"all": SERVER_TOOLS, "core": CORE_TOOLS, "core+facts": (*CORE_TOOLS, *FACT_TOOLS)}[tool_set]
     collect_garbage_as_usual()
     if not http:
         _refuse_http_options()
