@@ -16,7 +16,7 @@ from graphpalace_plugins.cli.exits import exit_codes, log_safely, warn_from_hook
 _SECTIONS = {
     "Remember and recall": ("memories", "forgetting", "context"),
     "Set up": ("upkeep", "demo", "completion"),
-    "Connect an agent": ("hook", "resident", "serve"),
+    "Connect an agent": ("setup", "hook", "resident", "serve"),
     "Browse and edit": ("browsing", "stats", "profile", "editing", "filing", "structure"),
     "Bring in, take out and repair": ("importing", "archive"),
     "See and tidy": ("explore", "findings", "dream"),

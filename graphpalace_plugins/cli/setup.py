@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 )
 @click.option("--resident-seconds", type=click.IntRange(0), help="How long the resident stays idle. 0 uses none.")
 @click.pass_obj
-def setup(target: Target, agent: str, remove: bool, dry_run: bool, yes: bool, **hook_options: Any) -> None:
+def setup(target: Target, /, agent: str, remove: bool, dry_run: bool, yes: bool, **hook_options: Any) -> None:
     """Give a coding agent a memory: install the hooks, the tools and the skill.
 
     It shows each change first, keeps your other settings, and can be run again. It makes the palace, as init does.
@@ -54,7 +54,9 @@ def setup(target: Target, agent: str, remove: bool, dry_run: bool, yes: bool, **
     plan = plan_for(agent, command, tools=tools)  # a running agent may have written to its files by now
     apply(plan.changes, plan.folder)
     if plan.changes:
-        _say("Removed. Your memories stay in the palace." if remove else f"Installed. Restart {agent} if it is running.")
+        _say(
+            "Removed. Your memories stay in the palace." if remove else f"Installed. Restart {agent} if it is running."
+        )
     _say(*plan.notes, *steps_left)
 
 

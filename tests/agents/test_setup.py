@@ -18,6 +18,7 @@ from graphpalace_plugins.agents.events import EVENTS
 from graphpalace_plugins.agents.setup import json_text, plans
 from graphpalace_plugins.agents.setup.command import Command
 from graphpalace_plugins.cli import setup as setup_command
+from tests.fixtures.static_model import build_static_model
 from tests.support import REPOSITORY
 
 SECRET = "sk-made-up-1234"
@@ -35,7 +36,7 @@ THEIRS = {
     ".claude/settings.json": json.dumps({"hooks": {"Stop": [{"hooks": [THEIR_HOOK]}]}, "env": {"KEY": SECRET}}),
     ".claude.json": json.dumps({"name": "Zoë", "mcpServers": {"x": {"env": {"KEY": SECRET}}}}, indent=4) + "\n",
     ".codex/hooks.json": json.dumps({"hooks": {"Stop": [{"hooks": [THEIR_HOOK]}]}}, indent="\t"),
-    ".codex/config.toml": f"# mine\nmodel = 'm'\n\n[mcp_servers.x]\nkey = '{SECRET}' # why\n\n# colours\n[tui]\na = 1\n",
+    ".codex/config.toml": f"# mine\nmodel = 'm'\n\n[mcp_servers.x]\nkey = '{SECRET}' # why\n\n# hues\n[tui]\na = 1\n",
     ".gemini/settings.json": f'// mine\n{{\n  "url": "http://x/*", /* a */\n  "key": "{SECRET}" // why\n}}\n',
     ".pi/agent/extensions/other.ts": "export default () => {};\n",
 }
@@ -44,8 +45,15 @@ every_agent = pytest.mark.parametrize("agent", EVENTS)
 with_hooks = pytest.mark.parametrize("agent", HOOKS)
 
 
+@pytest.fixture(scope="module")
+def quick_model(tmp_path_factory):
+    """One in a folder, which needs no cache in the home."""
+    build_static_model(folder := tmp_path_factory.mktemp("model"), ["ferry"])
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, quick_model):
     """Every way to an agent's folder leads here, and a plan that names a file elsewhere fails before it is applied."""
     (home := tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path)
@@ -53,7 +61,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(home))
     for name in (*VARIABLES.values(), "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
-    (config := tmp_path / "quick.toml").write_text("[embedding]\nmodel = 'hashed'\n")
+    (config := tmp_path / "quick.toml").write_text(f"[embedding]\nmodel = 'model2vec:{quick_model}'")
     monkeypatch.setenv("GRAPHPALACE_CONFIG", str(config))
     plan_for = plans.plan_for
 
@@ -110,7 +118,9 @@ def test_the_installed_hook_works_from_any_folder_without_variables(cli, home, t
     bare = {"HOME": str(home), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     subprocess.run(handler["command"], shell=True, cwd=home, env=bare, input=event, text=True, check=True)
     with Palace(tmp_path / "Ana's $ palace.duckdb", tenant="ana") as palace:
-        assert [(d.wing, d.conversation, d.content) for d in palace.list()] == [("a b", f"{agent}:s", "The ferry is late")]
+        assert [(d.wing, d.conversation, d.content) for d in palace.list()] == [
+            ("a b", f"{agent}:s", "The ferry is late")
+        ]
     words = [server(home, agent)["command"], *server(home, agent)["args"]]
     assert words == [*shlex.split(handler["command"])[:7], "serve", "--tools", "core"]
 
@@ -177,9 +187,9 @@ def test_an_earlier_hook_is_replaced_where_it_stands(cli, home, old):
     write(home, {HOOKS["claude-code"]: json.dumps({"hooks": hooks})})
     cli("setup", "claude-code")
     (new,) = handlers(home, "claude-code")["UserPromptSubmit"]
-    assert data(home / HOOKS["claude-code"])["hooks"] == {event: [{"hooks": [new]}] for event in EVENTS["claude-code"]} | {
-        "Stop": [{"hooks": [new, THEIR_HOOK]}, theirs]
-    }
+    assert data(home / HOOKS["claude-code"])["hooks"] == {
+        event: [{"hooks": [new]}] for event in EVENTS["claude-code"]
+    } | {"Stop": [{"hooks": [new, THEIR_HOOK]}, theirs]}
     cli("setup", "claude-code", "--remove")
     assert data(home / HOOKS["claude-code"]) == {"hooks": {"Stop": [theirs, theirs]}}
 
@@ -223,7 +233,7 @@ def test_it_does_not_double_the_plugin(cli, home):
 
 
 def test_what_the_user_added_to_our_server_stays(cli, home):
-    mine = f"[mcp_servers.graphpalace]\ncommand = 'graphpalace'\nargs = ['serve']\nenv_vars = ['A']\nenv.KEY = '{SECRET}'\n"
+    mine = f"[mcp_servers.graphpalace]\ncommand='graphpalace'\nargs=['serve']\nenv_vars=['A']\nenv.KEY='{SECRET}'\n"
     write(home, {SERVERS["codex"]: mine})
     assert SECRET not in cli("setup", "codex")
     entry = server(home, "codex")

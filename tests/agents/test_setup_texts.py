@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from itertools import count
+from pprint import pformat
 
 import pytest
 from hypothesis import given
@@ -71,5 +72,6 @@ def test_toml_keeps_its_other_data_and_comments_in_every_layout(tmp_path, text):
     assert tomllib.loads(with_server(path, SERVER))["mcp_servers"]["graphpalace"].items() >= SERVER.items()
     left, expected = with_server(path, None), tomllib.loads(text)
     expected.get("mcp_servers", {}).pop("graphpalace", None)
-    assert repr(tomllib.loads(left)) == repr({key: part for key, part in expected.items() if part or key == "tui"})
+    expected = {key: part for key, part in expected.items() if part or key == "tui"}
+    assert pformat(tomllib.loads(left)) == pformat(expected)  # since nan equals nothing
     assert re.findall(r"c\d", left) == re.findall(r"c\d", text)

@@ -62,7 +62,7 @@ class _Source:
             return self.text[start:end]
         outer = _indent(self.text, start)
         if not isinstance(new, dict | list) or type(old) is not type(new):
-            return self._dumped(new, outer)
+            return _joined(self._comments(start, end, outer), self._dumped(new, outer))
         members = list(self._members(start))
         inner = _indent(self.text, members[-1].start) if members else outer + self.step
         kept, added = _matched(members, new)
@@ -74,10 +74,9 @@ class _Source:
                 parts.append(lead + self.holding(kept[member.start], member.value_start) + trail)
                 orphans = ""
             else:
-                within = self.text[member.start : member.end if member is members[-1] else member.after]
                 orphans = _joined(orphans, self.text[member.before : member.start].rstrip())
-                orphans += "".join(f"\n{inner}{comment}" for comment in _STRING_OR_COMMENT.findall(within) if comment)
-        tail = _joined(orphans, self.text[members[-1].end if members else start + 1 : end - 1])
+                orphans += self._comments(member.start, member.end if member is members[-1] else member.after, inner)
+        tail = _joined(orphans, self.text[members[-1].end if members else start + 1 : end])[:-1]
         for key, value in added:
             name = "" if key is None else f"{json.dumps(key)}: "
             parts.append(f"{tail.rstrip()}\n{inner}{name}{self._dumped(value, inner)}")
@@ -93,6 +92,9 @@ class _Source:
                 value_start = self.after_gap(self.after_gap(key_end) + 1)
             value, end = _DECODER.raw_decode(self.plain, value_start)
             yield _Member(key, value, after + 1, start, value_start, end, after := self.after_gap(end))
+
+    def _comments(self, start: int, end: int, indent: str) -> str:
+        return "".join(f"\n{indent}{found}" for found in _STRING_OR_COMMENT.findall(self.text, start, end) if found)
 
     def _dumped(self, value: Any, indent: str) -> str:
         return json.dumps(value, indent=self.step).replace("\n", f"\n{indent}")

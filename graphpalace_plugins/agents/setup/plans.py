@@ -39,7 +39,7 @@ class Plan:
 
     def server(self, settings: Settings, table: str, **more: object) -> None:
         if self.command is None or self.tools:
-            settings.set_server(table, self.command and self.command.server() | more)
+            settings.set_server(table, self.command.server() | more if self.command else None)
 
     def save(self, *files: Settings) -> None:
         self.changes += filter(None, (settings.change() for settings in files))
@@ -86,7 +86,9 @@ def _claude_code(plan: Plan) -> None:
     plan.hooks(settings)
     plan.server(state, "mcpServers", type="stdio")
     plan.save(settings, state)
-    plan.advise(f"No hook runs until you take disableAllHooks out of {settings.path}.", when=settings.get("disableAllHooks"))
+    plan.advise(
+        f"No hook runs until you take disableAllHooks out of {settings.path}.", when=settings.get("disableAllHooks")
+    )
     for path in Path(".claude").absolute().glob("settings*.json"):
         if path != settings.path and _has_hook(path):
             plan.notes.append(f"{path} runs the hook too, for this project. Take it out yourself.")
@@ -107,7 +109,10 @@ def _codex(plan: Plan) -> None:
     plan.save(hooks, config)
     if config.has_hook():
         plan.notes.append(f"{config.path} runs the hook too. Take it out yourself.")
-    plan.advise(f"No hook runs until you turn features.hooks on in {config.path}.", when=config.get("features", "hooks") is False)
+    plan.advise(
+        f"No hook runs until you turn features.hooks on in {config.path}.",
+        when=config.get("features", "hooks") is False,
+    )
     plan.advise("Codex runs new or changed hooks only once you trust them. Start codex, and it asks.")
 
 
@@ -118,7 +123,10 @@ def _gemini(plan: Plan) -> None:
     plan.hooks(settings)
     plan.server(settings, "mcpServers")
     plan.save(settings)
-    plan.advise(f"No hook runs until you turn hooksConfig.enabled on in {settings.path}.", when=settings.get("hooksConfig", "enabled") is False)
+    plan.advise(
+        f"No hook runs until you turn hooksConfig.enabled on in {settings.path}.",
+        when=settings.get("hooksConfig", "enabled") is False,
+    )
     plan.advise("Gemini CLI runs hooks and MCP servers only in folders that you have told it to trust.")
 
 
@@ -138,4 +146,9 @@ def _named_by(variable: str) -> Path | None:
     return Path(named).expanduser().absolute() if (named := os.environ.get(variable)) else None
 
 
-_PLANNERS: dict[str, Callable[[Plan], None]] = {"claude-code": _claude_code, "codex": _codex, "gemini": _gemini, "pi": _pi}
+_PLANNERS: dict[str, Callable[[Plan], None]] = {
+    "claude-code": _claude_code,
+    "codex": _codex,
+    "gemini": _gemini,
+    "pi": _pi,
+}

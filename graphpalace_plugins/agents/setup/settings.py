@@ -49,13 +49,16 @@ class Settings:
             if [each for _, each in ours] != ([handler] if handler else []) or (handler and not stays):
                 self._show(f"hooks.{event}", bool(ours), handler)
                 _replace(groups, ours, stays, handler)
-                self._drop_if_empty(hooks, event)
-                self._drop_if_empty(self.data, "hooks", unless=bool(handlers))
+                _drop_if_empty(hooks, event)
+                if not handlers:
+                    _drop_if_empty(self.data, "hooks")
 
     def has_hook(self, *, wrapped: bool = False) -> bool:
         """Whether a hook runs ours. If `wrapped`, only one that does it within a command of the user's own."""
         hooks = self.get("hooks")
-        handlers = [each for groups in hooks.values() for _, each in _handlers(groups)] if isinstance(hooks, dict) else []
+        handlers = (
+            [each for groups in hooks.values() for _, each in _handlers(groups)] if isinstance(hooks, dict) else []
+        )
         lines = [json.dumps(each) for each in handlers if not (wrapped and runs(each, "hook"))]
         return any(re.search(r"\bgraphpalace(?:_plugins\.cli|\.exe)?[\\'\", ].*\bhook\b", line) for line in lines)
 
@@ -65,7 +68,6 @@ class Settings:
         if old is not None and not runs(old, "serve"):
             self.notes.append(f"{self.path} has your own MCP server named {_SERVER}. It was left as it is.")
         elif server:
-            # Their own list of variables is theirs to keep.
             new = server | (old or {}) | {key: server[key] for key in ("command", "args")}
             if new != old:
                 self._show(f"{table}.{_SERVER}", bool(old), server)
@@ -73,7 +75,7 @@ class Settings:
         elif old:
             self._show(f"{table}.{_SERVER}", True, None)
             del self.data[table][_SERVER]
-            self._drop_if_empty(self.data, table)
+            _drop_if_empty(self.data, table)
 
     def change(self) -> Change | None:
         if not self._shown:
@@ -98,10 +100,6 @@ class Settings:
             raise refusal(self.path, f"needs {json.dumps(empty)} around the value of {key!r}", "Mend it")
         return parent[key]
 
-    def _drop_if_empty(self, parent: dict[str, Any], key: str, *, unless: bool = False) -> None:
-        if not parent[key] and not unless:
-            del parent[key]
-
     def _show(self, place: str, was_there: bool, entry: dict[str, Any] | None) -> None:
         mark = "~" if was_there else "+"
         self._shown.append(f"{mark} {place}: {json.dumps(entry, ensure_ascii=False)}" if entry else f"- {place}")
@@ -123,6 +121,11 @@ def _replace(groups: list[Any], ours: list[tuple[dict[str, Any], Any]], stays: A
         stays.update(handler)
     elif handler:
         groups.append({"hooks": [handler]})
+
+
+def _drop_if_empty(parent: dict[str, Any], key: str) -> None:
+    if not parent[key]:
+        del parent[key]
 
 
 def _canonical(data: Any) -> str:
