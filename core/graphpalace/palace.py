@@ -491,18 +491,22 @@ class Palace:
         count_tokens: TokenCounter | None = None,
         timezone: str | tzinfo | None = None,
         project: str | None = None,
+        since: When | None = None,
     ) -> str:
         """Return a block of text to start a chat with, or "" if there is nothing to tell. It loads no model.
 
         `max_tokens=None` is the setting `context.wake_up_tokens`, and `count_tokens` replaces the built-in estimate.
         `prompt` has the texts that the model is given anyway, which are left out. `timezone` is as in `search`.
         `wing` is the only one to read. `project` is a wing that the chat works on: it opens with that one's rules,
-        decisions and unfinished work, and with the pinned memories and standing instructions of "general".
+        decisions and unfinished work, and with the pinned memories and standing instructions of "general". `since` is
+        when the chat was opened, if it has been: only what is pinned or binding, and has changed since, is given.
         """
         from graphpalace.context.context import wake_up
 
         identity = self.get("identity", collection=IDENTITY_COLLECTION)
-        return wake_up(self._engine, self._tenant, identity, max_tokens, wing, prompt, count_tokens, timezone, project)
+        return wake_up(
+            self._engine, self._tenant, identity, max_tokens, wing, prompt, count_tokens, timezone, project, since
+        )
 
     def navigate(self, start: str, goal: str, *, context: str = "default") -> Route | None:
         """Return the cheapest path between two nodes, or None if there is none or a text finds nothing.

@@ -31,6 +31,7 @@ class Call:
     """A shorter lock timeout than the palace's."""
     is_late: bool = False
     """Whether a turn has given up on something."""
+    awaits_jobs: bool = True
 
 
 _current: ContextVar[Call | None] = ContextVar("graphpalace_call", default=None)
@@ -44,13 +45,16 @@ class Turns:
         self._late_until: dict[str, float] = {}
 
     @contextmanager
-    def turn(self, tenant: str) -> Iterator[None]:
+    def turn(self, tenant: str, *, awaits_jobs: bool = True) -> Iterator[None]:
         """Within another turn, it shares that one's time."""
         if in_turn():
             yield
             return
         was_late = time.monotonic() < self._late_until.get(tenant, 0)
-        outer, call = _current.get(), Call(self._seconds * (_SHARE_WHEN_LATE if was_late else 1))
+        outer, call = (
+            _current.get(),
+            Call(self._seconds * (_SHARE_WHEN_LATE if was_late else 1), awaits_jobs=awaits_jobs),
+        )
         try:
             _current.set(call)
             yield
@@ -73,6 +77,10 @@ def briefly(lock_timeout: float) -> Iterator[None]:
 
 def in_turn() -> bool:
     return (call := _current.get()) is not None and call.left < math.inf
+
+
+def awaits_jobs() -> bool:
+    return (call := _current.get()) is None or call.awaits_jobs
 
 
 def add_up(cls: type[T]) -> type[T]:

@@ -26,11 +26,15 @@ def answer(
     *,
     only_wing: bool = False,
     tool_use: bool = False,
+    is_warm: bool = False,
+    wait: bool = True,
     deliver: Callable[[str], None] = lambda context: None,
 ) -> str:
     """Store what the event tells, and return the context to add to the chat.
 
     `deliver` is called with it once the messages are durable. If that raises `OSError`, it does not count as given.
+    `is_warm` says that the model and the index are loaded. Without `wait`, all that the background jobs have yet to
+    do is in this session's view.
     """
     count = partial(_share_of_budget, palace.config.context.max_tokens)
     session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, count_tokens=count)
@@ -38,12 +42,12 @@ def answer(
     if event.kind in ("stop", "end") or is_compacted:
         catch_up(event, session, wing, tool_use=tool_use)
     given = None
-    with palace.context.deadline():
+    with palace.context.deadline(wait=wait):
         if is_compacted or (event.kind == "start" and event.source != "resume"):
             guarded(session, "Clearing the view", partial(_clear_view, session, is_compacted))
         # Gemini CLI would glue an opening to the first prompt, and drop both when the session is resumed.
         if event.kind == "prompt" or (event.kind == "start" and event.agent != "gemini"):
-            given = guarded(session, "Memory", partial(_block, event, in_project(session)))
+            given = guarded(session, "Memory", partial(_block, event, in_project(session), is_warm))
     with suppress(OSError):
         deliver(given.text if given else "")
         if given:
@@ -58,15 +62,22 @@ def _clear_view(session: Session, is_compacted: bool) -> None:
         palace.given.add(session.conversation, Given(question="", at=palace.now(), opens=False, title="", items=()))
 
 
-def _block(event: Event, session: Session) -> Given | None:
-    palace = session.palace
-    latest = palace.list(conversation=event.conversation, limit=_MOST_MESSAGES_IN_VIEW)
-    question = ""
-    if event.kind == "prompt":
+def _block(event: Event, session: Session, is_warm: bool) -> Given | None:
+    """A prompt that is stored first is safe from a slow start, but recall must then wait until it is indexed."""
+    latest = session.palace.list(conversation=event.conversation, limit=_MOST_MESSAGES_IN_VIEW)
+    if event.kind != "prompt":
+        return _recalled("", session, latest)
+    if not is_warm:
         keep_prompt(event, session, latest)
-        if not (question := typed_words(event)).strip():
-            return None
-    in_view = palace.given.in_view(event.conversation)
+    question = typed_words(event)
+    given = guarded(session, "Recall", partial(_recalled, question, session, latest)) if question.strip() else None
+    if is_warm:
+        keep_prompt(event, session, latest)
+    return given
+
+
+def _recalled(question: str, session: Session, latest: Sequence[Drawer]) -> Given:
+    in_view = session.palace.given.in_view(session.conversation)
     earlier = [drawer.content for drawer in reversed(latest) if drawer.role != "tool"]
     return next_block(session, question, earlier, _still_seen(latest, in_view), in_view)
 

@@ -18,6 +18,8 @@ from graphpalace_plugins.agents.client import output
 from graphpalace_plugins.agents.events import Event
 from graphpalace_plugins.agents.failures import Failures
 
+_QUIET_SECONDS = 0.5
+
 
 class Service:
     def __init__(self) -> None:
@@ -25,6 +27,8 @@ class Service:
         self._chats: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._warm: set[str] = set()
+        self._last_chat: tuple[str, str] | None = None
+        self._warming: threading.Timer | None = None
         self._failures = Failures(every_thread=True)
         logging.getLogger("graphpalace").addHandler(self._failures)
 
@@ -36,24 +40,38 @@ class Service:
         """One session's events are served in turn, so each finds what the last has recorded after its reply."""
         event = Event.parse(request["event"], request["agent"], Path(request["folder"]))
         palace, wing = self._palace.for_tenant(request["tenant"]), request["wing"] or event.wing(request["project"])
-        only_wing, tool_use = bool(request["only_wing"]), bool(request["tool_use"])
         with self._lock:
             turn = self._chats.setdefault(event.conversation, threading.Semaphore())
+            is_warm, chat = palace.tenant in self._warm, (palace.tenant, event.conversation)
+            goes_on, self._last_chat = is_warm and self._last_chat == chat and event.kind == "prompt", chat
+            if self._warming:
+                self._warming.cancel()
         with turn, Failures() as failures:
 
             def deliver(context: str) -> None:
                 reply({"output": output(event.name, context, failures.for_the_user()), "log": failures.log()})
 
-            answer(event, palace, wing, only_wing=only_wing, tool_use=tool_use, deliver=deliver)
-        self._warm_up(palace)
+            options = {"only_wing": bool(request["only_wing"]), "tool_use": bool(request["tool_use"])}
+            answer(event, palace, wing, **options, is_warm=is_warm, wait=not goes_on, deliver=deliver)
+        with self._lock:
+            if event.kind == "prompt":
+                self._warm.add(palace.tenant)
+            self._warming = threading.Timer(_QUIET_SECONDS if is_warm else 0, self._warm_up, [palace, wing])
+            self._warming.daemon = True
+            self._warming.start()
 
     def close(self) -> None:
         self._palace.close()
 
-    def _warm_up(self, palace: Palace) -> None:
-        """A session's start needs no model, so it is loaded while the user types their first prompt."""
-        if palace.tenant not in self._warm:
+    def _warm_up(self, palace: Palace, wing: str) -> None:
+        """Load the model, and bring every cache up to date, while the agent works or the user types."""
+        with suppress(PalaceError):
+            warm_up(palace, wing)
             self._warm.add(palace.tenant)
-            with suppress(PalaceError):
-                palace.context.recall("What did we decide about the release?")
+        if not gc.get_freeze_count():
             gc.freeze()  # or a collection would walk the modules and the index in the middle of a prompt
+
+
+def warm_up(palace: Palace, wing: str) -> None:
+    palace.context.recall("What did we decide about the release?", 3, project=wing)
+    palace.wake_up(project=wing)

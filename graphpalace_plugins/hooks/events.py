@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import Any, Literal
 
 from graphpalace import Drawer, Hit, Message, Palace
@@ -127,6 +127,8 @@ class WakeUp:
     timezone: str | tzinfo | None = None
     project: str | None = None
     only_wing: bool = True
+    since: datetime | None = None
+    """When the chat was opened, if it has been. Only what has changed since is then of use."""
 
 
 @dataclass(frozen=True, kw_only=True)

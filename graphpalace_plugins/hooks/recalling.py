@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from graphpalace import Fact, Given, Hit, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens
@@ -73,7 +73,8 @@ class Recaller:
         # A plugin's own text opens a chat once. Ours is asked for on each turn, since a pinned note may have changed.
         if not any(given.opens and any(item.section == "plugin" for item in given.items) for given in in_view):
             share = min(self.palace.config.context.wake_up_tokens, max_tokens // 2 if hits or facts else max_tokens)
-            opening = guarded("Wake-up", lambda: self._wake_up(request, share), "")
+            opened = next((given.at for given in in_view if given.opens), None)
+            opening = guarded("Wake-up", lambda: self._wake_up(request, share, opened), "")
         return self.palace.context.build(
             request.question,
             hits,
@@ -93,7 +94,7 @@ class Recaller:
             return []
         return self.palace.facts.about(request.question, _MOST_FACTS, wing=self.wing_to_read)
 
-    def _wake_up(self, request: Request, max_tokens: int) -> str:
+    def _wake_up(self, request: Request, max_tokens: int, since: datetime | None) -> str:
         event = WakeUp(
             palace=self.palace,
             wing=self.project or self.wing_to_read,
@@ -103,10 +104,11 @@ class Recaller:
             count_tokens=self.count_tokens,
             timezone=self.timezone,
             project=self.project,
+            since=since,
         )
-        text: str = self.runner.hook.graphpalace_wake_up(event=event) or ""
+        text: str | None = self.runner.hook.graphpalace_wake_up(event=event)
         if text and (tokens := (self.count_tokens or count_tokens)(text)) > max_tokens:
             raise PalaceError(
                 f"A plugin's wake-up has {tokens} tokens. It must keep to event.max_tokens, {max_tokens}."
             )
-        return text
+        return "" if text is None else text  # ours has parts even when it has no text

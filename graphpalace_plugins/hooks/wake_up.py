@@ -13,4 +13,5 @@ def graphpalace_wake_up(event: WakeUp) -> str:
         count_tokens=event.count_tokens,
         timezone=event.timezone,
         project=event.project,
+        since=event.since,
     )

@@ -18,10 +18,10 @@ from graphpalace.context.recall import Recall, with_earlier
 from graphpalace.engine import Engine, Namespace
 from graphpalace.facts.history import Fact
 from graphpalace.forgetting.requests import withheld
-from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Drawer, Hit
+from graphpalace.model import DEFAULT_IMPORTANCE, GENERAL, Drawer, Hit, When
 from graphpalace.prompt import TokenCounter, already_in
 from graphpalace.text.smalltalk import is_about_oneself
-from graphpalace.times import to_datetime
+from graphpalace.times import to_datetime, to_micros
 
 _SHARE_FOR_FACTS = 1 / 4
 _OPENING_ENTRIES = 400
@@ -36,13 +36,14 @@ class Context(Namespace):
     order, with which a follow-up is read. `timezone` is a name or a tzinfo, and None is the setting's, or else UTC.
     """
 
-    def deadline(self) -> AbstractContextManager[None]:
+    def deadline(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """Return a context manager in which all calls together wait no longer than `context.turn_seconds`.
 
         After that, a busy palace raises `StorageError`, and a slow embedder counts as failing, so search goes by words.
         Messages that `add_messages` could not wait to store are stored in the background, although it raises.
+        With `wait=False`, no call waits for the latest messages to get their vectors or to reach the profile.
         """
-        return self._engine.turns.turn(self._tenant)
+        return self._engine.turns.turn(self._tenant, awaits_jobs=checks.flag(wait, "wait"))
 
     def recall(
         self,
@@ -136,6 +137,7 @@ def wake_up(
     counter: TokenCounter | None,
     timezone: str | tzinfo | None,
     project: str | None,
+    since: When | None,
 ) -> Opening:
     budget = engine.config.context.wake_up_tokens if max_tokens is None else max_tokens
     budget = checks.whole_number(budget, "max_tokens", least=0)
@@ -143,18 +145,18 @@ def wake_up(
     builder = _builder(engine, timezone, budget, counter, wing=own)
     prompt, hidden = checks.many(prompt, "prompt"), withheld(engine, tenant)
     profile = ProfileView(engine, tenant, wing, prompt, hidden, project=project)
-    found = opening_items(engine, tenant, identity, wing or own, prompt, builder.zone, hidden, profile.sources)
-    if project and wing in (None, project):
-        is_held = already_in(prompt)
-        endings = [
-            item
-            for item in ending_items(engine, tenant, project, hidden)
-            if item.drawer and not is_held(item.drawer.content)
-        ]
-        shared = [] if wing or project == GENERAL else pinned_items(engine, tenant, GENERAL, prompt, hidden)
-        found = [*shared, *endings, *filter(_suits_a_project, found)]
+    wings = [wing] if wing or not project else [project, GENERAL]
+    if since is None:
+        found = opening_items(engine, tenant, identity, wings[0], prompt, builder.zone, hidden, profile.sources)
+        if project and wing in (None, project):
+            shared = pinned_items(engine, tenant, set(wings) - {project}, prompt, hidden)
+            found = [*shared, *ending_items(engine, tenant, project, prompt, hidden), *filter(_suits_a_project, found)]
+    else:
+        since = to_datetime(after := to_micros(since, "since"))
+        found = [Item("identity", identity.content, identity)] if identity and identity.updated_at >= since else []
+        found += pinned_items(engine, tenant, set(wings), prompt, hidden, after)
     items = add_opening(builder, filter(_is_standing, found), budget)
-    add_entries(builder, profile.opening(own), _OPENING_ENTRIES, budget)
+    add_entries(builder, profile.opening(own, since), _OPENING_ENTRIES, budget)
     items += add_opening(builder, filterfalse(_is_standing, found), budget)
     opening = Opening(builder.render(None, opens=True).text)
     opening.items, opening.profile = items, profile if budget else None
@@ -171,17 +173,13 @@ def _add_profile(
     share: int,
 ) -> None:
     """`opened` is when the chat had its opening, if it has had one."""
-    entries = profile.opening(wing)
     if need.profile:
-        add_entries(builder, entries, builder.max_tokens // 2, builder.max_tokens)
+        add_entries(builder, profile.opening(wing), builder.max_tokens // 2, builder.max_tokens)
     elif opened:
-        new = (
-            items for items in entries if items[0].vital and items[0].drawer and items[0].drawer.updated_at >= opened
-        )
-        add_entries(builder, new, 0, share)
+        add_entries(builder, profile.opening(wing, since=opened), 0, share)
     else:
         tokens = min(_OPENING_ENTRIES, builder.max_tokens // 2)
-        add_entries(builder, entries, tokens // 2 if need.past else tokens, share)
+        add_entries(builder, profile.opening(wing), tokens // 2 if need.past else tokens, share)
     if not (need.nothing or need.latest):
         least, tokens = _ENTRIES_IN_MID_CHAT if opened else _ENTRIES_FOR_THE_PAST if need.past else _ENTRIES_AT_FIRST
         tokens = min(tokens, builder.max_tokens // 4)

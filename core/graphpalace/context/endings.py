@@ -7,6 +7,7 @@ from graphpalace.context.exchanges import by_model, is_filler
 from graphpalace.context.items import Item
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES, Drawer
+from graphpalace.prompt import already_in
 from graphpalace.selection import select
 from graphpalace.store import conversations
 from graphpalace.text.markup import readable
@@ -20,7 +21,14 @@ _SIGNING_OFF = particular_words("wrap up, call it a day, enough, done, leave, of
 _REQUEST_CHARACTERS, _REPLY_CHARACTERS, _TO_DO_CHARACTERS = 160, 240, 600
 
 
-def ending_items(engine: Engine, tenant: str, wing: str, withheld: frozenset[str]) -> list[Item]:
+def ending_items(engine: Engine, tenant: str, wing: str, prompt: Sequence[str], withheld: frozenset[str]) -> list[Item]:
+    is_held = already_in(prompt)
+    return [
+        item for item in _endings(engine, tenant, wing, withheld) if item.drawer and not is_held(item.drawer.content)
+    ]
+
+
+def _endings(engine: Engine, tenant: str, wing: str, withheld: frozenset[str]) -> list[Item]:
     """The latest of a few chats to have left anything undone, and each chat since, which may have done it."""
     with engine.store.read(tenant) as reader:
         chats = [

@@ -15,6 +15,7 @@ from graphpalace.context.records import Sources, item_rows
 from graphpalace.engine import Engine, Namespace
 from graphpalace.errors import StorageError
 from graphpalace.forgetting.requests import withheld
+from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Message
 from graphpalace.selection import Selection
 from graphpalace.store import given as table
@@ -61,10 +62,10 @@ class GivenLog(Namespace):
     def in_view(self, conversation: str, *, channel: str = "") -> builtins.list[Given]:
         """Return the last block and those that it follows, oldest first. `question` is None, or "" for an opening."""
         hidden, blank = withheld(self._engine, self._tenant), self._hash("")
-        with self._engine.store.read(self._tenant) as reader:
+        with self._engine.indexes.get(self._tenant, MEMORIES) as index, index.read() as reader:
             turns = self._turns(reader, "conversation", [checks.name(conversation, "conversation")])
             chat = next((turn.chat for turn in reversed(turns) if turn.channel == channel), None)
-            givens = self._read(reader, turns := [turn for turn in turns if turn.chat == chat], hidden)
+            givens = self._read(reader, turns := [turn for turn in turns if turn.chat == chat], hidden, index)
         return [
             replace(given, question="") if turn.question == blank else given
             for turn, given in zip(turns, givens, strict=True)
@@ -151,11 +152,13 @@ class GivenLog(Namespace):
         alive = {turn.chat for turn in found if turn.given_at >= self._engine.now() - KEPT_FOR}
         return [turn for turn in found if turn.chat in alive]
 
-    def _read(self, reader: Reader, turns: Sequence[TurnRow], hidden: frozenset[str]) -> Sequence[Given]:
+    def _read(
+        self, reader: Reader, turns: Sequence[TurnRow], hidden: frozenset[str], index: Index | None = None
+    ) -> Sequence[Given]:
         ids = [turn.id for turn in turns]
         rows = {id: [*its] for id, its in groupby(table.items(reader, ids), lambda row: row.given)} if ids else {}
         rows |= {turn.id: its for _, turn, its in tuple(self._engine.unsaved_turns) if its and turn.id in ids}
-        sources = Sources(reader, [row for its in rows.values() for row in its], self._engine.now(), hidden)
+        sources = Sources(reader, [row for its in rows.values() for row in its], self._engine.now(), hidden, index)
         return [sources.given(turn, rows.get(turn.id, ())) for turn in turns]
 
     def _save(self, turn: TurnRow, given: Given, changed: Sequence[TurnRow] = (), seq: int = 0) -> None:

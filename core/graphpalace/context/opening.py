@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
-from itertools import islice, takewhile
+from itertools import islice
 
 from graphpalace.checks import decode
 from graphpalace.context.builder import Builder
@@ -79,11 +79,18 @@ def opening_items(
     ]
 
 
-def pinned_items(engine: Engine, tenant: str, wing: str, prompt: Sequence[str], withheld: frozenset[str]) -> list[Item]:
-    with engine.indexes.get(tenant, MEMORIES) as index:
-        records = takewhile(lambda record: record.pinned, index.by_priority(select(engine.now(), wing), _PRIORITY, ()))
-        given = (record for record in records if record.id not in withheld)
-        return [_item(record, set()) for record in _story(given, already_in(prompt))]
+def pinned_items(
+    engine: Engine, tenant: str, wings: set[str | None], prompt: Sequence[str], withheld: frozenset[str], since: int = 0
+) -> list[Item]:
+    """Those of some wings that were stored or changed since a time. The wing None is any."""
+    if not wings:
+        return []
+    now = engine.now()
+    with engine.indexes.get(tenant, MEMORIES) as index, index.read() as reader:
+        records = [record for record in reader.pinned(MEMORIES, since) if wings & {None, record.wing}]
+        outdated = facts_of(index, now).outdated_sources(now) if records else set()
+    given = (record for record in records if not (record.id in withheld or record.expired(now)))
+    return [_item(record, outdated) for record in _story(given, already_in(prompt))]
 
 
 def add_opening(builder: Builder, items: Iterable[Item], within: int) -> list[Item]:

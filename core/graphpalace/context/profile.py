@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain, islice, zip_longest
+
+import numpy as np
 
 from graphpalace.arrays import Floats, ramp
 from graphpalace.context.items import Item, Section
@@ -57,20 +60,26 @@ class ProfileView:
         self._engine, self._wing, self._withheld, self._project = engine, wing, withheld, project
         self._index = profile_of(engine, tenant)
         self._now, self._is_held = engine.now(), already_in(prompt)
-        self._entries = last_said(filter(self._may_give, self._index.sayings))
         self.has_statements = bool(self._index.statements)
         self.sources = self._index.of_drawer.keys()
         """The drawers that state an entry, whether or not it is current."""
 
-    def opening(self, wing: str | None) -> Iterator[Sequence[Item]]:
-        """The most important first, each with what has changed it. `wing` is the chat's own."""
+    def opening(self, wing: str | None, since: datetime | None = None) -> Iterator[Sequence[Item]]:
+        """The most important first, each with what has changed it. `wing` is the chat's own.
+
+        With `since`, they are only the vital ones that are new since then.
+        """
+        sayings, after = self._index.sayings, since and to_micros(since)
+        entries = self._entries(
+            each for each in sayings if not after or (each.record.updated_at >= after and _is_vital(each))
+        )
         least = _CLEARLY_LASTING * ramp(len(self._index.statements), *_FEW_STATEMENTS)
-        own = [each for each in self._entries if _applies_in(wing, each) and (each.score >= least or _is_vital(each))]
+        own = [each for each in entries if _applies_in(wing, each) and (each.score >= least or _is_vital(each))]
         if self._project:
             # What is decided may be overturned in words that are not recognised, so the latest comes first.
-            decided = [each for each in self._entries if each.label == "project" and not _is_a_rule(each)]
+            decided = [each for each in entries if each.label == "project" and not _is_a_rule(each)]
             rules = sorted(
-                filter(_is_a_rule, self._entries),
+                filter(_is_a_rule, entries),
                 key=lambda each: (not _is_vital(each), -min(each.score, 1), -each.number),
             )
             decided.sort(key=lambda each: -each.number)
@@ -88,7 +97,7 @@ class ProfileView:
 
     def bearing_on(self, question: str, wing: str | None, least: float) -> Iterator[Sequence[Item]]:
         """The entries whose cosine with the question reaches `least`, nearest first."""
-        if not self._entries or not self._engine.encoder.loaded:
+        if not self._index.sayings or not self._engine.encoder.loaded:
             return iter(())
         try:
             encoder, question = self._engine.encoder, shortened(question)
@@ -96,7 +105,7 @@ class ProfileView:
             cosines = self._index.cosines(encoder.query(question)[1] if vector is None else vector).tolist()
         except EmbedderError:  # search has reported it
             return iter(())
-        near = [entry for entry in self._entries if cosines[entry.number] >= least]
+        near = self._entries(entry for entry in self._index.sayings if cosines[entry.number] >= least)
         return self._given(sorted(near, key=lambda entry: -cosines[entry.number] - 0.1 * min(entry.score, 1)), wing)
 
     def changes_to(self, drawer: Drawer, text: str, vectors: Floats, least: float) -> list[Statement]:
@@ -109,18 +118,23 @@ class ProfileView:
         successors = (each for entry in entries for each in index.successors(entry, self._now, self._withheld))
         if found := list(filter(self._may_give, successors)):
             return list(dict.fromkeys([found[0], max(found, key=lambda each: each.number)]))
-        if not (index.changes and len(vectors)):
+        if not (len(vectors) and len(later := index.changes_after(drawer))):
             return []
-        cosines, topic = index.cosines(vectors).max(axis=1), topic_of(text)
-        later = [each for each in index.changes if _is_later(each, drawer)]
-        links, least = {}, least * ramp(len(later), *_FEW_CHANGES)
-        for change in sorted(later, key=lambda change: -cosines[change.number])[:_RIVALS]:
+        cosines, links, least = index.cosines(vectors, later).max(axis=1), {}, least * ramp(len(later), *_FEW_CHANGES)
+        rivals = np.argsort(-cosines, kind="stable")[:_RIVALS]
+        rivals = rivals[cosines[rivals] + _PER_SHARED_WORD * _MOST_SHARED_WORDS + _FOR_BEING_SOON_AFTER >= least]
+        topic = topic_of(text) if len(rivals) else set()
+        for number, cosine in zip(later[rivals].tolist(), cosines[rivals].tolist(), strict=True):
+            change = index.statements[number]
             record, shared = change.record, sum(map(index.is_rare, change.topic & topic))
             is_soon = record.conversation == drawer.conversation and (record.ordinal or 0) <= _soon_after(drawer)
             bonus = _PER_SHARED_WORD * min(shared, _MOST_SHARED_WORDS) + _FOR_BEING_SOON_AFTER * is_soon
-            if (link := cosines[change.number] + bonus) >= least and self._may_give(change):
+            if (link := cosine + bonus) >= least and self._may_give(change):
                 links[change] = link
         return [max(links, key=links.__getitem__)] if links else []
+
+    def _entries(self, sayings: Iterable[Statement]) -> list[Statement]:
+        return last_said(filter(self._may_give, sayings))
 
     def _given(self, entries: Iterable[Statement], wing: str | None) -> Iterator[Sequence[Item]]:
         index, given = self._index, list[int]()
@@ -172,13 +186,6 @@ def _is_a_rule(entry: Statement) -> bool:
 def _is_vital(entry: Statement) -> bool:
     binds = entry.label in ("constraint", "instruction") and entry.score >= _CLEARLY_LASTING
     return binds or entry.score == SURE or _is_allergy(entry)
-
-
-def _is_later(change: Statement, drawer: Drawer) -> bool:
-    record = change.record
-    if record.conversation is not None and record.conversation == drawer.conversation:
-        return (record.ordinal or 0) > (drawer.position or 0)
-    return record.happened_at > to_micros(drawer.at)
 
 
 def _soon_after(drawer: Drawer) -> int:

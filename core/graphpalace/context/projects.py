@@ -13,7 +13,7 @@ from graphpalace.context.need import need_of
 from graphpalace.context.recall import CLEAR_MATCH, Recall
 from graphpalace.engine import Engine
 from graphpalace.model import GENERAL, MEMORIES, Hit
-from graphpalace.search.search import search
+from graphpalace.search.search import search_each
 from graphpalace.text.query import shortened
 from graphpalace.text.terms import words
 from graphpalace.text.work import particular_words
@@ -30,33 +30,24 @@ class ProjectRecall(Recall):
 
     def _search(self, question: str, depth: int) -> list[Hit]:
         """The project is searched apart, so that the others cannot crowd it out."""
-        own, is_of_the_past = self._search_in(self._project, question, depth), need_of(question).past
-        elsewhere = self._search_in(None, question, _DEPTH_ELSEWHERE)
+        everywhere, now = self._selection, self._selection.clock
+        selections = [(replace(everywhere, wing=self._project), depth), (everywhere, _DEPTH_ELSEWHERE)]
+        own, found = search_each(self._engine, self._tenant, MEMORIES, question, selections, now, "hybrid", self._zone)
         # A question about the past that the project answers less well may be about another.
         rivals = (hit.similarity for hit in own if self._may_give(hit.drawer, hit.excerpt))
-        to_beat = max(rivals, default=0.0) if is_of_the_past else 1.0
+        to_beat = max(rivals, default=0.0) if need_of(question).past else 1.0
         notes, others, asked = list[Hit](), list[Hit](), shortened(question)
-        for hit in elsewhere:
-            if hit.drawer.wing == self._project:
-                continue
+        topic = particular_words(asked)
+        for hit in (hit for hit in found if hit.drawer.wing != self._project):
             if hit.drawer.wing == GENERAL and hit.drawer.conversation is None:
                 notes.append(hit)
-            elif len(others) < _MOST_FROM_OTHER_PROJECTS and self._bears_on(asked, hit, to_beat):
+            elif _names(asked, hit.drawer.wing) or self._bears_on(topic, hit, to_beat):
                 others.append(hit)
         # Search orders by more than the score, so each list keeps its order.
-        return list(merge(own, notes, others, key=lambda hit: -hit.score))
+        return list(merge(own, notes, others[:_MOST_FROM_OTHER_PROJECTS], key=lambda hit: -hit.score))
 
-    def _search_in(self, wing: str | None, question: str, depth: int) -> list[Hit]:
-        selection = replace(self._selection, wing=wing)
-        return search(
-            self._engine, self._tenant, MEMORIES, question, selection, depth, selection.clock, "hybrid", self._zone
-        )
-
-    def _bears_on(self, question: str, hit: Hit, to_beat: float) -> bool:
-        """The question names its project, or it is near in meaning and has what is particular to the question."""
-        wing, topic = hit.drawer.wing, particular_words(question)
-        if wing != GENERAL and _names(question, wing):
-            return True
+    def _bears_on(self, topic: set[str], hit: Hit, to_beat: float) -> bool:
+        """It is near in meaning, and has what is particular to the question."""
         shared, needed = len(topic.intersection(words(hit.excerpt))), min(len(topic) // 2 + 1, _MOST_WORDS_NEEDED)
         is_clear = shared >= needed and hit.similarity >= CLEAR_MATCH * self._least
         return is_clear or (shared > 0 and hit.similarity > to_beat)
@@ -70,10 +61,5 @@ class ProjectRecall(Recall):
 def _names(question: str, wing: str) -> bool:
     """A wing such as "blog" is an everyday word too, so it must be spoken of as a place."""
     name = re.escape(wing)
-    return bool(
-        re.search(
-            rf"\b(?:in|for|from|does|did|like) {name}(?![\w-])|\b{name}(?:'s| (?:project|repo\w*|codebase))\b",
-            question,
-            re.I,
-        )
-    )
+    place = rf"\b(?:in|for|from|does|did|like) {name}(?![\w-])|\b{name}(?:'s| (?:project|repo\w*|codebase))\b"
+    return wing != GENERAL and bool(re.search(place, question, re.IGNORECASE))

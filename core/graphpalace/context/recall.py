@@ -192,8 +192,8 @@ class Recall:
     def _messages_at(self, positions: Collection[Position]) -> dict[Position, Drawer]:
         if not positions:
             return {}
-        with self._engine.store.read(self._tenant) as reader:
-            drawers = [record.drawer(MEMORIES) for record in conversations.at(reader, self._selection, positions)]
+        with self._engine.indexes.get(self._tenant, MEMORIES) as index:
+            drawers = [record.drawer(MEMORIES) for record in index.messages_at(self._selection, positions)]
         return {position_of(drawer): drawer for drawer in drawers}
 
 

@@ -7,6 +7,7 @@ from typing import cast
 
 from graphpalace.checks import decode, encode
 from graphpalace.context.items import Given, GivenItem, Section
+from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Drawer, Hit
 from graphpalace.store import facts
 from graphpalace.store.given import ItemRow, TurnRow
@@ -29,15 +30,27 @@ def item_rows(turn_id: str, given: Given) -> list[ItemRow]:
 class Sources:
     """The drawers and facts that some items quote, as they are now."""
 
-    def __init__(self, reader: Reader, rows: Sequence[ItemRow], now: int, withheld: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        rows: Sequence[ItemRow],
+        now: int,
+        withheld: Collection[str] = (),
+        index: Index | None = None,
+    ) -> None:
+        """The `index` of the memories spares a scan of the table."""
         claims = (
             facts.with_ids(reader, ids) if (ids := [row.source or "" for row in rows if row.section == "fact"]) else []
         )
         wanted = {(row.collection, row.source) for row in rows} | {(MEMORIES, claim.source) for claim in claims}
+        memories = [id for collection, id in wanted if collection == MEMORIES and id]
+        found = {(MEMORIES, record.id): record for record in (index.records(memories) if index and memories else ())}
+        for collection in {collection for collection, _ in wanted if collection}:
+            ids = [id for its, id in wanted if its == collection and id and (its, id) not in found]
+            found |= {(collection, record.id): record for record in reader.records(collection, "id", ids)}
         self._records = {
             (collection, record.id): record
-            for collection in {collection for collection, _ in wanted if collection}
-            for record in reader.records(collection, "id", [id for its, id in wanted if its == collection and id])
+            for (collection, _), record in found.items()
             if not (record.expired(now) or (collection == MEMORIES and record.id in withheld))
         }
         self._facts = {

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import chain
 
+from graphpalace import waits
 from graphpalace.errors import PalaceError
 from graphpalace.forks import ForkAware
 
@@ -62,7 +63,7 @@ class Backfill(ForkAware):
             self.request(key)
 
     def wait(self, key: Key) -> None:
-        if (deadline := self._deadlines.get(key)) is not None:
+        if (deadline := self._deadlines.get(key)) is not None and waits.awaits_jobs():
             with self._changed:
                 self._is_awaited = True
                 self._changed.notify_all()

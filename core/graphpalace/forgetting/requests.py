@@ -38,6 +38,7 @@ class _Known(NamedTuple):
     """How many of the messages up to there the stored cursor lacks."""
     rows: Sequence[ForgottenRow] = ()
     ids: frozenset[str] = frozenset()
+    stamp: object = None
 
 
 _known: weakref.WeakKeyDictionary[Engine, dict[str, _Known]] = weakref.WeakKeyDictionary()
@@ -64,9 +65,13 @@ def before_deleting(engine: Engine, tenant: str, column: str, values: Sequence[s
 def _caught_up(engine: Engine, tenant: str) -> _Known:
     tenants = _known.setdefault(engine, {})
     known = tenants.get(tenant, _Known())
+    stamp = engine.store.database.stamp(tenant)
+    if stamp is not None and stamp == known.stamp:
+        return known
     with engine.store.read(tenant) as reader:
-        version = reader.version()
+        stamp, version = engine.store.database.stamp(tenant), reader.version()
         if version == known.version:
+            tenants[tenant] = known._replace(stamp=stamp)
             return known
         if version.epoch != known.version.epoch or version.seq < known.read:
             known = _Known()
@@ -90,7 +95,7 @@ def _caught_up(engine: Engine, tenant: str) -> _Known:
     if len(tenants) >= _MOST_TENANTS:
         tenants.clear()
     tenants[tenant] = known = _Known(
-        version, read, unnoted, every, frozenset(row.drawer for row in every if row.hidden)
+        version, read, unnoted, every, frozenset(row.drawer for row in every if row.hidden), stamp
     )
     return known
 

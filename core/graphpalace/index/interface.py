@@ -12,6 +12,7 @@ from graphpalace.index.derived import Derived
 from graphpalace.index.feedback import FeedbackIndex
 from graphpalace.index.table import DrawerTable
 from graphpalace.selection import Priority, Selection
+from graphpalace.store import conversations
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Redirects
 from graphpalace.store.rows import Record, Version
@@ -80,6 +81,11 @@ class Index(ABC):
         with self.read() as reader:
             by_id = {record.id: record for record in reader.records(self.collection, "id", ids)}
         return [by_id[id] for id in ids if id in by_id]
+
+    def messages_at(self, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
+        """The messages at some positions of some conversations."""
+        with self.read() as reader:
+            return conversations.at(reader, selection, positions)
 
     def is_idle(self) -> bool:
         """Whether no other thread holds any of it."""

@@ -68,6 +68,14 @@ class MemoryIndex(Index):
     def records(self, ids: Sequence[str]) -> list[Record]:
         return [self.table.records[self.table.row_of[id]] for id in ids if id in self.table.row_of]
 
+    def messages_at(self, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
+        table = self.table
+        in_chats = np.zeros(len(table.conversation.codes) + 1, bool)  # the last is for no conversation
+        in_chats[[table.conversation.codes[chat] for chat, _ in positions if chat in table.conversation.codes]] = True
+        rows = np.flatnonzero(in_chats.take(table.conversation.values) & table.allowed(selection))
+        records = map(table.records.__getitem__, rows.tolist())
+        return [record for record in records if (record.conversation, record.ordinal) in positions]
+
     def table_with(self, ids: Sequence[str]) -> DrawerTable:
         return self.table
 

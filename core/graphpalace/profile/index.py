@@ -7,20 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from graphpalace.arrays import Floats
+from graphpalace import waits
+from graphpalace.arrays import Floats, Rows
 from graphpalace.checks import decode
 from graphpalace.embedding.encoder import baseline_cosine
 from graphpalace.engine import Engine
-from graphpalace.model import MEMORIES
+from graphpalace.index.interface import Index
+from graphpalace.model import MEMORIES, Drawer
 from graphpalace.profile.classifier import KINDS
 from graphpalace.profile.entries import entry_id, label_in
 from graphpalace.profile.finding import CHANGE, REAL_LIFE, ROLE_PLAY, next_step
 from graphpalace.store import statements as table
-from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
 from graphpalace.store.statements import StatementRow
 from graphpalace.text import changes, home_and_work
-from graphpalace.times import DAY
+from graphpalace.times import DAY, to_micros
 
 _BYTES_PER_STATEMENT = 2000
 _RIVALS = 12
@@ -49,16 +50,22 @@ class Statement:
 
 
 class ProfileIndex:
-    def __init__(self, reader: Reader, generation: int, baseline: float) -> None:
-        rows = table.load(reader)
-        records = {record.id: record for record in reader.records(MEMORIES, "id", list({row.drawer for row in rows}))}
-        if any(record.speaker for record in records.values()) and table.has_several_users(reader):
-            records = {id: record for id, record in records.items() if not record.speaker}
+    def __init__(self, index: Index, stamp: object, generation: int, baseline: float) -> None:
+        self.stamp, self._version = stamp, index.version
+        with index.read() as reader:
+            rows, choices = table.load(reader), table.choices(reader)
+        records = {record.id: record for record in index.records(list({row.drawer for row in rows}))}
+        self._seqs = {id: record.seq for id, record in records.items()}
+        self._has_speakers = any(record.speaker for record in records.values())
+        if self._has_speakers:
+            with index.read() as reader:
+                if table.has_several_users(reader):
+                    records = {id: record for id, record in records.items() if not record.speaker}
         rows = [row for row in rows if row.drawer in records and records[row.drawer].checksum == row.checksum]
         rows.sort(key=lambda row: (records[row.drawer].happened_at, records[row.drawer].first_seq, row.seq))
         rows = list(_outside_role_play(rows, records))
         self.statements = [_statement(number, row, records[row.drawer]) for number, row in enumerate(rows)]
-        self.choices = table.choices(reader) if rows else {}
+        self.choices = choices if rows else {}
         self.generation, self._baseline = generation, baseline
         width = next((len(row.vector) for row in rows if row.generation == generation), 0)
         packed = b"".join(row.vector if row.generation == generation else bytes(width) for row in rows)
@@ -66,17 +73,41 @@ class ProfileIndex:
         self.sayings = [each for each in self.statements if each.label in KINDS]
         """Each time that an entry was said."""
         self.changes = [each for each in self.statements if each.label == CHANGE]
+        self._changed_at = np.array([each.record.happened_at for each in self.changes], np.int64)
+        self._changes_in: dict[str | None, list[int]] = {}
+        for place, change in enumerate(self.changes):
+            self._changes_in.setdefault(change.record.conversation, []).append(place)
         self.of_drawer: dict[str, list[Statement]] = {}
         for entry in self.sayings:
             self.of_drawer.setdefault(entry.record.id, []).append(entry)
         self._successors: dict[int, list[Statement]] = {}
         self.nbytes = self.vectors.nbytes + sum(_BYTES_PER_STATEMENT + len(each.content) for each in records.values())
 
-    def cosines(self, vectors: Floats) -> Floats:
-        """Of each statement with one vector or several, so that 0 is unrelated whatever the model."""
-        if self.vectors.shape[1] != vectors.shape[-1]:
-            return np.zeros((len(self.vectors), *vectors.shape[:-1]), np.float32)
-        return ((self.vectors @ vectors.T - self._baseline) / (1 - self._baseline)).astype(np.float32)
+    def has_drawers_of(self, index: Index) -> bool:
+        """Whether its drawers are as they were. Any new message may turn a chat with named speakers into a group's."""
+        if index.version != self._version:
+            if self._has_speakers or {each.id: each.seq for each in index.records(list(self._seqs))} != self._seqs:
+                return False
+            self._version = index.version
+        return True
+
+    def cosines(self, vectors: Floats, numbers: Rows | None = None) -> Floats:
+        """Of each statement, or of some, with one vector or several, so that 0 is unrelated whatever the model."""
+        own = self.vectors if numbers is None else self.vectors[numbers]
+        if own.shape[1] != vectors.shape[-1]:
+            return np.zeros((len(own), *vectors.shape[:-1]), np.float32)
+        return ((own @ vectors.T - self._baseline) / (1 - self._baseline)).astype(np.float32)
+
+    def changes_after(self, drawer: Drawer) -> Rows:
+        """The numbers of the changes that were said later."""
+        is_later = self._changed_at > to_micros(drawer.at)
+        for place in self._changes_in.get(drawer.conversation, ()) if drawer.conversation else ():
+            is_later[place] = (self.changes[place].record.ordinal or 0) > (drawer.position or 0)
+        return self._numbers_of_changes[is_later]
+
+    @cached_property
+    def _numbers_of_changes(self) -> Rows:
+        return np.array([each.number for each in self.changes], np.intp)
 
     def is_rare(self, word: str) -> bool:
         return self._df[word] <= _FEW + _SHARE_OF_A_RARE_WORD * len(self.statements)
@@ -122,6 +153,7 @@ def profile_of(engine: Engine, tenant: str) -> ProfileIndex:
     index, is_behind = _cached(engine, tenant)
     if is_behind:
         engine.profiling.resume((tenant, MEMORIES))
+    if is_behind and waits.awaits_jobs():
         engine.profiling.wait((tenant, MEMORIES))
         index, _ = _cached(engine, tenant)
     return index
@@ -137,19 +169,24 @@ class _Checked:
 
 
 def _cached(engine: Engine, tenant: str) -> tuple[ProfileIndex, bool]:
-    with engine.indexes.get(tenant, MEMORIES) as index, index.read() as reader:
+    with engine.indexes.get(tenant, MEMORIES) as index:
         engine.encoder.follow(generation := index.version.generation)
-        checked = index.derived.last(_check)
-        # A step that finds nothing changes no version, so one who is behind asks again.
-        checked = index.derived.get(object() if checked and checked.is_behind else index.version, _check, reader)
-        # The job writes a drawer's statements anew when the drawer changes. Until then, any change may matter.
-        key = (checked.stamp, checked.is_behind and index.version)
+        # A step that finds nothing changes no version, so one who is behind asks again after any write.
+        last = index.derived.last(_check)
+        written = last and last.is_behind and not engine.store.can_search and engine.store.database.stamp(tenant)
+        is_unsure = bool(last and last.is_behind and not written)
+        checked = index.derived.get((index.version, object() if is_unsure else written), _check, index)
+        known = index.derived.last(ProfileIndex)
+        # The job writes a drawer's statements anew when the drawer changes. Until then, the drawers themselves tell.
+        if known and known.stamp == checked.stamp and (not checked.is_behind or known.has_drawers_of(index)):
+            return known, checked.is_behind
         baseline = baseline_cosine(engine.encoder.identity)
-        return index.derived.get(key, ProfileIndex, reader, generation, baseline), checked.is_behind
+        return index.derived.get(object(), ProfileIndex, index, checked.stamp, generation, baseline), checked.is_behind
 
 
-def _check(reader: Reader) -> _Checked:
-    return _Checked(table.stamp(reader), bool(next_step(reader, 1).records))
+def _check(index: Index) -> _Checked:
+    with index.read() as reader:
+        return _Checked(table.stamp(reader), bool(next_step(reader, 1).records))
 
 
 def _statement(number: int, row: StatementRow, record: Record) -> Statement:

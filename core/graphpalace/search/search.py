@@ -1,6 +1,7 @@
 """Answer one search: bring the index up to date, embed the query, rank, and make hits."""
 
 import logging
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Literal
 
@@ -34,11 +35,26 @@ def search(
     mode: Mode,
     zone: tzinfo,
 ) -> list[Hit]:
+    return search_each(engine, tenant, collection, text, [(selection, k)], now, mode, zone)[0]
+
+
+def search_each(
+    engine: Engine,
+    tenant: str,
+    collection: str,
+    text: str,
+    selections: Sequence[tuple[Selection, int]],
+    now: int,
+    mode: Mode,
+    zone: tzinfo,
+) -> list[list[Hit]]:
+    """The best hits of each selection, so many of each. The query is embedded once."""
     text = shortened(text)
     with engine.indexes.get(tenant, collection) as index:
         if index.summary.empty:
-            return []
-        index.follow_redirects(selection)  # from here on, the index keeps its redirects in step with its drawers
+            return [[] for _ in selections]
+        for selection, _ in selections:
+            index.follow_redirects(selection)  # from here on, the index keeps its redirects in step with its drawers
         query = Query(now, text) if mode == "vectors" else read(text, now, index.summary.speakers, zone)
     generation = 0
     if mode != "terms":
@@ -47,14 +63,17 @@ def search(
     with engine.indexes.get(tenant, collection) as index:
         if index.version.generation != generation:
             query.vector = None
-        selection = index.follow_redirects(selection)
-        if mode == "vectors" and query.vector is not None:
-            return _by_vector(index, query.vector, selection, k)
-        candidates = index.candidates(query, selection, k)
-        if candidates.table.empty:
-            return []
-        trails = trails_for(index, candidates, query, selection.clock, engine.cycle)
-        return [_hit(candidates.table, collection, found) for found in ranking.rank(candidates, query, trails, k)]
+        return [_ranked(engine, index, query, index.follow_redirects(each), k, mode) for each, k in selections]
+
+
+def _ranked(engine: Engine, index: Index, query: Query, selection: Selection, k: int, mode: Mode) -> list[Hit]:
+    if mode == "vectors" and query.vector is not None:
+        return _by_vector(index, query.vector, selection, k)
+    candidates = index.candidates(query, selection, k)
+    if candidates.table.empty:
+        return []
+    trails = trails_for(index, candidates, query, selection.clock, engine.cycle)
+    return [_hit(candidates.table, index.collection, found) for found in ranking.rank(candidates, query, trails, k)]
 
 
 def search_by_vector(

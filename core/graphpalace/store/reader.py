@@ -85,6 +85,11 @@ class Reader:
     def expired(self, collection: str, clock: int) -> list[Record]:
         return self._records(collection, ("expires_at <= ?", [clock]))
 
+    def pinned(self, collection: str, since: int) -> list[Record]:
+        """The pinned notes and messages that are not outdated and have changed since a time, the newest first."""
+        wanted = "pinned AND updated_at >= ? AND passages IS NOT NULL AND superseded_by IS NULL AND kind IN (?, ?)"
+        return self._records(collection, (wanted, [since, "note", "message"]), f"ORDER BY {_ORDERS['newest']}")
+
     def by_id_or_fingerprint(self, collection: str, names: Sequence[str]) -> list[Record]:
         """The drawers that have one of the names as their id or their fingerprint."""
         (by_id, values), (by_fingerprint, _) = among("id", names), among("fingerprint", names)

@@ -4,7 +4,9 @@ import re
 import threading
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import Stemmer
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from graphpalace.text.english import BASE_FORMS, STOP_WORDS
 
+T = TypeVar("T")
 Terms = NDArray[np.uint32]
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words; Korean glues particles to them.
@@ -40,6 +43,10 @@ def plain(text: str) -> str:
 
 def words(text: str) -> Iterator[str]:
     """A code name gives itself and its parts. An unspaced script gives each character and each pair."""
+    return chain.from_iterable(map(_words, text.split()))
+
+
+def _words_of(text: str) -> Iterator[str]:
     for run, word in _TOKEN.findall(plain(text)):
         yield from run
         yield from (run[start : start + 2] for start in range(len(run) - 1))
@@ -63,19 +70,27 @@ def _stem(word: str) -> str:
     return stem
 
 
-class _Packed(dict[str, bytes]):
-    """The hashes for each run of text between spaces. Most runs recur, so most cost one lookup."""
+class _ByRun(dict[str, T]):
+    """A value for each run of text between spaces. Most runs recur, so most cost one lookup."""
 
-    def __missing__(self, run: str) -> bytes:
-        packed = b"".join([zlib.crc32(word.encode()).to_bytes(4, "little") for word in words(run)])
+    def __init__(self, make: Callable[[str], T]) -> None:
+        self._make = make
+
+    def __missing__(self, run: str) -> T:
+        value = self._make(run)
         if len(run) <= _LONGEST_REMEMBERED:
             if len(self) >= _MOST_REMEMBERED:
                 self.clear()
-            self[run] = packed
-        return packed
+            self[run] = value
+        return value
 
 
-_packed = _Packed().__getitem__
+def _hashes_of(run: str) -> bytes:
+    return b"".join([zlib.crc32(word.encode()).to_bytes(4, "little") for word in _words_of(run)])
+
+
+_words = _ByRun(lambda run: tuple(_words_of(run))).__getitem__
+_packed = _ByRun(_hashes_of).__getitem__
 
 
 def pack(text: str) -> bytes:
