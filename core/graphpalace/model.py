@@ -34,6 +34,7 @@ class Message:
     at: When | None = None
     metadata: Mapping[str, Any] | None = None
     _former: str | None = field(default=None, repr=False, compare=False)
+    _start: int | None = field(default=None, repr=False, compare=False)
 
     def formerly(self, text: str) -> "Message":
         """Return a copy that is also recognised if it was stored, deleted or kept out with this other text.
@@ -41,6 +42,14 @@ class Message:
         It is for when the way that you clean text has changed. The copy holds only a hash of `text`.
         """
         return replace(self, _former=message_fingerprint(self.role, self.speaker, text))
+
+    def from_position(self, position: int) -> "Message":
+        """Return a copy for a transcript that is the conversation's own log, from this position on.
+
+        The transcript is then compared with no earlier message, so its cost does not grow with the conversation, and
+        a text is new only if the log has it more often. Of several positions in one transcript, the lowest counts.
+        """
+        return replace(self, _start=position)
 
 
 @dataclass(frozen=True, slots=True)

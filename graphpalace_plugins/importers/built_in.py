@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from graphpalace_plugins.hooks import Importing, hookimpl
-from graphpalace_plugins.importers import claude_code, codex, mem0, message_lists
+from graphpalace_plugins.importers import mem0, message_lists, sessions
 from graphpalace_plugins.importers.contract import Importer
 
 _CHATS = ("chatgpt", "claude_ai", "slack")
@@ -16,5 +16,4 @@ def graphpalace_importers(event: Importing) -> list[Importer]:
         [import_module(f"{__package__}.{module}").IMPORTER for module in modules] for modules in (_CHATS, _STORES)
     )
     palace = event.palace  # whose it is, and what it has, decide where these put a record
-    agents = [claude_code.importer(palace), codex.importer(palace)]
-    return [*chats, *agents, *stores, mem0.importer(palace.tenant), message_lists.importer(palace)]
+    return [*chats, *sessions.importers(palace), *stores, mem0.importer(palace.tenant), message_lists.importer(palace)]

@@ -17,6 +17,7 @@ from graphpalace_plugins.importers.times import read_time
 
 _RECORDS_TO_RECOGNISE = 50
 _FILES_TO_RECOGNISE = 20
+_NOT_BY_LINES = re.compile(r"\s*(?:\[|\{\s*\n)")
 _SHARD = re.compile(r"conversations(?:-\d+)?\.json(?:\.gz)?", re.IGNORECASE)
 
 
@@ -108,8 +109,12 @@ def unread(source: Source, read: Iterable[Source], reason: str) -> Iterator[Skip
 
 
 def log_lines(log: Source) -> Iterator[Any]:
-    """Also when the lines have been gathered into an array."""
-    return json_records(log) if log.head.lstrip().startswith("[") else json_lines(log)
+    """Also when the lines have been gathered into an array, or indented."""
+    return json_lines(log) if is_by_lines(log) else json_records(log)
+
+
+def is_by_lines(log: Source) -> bool:
+    return not _NOT_BY_LINES.match(log.head)
 
 
 def has_line(files: Iterable[Source], fits: Callable[[dict[str, Any]], bool]) -> bool:

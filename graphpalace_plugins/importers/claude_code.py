@@ -1,30 +1,16 @@
-"""Claude Code's transcripts. The hook reads them through `read_chats` too, so the two never double a message."""
+"""Claude Code's transcripts."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import groupby
-from pathlib import PurePath
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
 
-from graphpalace import Message, Palace
+from graphpalace import Message
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.importers.chats import (
-    has_line,
-    id_of,
-    joined,
-    log_lines,
-    logs,
-    project,
-    text_blocks,
-    time_of,
-    word,
-)
-from graphpalace_plugins.importers.contract import Conversation, Importer, Skip
-from graphpalace_plugins.importers.matching import known_positions
-from graphpalace_plugins.importers.reading import as_dict
-from graphpalace_plugins.importers.replays import read_logs
+from graphpalace_plugins.importers.chats import id_of, joined, project, text_blocks, time_of, word
+from graphpalace_plugins.importers.contract import Skip
+from graphpalace_plugins.importers.logs import BOOKKEEPING, INJECTED, SUMMARY, TOOL_TRAFFIC, Log
+from graphpalace_plugins.importers.prompt_tree import PromptTree
+from graphpalace_plugins.importers.reading import Fields, as_dict, as_list, as_text
 from graphpalace_plugins.importers.source import Source
 
 _INJECTED = re.compile(
@@ -32,105 +18,135 @@ _INJECTED = re.compile(
     r"|task-notification|user-prompt-submit-hook|ide_opened_file|ide_selection)>(?:(?!<\1>).)*?</\1>",
     re.DOTALL,
 )
-_ARGUMENTS = re.compile(r"</?command-args>")
-_INTERRUPTED = re.compile(r"\[Request interrupted by user[\w ]*\]")
-_MOST_LINES_IN_A_REPLY = 20
+# These count only at the start of a text. A notice of a new kind is known by its fields, which a user's XML lacks.
+_NOTICE = re.compile(
+    r"\s*<((?:task|bash|agent)-notification|(?:teammate|agent|cross-session)-message|ide_\w+|system-note|tick"
+    r"|background-task-\w+|mcp-\w+-update|fork-boilerplate|remote-review(?:-progress)?|(?:session-start|post-tool-use)-hook"
+    r"|channel(?= source=)|[\w-]+-notification(?=>\s*<(?:[\w-]+-id|status|summary)>))(?:\s[^<>]*)?>.*?</\1>"
+    r"(?:\s*(?:Read the output file|Use TaskOutput|Full transcript available)[^\n]*)?",
+    re.DOTALL,
+)
+_NOT_THE_USERS = re.compile(
+    r"\[Request interrupted by user[\w ]*\]\Z|\[SYSTEM NOTIFICATION|Another Claude session sent a message"
+    r"|Caveat: The messages below were generated|This session is being continued from a previous conversation"
+)
+_WRAPPERS = re.compile(r"</?(?:command-args|user-memory-input)>")
+_REFUSAL = re.compile(
+    r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)\."
+    r".*?(?:user said|reason for the rejection):\s*(.*?)(?:\s*Note: The user's next message may [^\n]*)?\s*",
+    re.DOTALL,
+)
+_CLARIFYING = "The user wants to clarify these questions."
+_ANSWER_BEFORE_CLARIFYING = re.compile(r'^- "(.*)"\n\s*Answer: (.*)(?:\n\s*User notes: (.*))?', re.MULTILINE)
+_ANSWER = re.compile(r'"((?:(?!"=").)*)"="(.*?)"(?=, "|\. |\.?\Z)', re.DOTALL)
 _FLAGS = {
-    "isSidechain": "subagent's message",
-    "isMeta": "text that the agent injected",
-    "isCompactSummary": "summary",
-    "isApiErrorMessage": "error notice",
+    "isSidechain": Skip("subagent's message"),
+    "isMeta": INJECTED,
+    "isCompactSummary": SUMMARY,
+    "isApiErrorMessage": Skip("error notice"),
 }
 
 
-def conversation_id(session: str) -> str:
-    return f"claude-code:{session}"
+class ClaudeCodeLog(Log):
+    agent = "claude-code"
+
+    @staticmethod
+    def typed(text: str) -> str:
+        rest, start = strip_blocks(text), 0
+        while notice := _NOTICE.match(rest, start):
+            start = notice.end()
+        typed = _WRAPPERS.sub("", _INJECTED.sub("", rest[start:]))
+        if typed != text and _NOTICE.match(typed):  # a reminder came before it
+            return ClaudeCodeLog.typed(typed)
+        return "" if _NOT_THE_USERS.match(typed.lstrip()) else text if typed == text else typed.strip()
+
+    @staticmethod
+    def is_own(line: Fields) -> bool:
+        return {"sessionId", "uuid", "type"} <= line.keys()
+
+    @staticmethod
+    def root(source: Source) -> Source:
+        is_home = source.name == ".claude" or source.child("history.jsonl")
+        return (is_home and source.child("projects")) or source
+
+    @cached_property
+    def _tree(self) -> PromptTree:
+        return PromptTree()
+
+    def _take(self, line: Fields) -> None:
+        self._session = id_of(line.get("sessionId")) or self._session
+        self.wing = self.wing or project(line.get("cwd"))
+        first, what = len(self.entries), self._message(line)
+        role = None if line.get("isSidechain") else word(line.get("type"))  # other lines may quote a message
+        has_results = role in ("user", "assistant") and self._take_tools(line)
+        is_opener = role == "user" and not has_results
+        is_prompt = is_opener and isinstance(what, Message)
+        if isinstance(what, Message) or len(self.entries) == first:
+            self._add(what, opens_turn=is_prompt or (is_opener and "origin" in line))
+        if "parentUuid" in line and (id := id_of(line.get("uuid"))):
+            is_first = is_prompt and as_dict(line.get("turnPosition")).get("turnIndex") == 1  # and not just cut off
+            parent = id_of(line["parentUuid"], line.get("logicalParentUuid"), "start" if is_first else None)
+            is_step = has_results or what not in (BOOKKEEPING, INJECTED)
+            is_rooted = self._tree.add(id, parent, self.entries[first:], is_step=is_step, is_prompt=is_prompt)
+            self.needs_start |= self._is_partial and is_prompt and first > 0 and not is_rooted
+
+    def _finish(self) -> None:
+        for entry in self._tree.rewound():
+            entry.rewound = True
+
+    def _message(self, line: Fields) -> Message | Skip:
+        role, message = word(line.get("type")), as_dict(line.get("message"))
+        attachment, content = as_dict(line.get("attachment")), message.get("content")
+        if attachment.get("type") == "queued_command":
+            role, content = "user", attachment.get("prompt")
+        if role not in ("user", "assistant"):
+            return BOOKKEEPING
+        if skip := next((skip for flag, skip in _FLAGS.items() if line.get(flag) or attachment.get(flag)), None):
+            return skip
+        origin = as_dict(attachment.get("origin") or line.get("origin")).get("kind", "human")
+        is_notice = attachment.get("commandMode", "prompt") != "prompt"
+        if origin != "human" or is_notice or message.get("model") == "<synthetic>":
+            return INJECTED
+        if not (texts := text_blocks(content)):
+            return TOOL_TRAFFIC
+        if not (text := joined(list(map(self.typed, texts)) if role == "user" else texts)):
+            return INJECTED if joined(texts) else Skip("no text")
+        return Message(role, text, id=id_of(line.get("uuid")), at=time_of(line.get("timestamp")))
+
+    def _take_tools(self, line: Fields) -> bool:
+        """Whether the line has results."""
+        blocks = list(map(as_dict, as_list(as_dict(line.get("message")).get("content"))))
+        at = time_of(line.get("timestamp")) if blocks else None
+        for use in (block for block in blocks if block.get("type") == "tool_use"):
+            self._call(id_of(use.get("id")), as_text(use.get("name")), use.get("input"), at)
+        results = [block for block in blocks if block.get("type") == "tool_result"]
+        for number, result in enumerate(results):
+            output, failed = joined(text_blocks(result.get("content"))), result.get("is_error")
+            call = self._result(id_of(result.get("tool_use_id")), output, failed if isinstance(failed, bool) else None)
+            id = (uuid := id_of(line.get("uuid"))) and f"{uuid}:{number}"
+            if failed:
+                self._add_answers(_reasons(self.typed(output)), id, at)
+            elif call is None or call.name == "AskUserQuestion":
+                self._add_answers(_answers(as_dict(line.get("toolUseResult")), output if call else ""), id, at)
+        return bool(results)
 
 
-def _transcript(source: Source) -> Iterator[Conversation]:
-    """One file's messages, each with its line's uuid as its id. Read each conversation before taking the next."""
-    for (session, wing), entries in groupby(_entries(source), key=lambda entry: entry[0]):
-        yield Conversation(conversation_id(session), (message for _, message in entries), wing=wing, live=True)
+def _reasons(output: str) -> Iterator[tuple[str, str]]:
+    """What the user gave as the reason for refusing a tool or a plan."""
+    if not (refusal := _REFUSAL.fullmatch(output)):
+        return
+    if refusal[1].startswith(_CLARIFYING):
+        for question, *said in _ANSWER_BEFORE_CLARIFYING.findall(refusal[1]):
+            yield question, joined(said)
+    else:
+        yield "", refusal[1]
 
 
-def _entries(source: Source) -> Iterator[tuple[tuple[str, str | None], Message | Skip]]:
-    """A resumed session replays lines of the one before, and each goes to the session that it names."""
-    session, wing = source.name.partition(".")[0], None
-    for line in log_lines(source):
-        entry = as_dict(line)
-        session = id_of(entry.get("sessionId")) or session
-        wing = wing or project(entry.get("cwd"))
-        yield (session, wing), line if isinstance(line, Skip) else _message(entry)
-
-
-def _message(entry: dict[str, Any]) -> Message | Skip:
-    role, content = word(entry.get("type")), as_dict(entry.get("message")).get("content")
-    attachment = as_dict(entry.get("attachment"))
-    if attachment.get("type") == "queued_command":
-        role, content = "user", attachment.get("prompt")
-    if role not in ("user", "assistant"):
-        return Skip("bookkeeping line")
-    if reason := next((reason for flag, reason in _FLAGS.items() if entry.get(flag)), None):
-        return Skip(reason)
-    origin = as_dict(attachment.get("origin") or entry.get("origin")).get("kind", "human")
-    if origin != "human" or as_dict(entry.get("message")).get("model") == "<synthetic>":
-        return Skip("text that the agent injected")
-    if not (texts := text_blocks(content)):
-        return Skip("tool call, tool result or reasoning")
-    if not (text := joined(list(map(_as_typed, texts)) if role == "user" else texts)):
-        return Skip("text that the agent injected" if joined(texts) else "no text")
-    return Message(role, text, id=id_of(entry.get("uuid")), at=time_of(entry.get("timestamp")))
-
-
-def _as_typed(text: str) -> str:
-    typed = _ARGUMENTS.sub("", _INJECTED.sub("", strip_blocks(text)))
-    return "" if _INTERRUPTED.fullmatch(text) else text if typed == text else typed.strip()
-
-
-def _is_entry(line: dict[str, Any]) -> bool:
-    return {"sessionId", "uuid", "type"} <= line.keys()
-
-
-def _root(source: Source) -> Source:
-    is_home = source.name == ".claude" or source.child("history.jsonl")
-    return (is_home and source.child("projects")) or source
-
-
-def read_chats(palace: Palace, source: Source) -> Iterator[Conversation | Skip]:
-    """A transcript or a folder of them, with each message in the one conversation that is to keep it."""
-    root = _root(source)
-
-    def read(log: Source) -> Iterable[Conversation]:
-        if root.is_folder and "subagents" in PurePath(str(log)).relative_to(str(root)).parts:
-            return [Conversation(log.name, [Skip("subagent's transcript", where=str(log))])]
-        return _transcript(log)
-
-    for chat in read_logs(root, read, palace):
-        yield chat if isinstance(chat, Skip) else replace(chat, messages=_rejoined(chat.messages, palace))
-
-
-def _rejoined(messages: Iterable[Message | Skip], palace: Palace) -> Iterator[Message | Skip]:
-    """A reply that the hook stored whole may be spread over the last few of adjacent lines."""
-    for is_reply, run in groupby(messages, key=lambda line: isinstance(line, Message) and line.role == "assistant"):
-        if not is_reply:
-            yield from run
-            continue
-        lines = [line for line in run if isinstance(line, Message)]
-        starts = range(len(lines) - 1)[-_MOST_LINES_IN_A_REPLY:]
-        wholes = [_whole(lines[start:]) for start in starts]
-        if wholes and (known := known_positions(palace, None, wholes)):
-            lines[starts[min(known)] :] = [wholes[min(known)]]
-        yield from lines
-
-
-def _whole(lines: list[Message]) -> Message:
-    last = lines[-1]
-    return replace(last, content=joined([line.content for line in lines]), id=last.id and f"{last.id}:whole")
-
-
-def importer(palace: Palace) -> Importer:
-    return Importer(
-        "claude-code",
-        recognises=lambda source: has_line(logs(_root(source)), _is_entry),
-        read=partial(read_chats, palace),
-    )
+def _answers(details: Fields, output: str) -> Iterator[tuple[str, str]]:
+    if "questions" not in details:
+        yield from _ANSWER.findall(output)
+        return
+    notes = as_dict(details.get("annotations"))
+    for question, answer in as_dict(details.get("answers")).items():
+        chosen = ", ".join(map(as_text, answer)) if isinstance(answer, list) else as_text(answer)
+        yield question, joined([chosen, as_text(as_dict(notes.get(question)).get("notes"))])

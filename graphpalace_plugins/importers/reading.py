@@ -64,18 +64,22 @@ def json_lines(source: Source) -> Iterator[Any]:
     """
     with source.text() as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
-            where = f"{source}, line {number}"
-            _check_size(line, where)
-            if start := _NOT_SPACE.search(line):
-                try:
-                    value = _DECODER.decode(line[start.start() :])
-                except RecursionError:
-                    raise _too_deep(where) from None
-                except ValueError:
-                    value = Skip("line that is not valid JSON", where=where)
-                if _is_too_deep(value):
-                    raise _too_deep(where)
-                yield value
+            yield from json_line(line, f"{source}, line {number}")
+
+
+def json_line(line: str, where: str) -> Iterator[Any]:
+    """What `json_lines` gives for one line."""
+    _check_size(line, where)
+    if start := _NOT_SPACE.search(line):
+        try:
+            value = _DECODER.decode(line[start.start() :])
+        except RecursionError:
+            raise _too_deep(where) from None
+        except ValueError:
+            value = Skip("line that is not valid JSON", where=where)
+        if _is_too_deep(value):
+            raise _too_deep(where)
+        yield value
 
 
 def as_dict(value: object) -> dict[str, Any]:

@@ -1,12 +1,11 @@
 """A forked session's log repeats its parent's lines. Give each line to one conversation, by asking the palace."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, groupby, islice
 
 from graphpalace import InputError, Message, Palace
-from graphpalace_plugins.importers.chats import logs, unread
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.matching import known_positions, stored
 from graphpalace_plugins.importers.source import Source
@@ -18,21 +17,19 @@ _LINES_TO_COMPARE = 1000
 _DRAWERS_TO_SEARCH = 200
 
 
-def read_logs(source: Source, read: Read, palace: Palace) -> Iterator[Conversation | Skip]:
-    """The chats of a log or a folder of logs. Read each before taking the next."""
-    files = list(logs(source)) if source.is_folder else [*_forks_beside(source, read), source]
-    yield from unread(source, files, "file that is not a transcript")
+def read_logs(
+    files: Sequence[Source], read: Read, palace: Palace, *, beside: Sequence[Source] = ()
+) -> Iterator[Conversation | Skip]:
+    """The chats of some logs. Those `beside` them may only claim lines. Read each chat before taking the next."""
     with SpillStore() as spill:
-        index, readable = _LineIndex(spill, palace), []
-        for log in files:
+        index, readable = _LineIndex(spill, palace), set()
+        for log in (*beside, *files):
             try:
                 index.add(log, read(log))
-                readable.append(log)
+                readable.add(log)
             except InputError as error:
-                if log is source:
-                    raise
                 yield Skip("file that cannot be read", where=str(error))
-        for log in sorted(readable, key=index.end_of) if source.is_folder else [source]:
+        for log in sorted(filter(readable.__contains__, files), key=index.end_of):
             forks = index.stored_forks(log)
             for chat in read(log):
                 for owner, lines in groupby(index.kept(chat, forks), key=lambda line: line[0]):
@@ -95,15 +92,15 @@ def _lines(chats: Iterable[Conversation]) -> Iterator[tuple[str, Message]]:
     return ((chat.id, message) for chat in chats for message in chat.messages if isinstance(message, Message))
 
 
-def _forks_beside(log: Source, read: Read) -> list[Source]:
+def forks_beside(log: Source, first_id: Callable[[Source], str | None]) -> list[Source]:
     """The other logs in its folder that start as it does."""
 
-    def first_id(file: Source) -> str | None:
+    def start(file: Source) -> str | None:
         with suppress(InputError):
-            return next((message.id for _, message in _lines(read(file))), None)
+            return first_id(file)
         return None
 
-    if not (log.path and (first := first_id(log))):
+    if not (log.path and (first := start(log))):
         return []
     others = (Source(path) for path in sorted(log.path.parent.glob("*.jsonl")) if path != log.path and path.is_file())
-    return [other for other in others if first_id(other) == first]
+    return [other for other in others if start(other) == first]

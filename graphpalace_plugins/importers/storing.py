@@ -115,7 +115,7 @@ class DrawerWriter:
         transcript = []
         for message in start:
             with suppress(UnfitError):
-                transcript.append(self._cleaned(message))
+                transcript.append(self._cleaned(message).from_position(0))
         kept = captured(job.palace, conversation, [message for message in transcript if message.id])
         for message in chain(start, messages):
             if isinstance(message, Skip) or message.id not in kept:

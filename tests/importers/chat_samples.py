@@ -59,3 +59,12 @@ def slack(folder):
     write(folder / "ops" / "2025-03-01.json", first)
     write(folder / "ops" / "2025-03-02.json", [later | {"attachments": [{"title": "Build 7", "text": "passed"}]}])
     return folder
+
+
+def damaged(value):
+    """The value with each of its parts, in turn, of a wrong type."""
+    yield from (None, [{}], {"x": 1}, 1e300, "\ud800\0")
+    if isinstance(value, dict):
+        yield from (value | {key: wrong} for key in value for wrong in damaged(value[key]))
+    elif isinstance(value, list):
+        yield from ([*value[:-1], wrong] for wrong in damaged(value[-1]))

@@ -7,7 +7,7 @@ import zstandard
 from graphpalace import InputError, Message
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.importers import import_path
-from tests.importers.chat_samples import chatgpt, claude_line, codex, node, slack, write, zipped
+from tests.importers.chat_samples import chatgpt, claude_line, codex, damaged, node, slack, write, zipped
 from tests.support import said
 
 
@@ -137,15 +137,6 @@ def test_slack_keeps_speakers_threads_and_plain_text(palace, tmp_path):
     assert first.at == datetime(2025, 3, 1, 9, 0, 1, 100, tzinfo=UTC)
     assert (reply.speaker, reply.content, reply.metadata["thread"]) == ("CI", "Build 7\npassed", first.message_id)
     assert report.skipped == {"join, leave or other notice": 1}
-
-
-def damaged(value):
-    """The value with each of its parts, in turn, of a wrong type."""
-    yield from (None, [{}], {"x": 1}, 1e300, "\ud800\0")
-    if isinstance(value, dict):
-        yield from (value | {key: wrong} for key in value for wrong in damaged(value[key]))
-    elif isinstance(value, list):
-        yield from ([*value[:-1], wrong] for wrong in damaged(value[-1]))
 
 
 @pytest.mark.parametrize(

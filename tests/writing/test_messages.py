@@ -228,3 +228,16 @@ def test_the_same_words_on_another_day_are_not_a_fork_of_an_erased_chat(palace):
     palace.erase_conversation("a")
     assert palace.add_messages(session("b", "2025-06-01T11:01"), conversation="fork", transcript=True) == []
     assert len(palace.add_messages(session("z", "2025-06-02T10:59"), conversation="z", transcript=True)) == 2
+
+
+def test_a_log_is_compared_only_from_its_position(palace):
+    def send(start, *texts):
+        log = [Message("user", text).from_position(start) for text in texts]
+        return [drawer.position for drawer in palace.add_messages(log, conversation="c", transcript=True)]
+
+    assert send(0, "yes", "done", "yes", "done") == [0, 1, 2, 3]
+    assert send(2, "yes", "done", "yes", "done") == [4, 5]
+    assert send(4, "first", "done", "yes") == [4]
+    assert send(50, "yes") == [7]
+    with pytest.raises(InputError, match="position"):
+        send(-1, "yes")

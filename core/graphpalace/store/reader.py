@@ -156,9 +156,10 @@ class Reader:
         )
         return dict(rows)
 
-    def transcript(self, collection: str, conversation: str) -> list[tuple[int, str, str]]:
-        """The ordinal, fingerprint and id of each stored message."""
-        return self._drawers("ordinal, fingerprint, id", collection, ("conversation = ?", [conversation]))
+    def transcript(self, collection: str, conversation: str, start: int = 0) -> list[tuple[int, str, str]]:
+        """The ordinal, fingerprint and id of each stored message, from the ordinal `start` on."""
+        condition = ("conversation = ? AND ordinal >= ?", [conversation, start])
+        return self._drawers("ordinal, fingerprint, id", collection, condition)
 
     def next_ordinal(self, collection: str, conversation: str, hashes: Sequence[str]) -> int:
         """The place after a conversation's last message. Its tombstones know it by one of the `hashes`."""

@@ -1,5 +1,6 @@
 """Line a resent transcript up with what is stored, by comparing one token for each message."""
 
+from collections import Counter
 from collections.abc import Container, Hashable, Sequence
 from difflib import SequenceMatcher
 
@@ -12,16 +13,42 @@ def align(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Contain
     A new message has no number in `stored`. The result holds `sent` as a subsequence, so sending it again adds nothing.
     `certain` names the numbers in `stored` whose match is never put down to chance.
     """
+    matches = _as_subsequence(stored, sent) or max(_as_sequel(stored, sent), _in_runs(stored, sent, certain), key=len)
+    return _merged(matches, len(stored), len(sent))
+
+
+def align_log(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[Step]:
+    """As `align`, for a log that never parts ways with what is stored, though each may have messages of its own.
+
+    A message that is stored out of its order is not new either, and has no step of its own.
+    """
+    wanted = set(sent)
+    numbers = [number for number, token in enumerate(stored) if token in wanted]
+    shared = [stored[number] for number in numbers]
+    matches = (
+        _as_subsequence(shared, sent)
+        or [(old, new) for new, old in _as_subsequence(sent, shared) or ()]
+        or _in_runs(shared, sent, range(len(shared)))
+    )
+    steps, spare = [], Counter(shared) - Counter(shared[old] for old, _ in matches)
+    for old, new in _merged([(numbers[old], new) for old, new in matches], len(stored), len(sent)):
+        if old is None and new is not None and spare[sent[new]]:
+            spare[sent[new]] -= 1
+        else:
+            steps.append((old, new))
+    return steps
+
+
+def _merged(matches: list[tuple[int, int]], stored: int, sent: int) -> list[Step]:
     merged: list[Step] = []
     old = new = 0
-    matches = _as_subsequence(stored, sent) or max(_as_sequel(stored, sent), _in_runs(stored, sent, certain), key=len)
     for old_match, new_match in matches:
         merged += [(number, None) for number in range(old, old_match)]
         merged += [(None, number) for number in range(new, new_match)]
         merged.append((old_match, new_match))
         old, new = old_match + 1, new_match + 1
-    merged += [(number, None) for number in range(old, len(stored))]
-    return merged + [(None, number) for number in range(new, len(sent))]
+    merged += [(number, None) for number in range(old, stored)]
+    return merged + [(None, number) for number in range(new, sent)]
 
 
 def _as_subsequence(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tuple[int, int]] | None:

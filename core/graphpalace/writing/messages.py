@@ -120,6 +120,8 @@ class MessageBatch:
     def _record(self, message: Message) -> Record:
         if not isinstance(message, Message):
             raise InputError(f'{shown(message)} is not a Message. Pass Message(role="user", content="...").')
+        if message._start is not None:
+            checks.whole_number(message._start, "position", least=0)
         return Record(
             id="",
             kind="message",
@@ -141,7 +143,10 @@ class MessageBatch:
         reconciler = Reconciler(reader, self.collection, self._chat, Tombstones(reader, self.collection))
         if not self.transcript:
             return reconciler.append(sent)
-        return reconciler.merge(sent) if self.conversation and self.transcript != "any" else reconciler.merge_any(sent)
+        if not self.conversation or self.transcript == "any":
+            return reconciler.merge_any(sent)
+        starts = (message._start for message in self._messages if message._start is not None)
+        return reconciler.merge(sent, min(starts, default=None))
 
     def _incoming(self, message: Message, record: Record) -> Incoming:
         said_at = record.happened_at if message.at is not None and has_unique_id(record) else None

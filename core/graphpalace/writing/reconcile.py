@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Tombstone
-from graphpalace.writing.alignment import align
+from graphpalace.writing.alignment import align, align_log
 from graphpalace.writing.tombstones import Tombstones, was_said_near
 
 
@@ -79,10 +79,12 @@ class Reconciler:
         """Messages go at the end, but for those whose id is known."""
         plan = self._by_id(sent)
         if fresh := [number for number in range(len(sent)) if number not in plan.matched]:
-            hashes = self._tombstones.hashes(self._conversation)
-            first = self._reader.next_ordinal(self._collection, self._conversation, hashes)
-            plan.new = {number: ordinal for ordinal, number in enumerate(fresh, first)}
+            plan.new = {number: ordinal for ordinal, number in enumerate(fresh, self._next_ordinal())}
         return plan
+
+    def _next_ordinal(self) -> int:
+        hashes = self._tombstones.hashes(self._conversation)
+        return self._reader.next_ordinal(self._collection, self._conversation, hashes)
 
     def merge_any(self, sent: list[Incoming]) -> Plan:
         """As `merge`, but before its first match here, a message that any conversation has or had is not new."""
@@ -129,17 +131,21 @@ class Reconciler:
 
         return [number for number in numbers if is_deleted(sent[number])]
 
-    def merge(self, sent: list[Incoming]) -> Plan:
-        """A transcript is matched by id where it can be, and otherwise by its text and order."""
+    def merge(self, sent: list[Incoming], start: int | None = None) -> Plan:
+        """A transcript is matched by id where it can be, and otherwise by its text and order.
+
+        With a `start`, it is the conversation's own log from that position on.
+        """
         plan = self._by_id(sent)
         known, texts = dict(plan.matched), _Texts(sent)
-        slots = self._slots(texts.fingerprints)
+        slots = self._slots(texts.fingerprints, start or 0)
         claimed = set(known.values())
         stored_tokens = [slot.holder if slot.holder in claimed else texts.same(slot.fingerprint) for slot in slots]
         sent_tokens = [known.get(number, texts.same(message.fingerprint)) for number, message in enumerate(sent)]
         certain = {n for n, slot in enumerate(slots) if slot.holder in claimed or isinstance(slot.holder, Tombstone)}
-        ordinal = 0
-        for old, new in align(stored_tokens, sent_tokens, certain):
+        steps = align(stored_tokens, sent_tokens, certain) if start is None else align_log(stored_tokens, sent_tokens)
+        ordinal = (start or 0) if slots or not start else self._next_ordinal()
+        for old, new in steps:
             if old is not None:
                 slot = slots[old]
                 plan.first_match = new if plan.first_match is None else plan.first_match
@@ -158,14 +164,15 @@ class Reconciler:
             del plan.new[number]
         return plan
 
-    def _slots(self, fingerprints: list[str]) -> list[_Slot]:
+    def _slots(self, fingerprints: list[str], start: int) -> list[_Slot]:
         """After a merge of two palaces, a message that either or both had deleted still has one slot."""
         plain = {hashed: each for each in fingerprints for hashed in self._tombstones.hashes(each)}
         removed = (
             _Slot(tombstone.ordinal, plain.get(tombstone.fingerprint, tombstone.fingerprint), tombstone)
             for tombstone in self._tombstones.of_conversation(self._conversation)
+            if tombstone.ordinal >= start
         )
-        kept = map(_Slot._make, self._reader.transcript(self._collection, self._conversation))
+        kept = map(_Slot._make, self._reader.transcript(self._collection, self._conversation, start))
         slots = {(slot.ordinal, slot.fingerprint): slot for slot in (*removed, *kept)}
         return sorted(slots.values(), key=lambda slot: slot.ordinal)
 
