@@ -15,7 +15,17 @@ T = TypeVar("T")
 Placement = Literal["user", "system"]
 TimeZone = str | tzinfo | Callable[[str], str | tzinfo | None]
 
-_SESSION_OPTIONS = ("wing", "room", "only_wing", "plugins", "strict", "max_tokens", "count_tokens", "timezone")
+_SESSION_OPTIONS = (
+    "wing",
+    "room",
+    "only_wing",
+    "plugins",
+    "strict",
+    "max_tokens",
+    "count_tokens",
+    "timezone",
+    "tool_use",
+)
 
 private_turn: ContextVar[bool] = ContextVar("graphpalace_private_turn", default=False)
 """Set in a private moment. A run's tasks and threads inherit it, so its tools can refuse to write."""

@@ -50,8 +50,8 @@ class StandardForm:
         if isinstance(content, list) and content and all(map(_is_tool_result, content)):
             return None
         # The speaker is part of a message's identity, and a client that resends a chat leaves the agent's name out.
-        speaker = (_field(message, "name") or None) if role == "user" else None
-        return Message(role, _text(content), id=_field(message, "id") or None, speaker=speaker)
+        speaker = (field_of(message, "name") or None) if role == "user" else None
+        return Message(role, _text(content), id=field_of(message, "id") or None, speaker=speaker)
 
     def signature(self, message: Any) -> str:
         content = _content(message)
@@ -59,13 +59,13 @@ class StandardForm:
 
     def is_summary(self, message: Any) -> bool:
         """A summary carries memory as a user's message does, but is not captured."""
-        return bool(_field(_field(message, "additional_kwargs"), "lc_source") == "summarization")
+        return bool(field_of(field_of(message, "additional_kwargs"), "lc_source") == "summarization")
 
     def with_memory(self, message: Any, block: str) -> Any:
         content = _content(message)
         if isinstance(content, str):
             return _with_content(message, f"{block}\n\n{content}")
-        types = [_field(part, "type") for part in content]
+        types = [field_of(part, "type") for part in content]
         is_responses = any(str(kind).startswith("input_") and kind != "input_audio" for kind in types)
         first = sum(map(_is_tool_result, content))  # those must come first
         memory = {"type": "input_text" if is_responses else "text", "text": f"{block}\n\n"}
@@ -81,14 +81,14 @@ class StandardForm:
         return _with_content(message, [part for part in content if not (text := _text([part])) or strip_blocks(text)])
 
     def without_signed_thinking(self, message: Any) -> Any | None:
-        metadata = _field(message, "response_metadata")
-        if str(_field(metadata, "id")).startswith("resp_"):  # or the server would go on from its own history
+        metadata = field_of(message, "response_metadata")
+        if str(field_of(metadata, "id")).startswith("resp_"):  # or the server would go on from its own history
             kept = {key: value for key, value in metadata.items() if key != "id"}
             message = message.model_copy(update={"response_metadata": kept})
         if not self.signature(message):
             return message
         content = [part for part in _content(message) if not _signature(part)]
-        return _with_content(message, content) if content or _field(message, "tool_calls") else None
+        return _with_content(message, content) if content or field_of(message, "tool_calls") else None
 
 
 STANDARD = StandardForm()
@@ -99,12 +99,12 @@ def without_reasoning(text: str) -> str:
     return _UNOPENED_REASONING.sub("", _REASONING.sub("", text)) if "think" in text.lower() else text
 
 
-def _field(thing: Any, name: str) -> Any:
+def field_of(thing: Any, name: str) -> Any:
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
 
 
 def _is_tool_result(part: Any) -> bool:
-    return _field(part, "type") == "tool_result" or _field(part, "toolResult") is not None
+    return field_of(part, "type") == "tool_result" or field_of(part, "toolResult") is not None
 
 
 def _is_pair(message: Any) -> bool:
@@ -112,8 +112,8 @@ def _is_pair(message: Any) -> bool:
 
 
 def _role(message: Any) -> str | None:
-    role = message[0] if _is_pair(message) else _field(message, "role")
-    kind = _field(message, "type")
+    role = message[0] if _is_pair(message) else field_of(message, "role")
+    kind = field_of(message, "type")
     if role is None and isinstance(kind, str):
         role = kind.removesuffix("MessageChunk")
         if role.lower() not in _ROLES and kind != "message":
@@ -125,8 +125,8 @@ def _role(message: Any) -> str | None:
 
 
 def _content(message: Any) -> str | list[Any]:
-    content = message[1] if _is_pair(message) else _field(message, "content")
-    if content is None and not (_field(message, "parts") or _field(message, "text")):
+    content = message[1] if _is_pair(message) else field_of(message, "content")
+    if content is None and not (field_of(message, "parts") or field_of(message, "text")):
         return ""
     if not isinstance(content, str | list):
         raise InputError(f"A message's content must be a string or a list of parts, not {type(content).__name__}.")
@@ -139,10 +139,10 @@ def _text(content: str | list[Any]) -> str:
         return content
     text, last = "", None
     for part in content:
-        if isinstance(part, str) or _field(part, "type") in _TEXT_TYPES:
-            is_fragment = isinstance(part, str) or _field(part, "citations") or _field(last, "citations")
-            is_same_item = _field(part, "id") and _field(part, "id") == _field(last, "id")
-            piece = part if isinstance(part, str) else _field(part, "text") or ""
+        if isinstance(part, str) or field_of(part, "type") in _TEXT_TYPES:
+            is_fragment = isinstance(part, str) or field_of(part, "citations") or field_of(last, "citations")
+            is_same_item = field_of(part, "id") and field_of(part, "id") == field_of(last, "id")
+            piece = part if isinstance(part, str) else field_of(part, "text") or ""
             is_apart = text and piece and not (is_fragment or is_same_item or text[-1].isspace() or piece[0].isspace())
             text += "\n\n" * bool(is_apart) + piece
             last = part
@@ -150,12 +150,16 @@ def _text(content: str | list[Any]) -> str:
 
 
 def _signature(part: Any) -> str:
-    kind = _field(part, "type")
+    kind = field_of(part, "type")
     if kind == "non_standard":
-        return _signature(_field(part, "value"))
+        return _signature(field_of(part, "value"))
     if kind == "reasoning":
-        return str(_field(_field(part, "extras"), "signature") or "")
-    return str(_field(part, "signature") or _field(part, "data") or _field(part, kind)) if kind in _SIGNED_TYPES else ""
+        return str(field_of(field_of(part, "extras"), "signature") or "")
+    return (
+        str(field_of(part, "signature") or field_of(part, "data") or field_of(part, kind))
+        if kind in _SIGNED_TYPES
+        else ""
+    )
 
 
 def _with_content(message: Any, content: str | list[Any]) -> Any:

@@ -5,7 +5,11 @@ from collections.abc import Callable
 from graphpalace_plugins.hooks.credentials import first, labels, places, shapes
 from graphpalace_plugins.hooks.credentials.scanning import Rules
 from graphpalace_plugins.hooks.events import Redaction
+from graphpalace_plugins.hooks.private import without_private
 from graphpalace_plugins.hooks.specs import hookimpl
+
+PRIVATE = "private text"
+"""The kind that is reported for it."""
 
 _RULES = Rules(*shapes.RULES, *places.RULES, *labels.RULES)
 _FIRST_RULES = Rules(*first.RULES)
@@ -21,9 +25,16 @@ def graphpalace_redact(event: Redaction) -> None:
     event.found += found
 
 
+def redaction_of(text: str, redact: Callable[..., object] = graphpalace_redact) -> Redaction:
+    """The text without its private parts, and then as the hook `redact` leaves it."""
+    public = without_private(text)
+    redact(event=(event := Redaction(text=public, found=[PRIVATE] * (public != text))))
+    return event
+
+
 def redacted(text: str) -> str:
-    """Without credentials, by the built-in rules alone."""
-    return _RULES.apply(text)[0]
+    """Without private parts or credentials, by the built-in rules alone."""
+    return redaction_of(text).text
 
 
 def as_first_redacted(text: str, redact: Callable[..., object] = graphpalace_redact) -> str:

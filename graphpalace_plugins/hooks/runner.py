@@ -12,7 +12,7 @@ from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.hooks.events import Redaction
 from graphpalace_plugins.hooks.manager import plugin_manager
-from graphpalace_plugins.hooks.redaction import former_text
+from graphpalace_plugins.hooks.redaction import former_text, redaction_of
 
 logger = logging.getLogger("graphpalace.session")
 
@@ -58,9 +58,7 @@ class HookRunner:
 
 
 def _redacted(hook: HookRelay, text: str) -> Redaction:
-    event = Redaction(text=strip_blocks(text))
-    hook.graphpalace_redact(event=event)
-    return event
+    return redaction_of(strip_blocks(text), hook.graphpalace_redact)
 
 
 def _former_text(hook: HookRelay, redaction: Callable[[str], Redaction], text: str) -> str:

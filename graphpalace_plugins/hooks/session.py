@@ -18,6 +18,8 @@ from graphpalace_plugins.hooks.extractor import Extracting
 from graphpalace_plugins.hooks.forms import STANDARD, Form
 from graphpalace_plugins.hooks.recalling import Recaller, without_partners
 from graphpalace_plugins.hooks.runner import HookRunner
+from graphpalace_plugins.hooks.using.calls import Call, Result, calls_in, results_in
+from graphpalace_plugins.hooks.using.log import Step, ToolLog
 
 T = TypeVar("T")
 Blocks = Sequence[tuple[Given | None, bool]]
@@ -88,7 +90,8 @@ class Session:
         self._pauses = 0
         self._resent: tuple[list[str], Blocks] = ([], [])
         self._recalled = _Recalled()
-        self._capturer = Capturer(palace, self._runner, wing, room, Extracting(palace, self._runner, zone))
+        extracting, tools = Extracting(palace, self._runner, zone), ToolLog(self._runner.redact)
+        self._capturer = Capturer(palace, self._runner, wing, room, extracting, tools)
         self._recaller = Recaller(palace, self._runner, wing, wing if only_wing else None, zone, count_tokens)
 
     def prepare(self, messages: Iterable[Any]) -> list[Any]:
@@ -166,7 +169,8 @@ class Session:
         """Redact and keep new messages, and return their drawers. They are durable at once, and embedded afterwards.
 
         Each is a `Message`, or has a form that `prepare` takes. What the user and the assistant said is kept, without
-        reasoning, and a message with an id is kept once. In a pause the list is empty.
+        reasoning, and a message with an id is kept once. In a pause the list is empty. With `tool_use`, a call is
+        recorded once its result has come, and a `Message` whose role is "tool" is kept as it is.
 
         A message of an unknown role or shape is logged and left out. With `strict`, it raises `InputError`.
         So it is with one that the palace cannot take, such as one over 10 MB, but the others are stored first.
@@ -182,7 +186,7 @@ class Session:
         return self._capture(messages, transcript=self._is_named or "any")
 
     def redact(self, text: str) -> str:
-        """Return the text as capture would store it: without credentials or memory blocks.
+        """Return the text as capture would store it: without credentials, private parts or memory blocks.
 
         Raises `InputError` if `text` is not a string, and passes on a plugin's error, whatever `strict` is.
         """
@@ -296,15 +300,18 @@ class Session:
             self._recalled = replace(self._recalled, question=None)
 
         def capture() -> list[Drawer]:
-            said = [guarded("Reading a message", partial(self._spoken, message), None) for message in _listed(messages)]
-            return self._capturer.capture(filter(None, said), self.conversation, transcript, private=private)
+            steps: list[Step] = []
+            for message in _listed(messages):
+                steps += guarded("Reading a message", partial(self._steps, message), list[Step]())
+            return self._capturer.capture(steps, self.conversation, transcript, private=private)
 
         return guarded("Capture", capture, [])
 
-    def _spoken(self, message: Any) -> Message | None:
-        if self._tool_use and isinstance(message, Message) and message.role == "tool":
-            return message
-        return None if STANDARD.is_summary(message) else STANDARD.read(message)
+    def _steps(self, message: Any) -> list[Step]:
+        if isinstance(message, Call | Result) or (isinstance(message, Message) and message.role == "tool"):
+            return [message] if self._tool_use else []
+        said: list[Step] = [] if STANDARD.is_summary(message) else list(filter(None, [STANDARD.read(message)]))
+        return [*results_in(message), *said, *calls_in(message)] if self._tool_use else said
 
 
 def on_channel(session: Session, channel: str) -> Session:

@@ -1,8 +1,8 @@
-"""Make short records of what an agent did with its tools."""
+"""Make short records of what an agent did with its tools. Recall reads their wording, so it is part of the format."""
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
@@ -10,9 +10,9 @@ from typing import Any
 
 from graphpalace import Message
 from graphpalace_plugins.hooks.redaction import redacted
-from graphpalace_plugins.hooks.using.actions import Action, Redact, action_of
-from graphpalace_plugins.hooks.using.outcomes import reads_as_failure, telling_line, unwrapped, was_not_run
-from graphpalace_plugins.hooks.using.purposes import purpose_of
+from graphpalace_plugins.hooks.using.actions import Action, Redact, action_of, awaited
+from graphpalace_plugins.hooks.using.outcomes import outcome_of, telling_line
+from graphpalace_plugins.hooks.using.purposes import SERVING, purpose_of
 
 _LONGEST_CALL, _LONGEST_ERROR, _LONGEST_PATH = 200, 160, 120
 _MOST_FILES, _MOST_IN_A_FIX = 8, 3
@@ -36,11 +36,11 @@ class ToolUse:
 
 def tool_records(uses: Sequence[ToolUse], redact: Redact = redacted) -> list[Message]:
     """The messages that record one turn's calls. The same calls always give the same messages and ids."""
-    return list(placed_records(uses, redact).values())
+    return [record for records in placed_records(uses, redact).values() for record in records]
 
 
-def placed_records(uses: Sequence[ToolUse], redact: Redact) -> dict[int, Message]:
-    """The records, each by the number of its call. Later calls change none of them, but for the list of files."""
+def placed_records(uses: Sequence[ToolUse], redact: Redact) -> dict[int, list[Message]]:
+    """The records, by the number of their call. Later calls change none of them, but for the list of files."""
     turn = _Turn(redact)
     for number, use in enumerate(uses):
         turn.add(number, use)
@@ -60,83 +60,86 @@ class _Failure:
 class _Turn:
     def __init__(self, redact: Redact) -> None:
         self._redact = redact
-        self._records: dict[int, Message] = {}
+        self._records: dict[int, list[Message]] = {}
         self._files: dict[str, None] = {}
         self._first_edit: tuple[int, Message] | None = None
         self._failures: list[_Failure] = []
         self._errors: dict[str, str | None] = {}
         """How each call last went. None means that it worked."""
+        self._running: dict[str, Action] = {}
+        """The commands whose end a later call may report, by the id that it will name."""
 
     def add(self, number: int, use: ToolUse) -> None:
-        action = action_of(use.name, use.arguments, self._redact)
+        action = self._running.get(awaited(use.arguments)) or action_of(use.name, use.arguments, self._redact)
         if not (action.call or action.files):
             return
-        output, status = unwrapped(use.output)
-        if was_not_run(output):
+        outcome = outcome_of(use.output, use.failed, action)
+        if outcome is None:
             return
-        failed = _has_failed(action, output, use.failed, status)
-        if action.files and (action.call or not failed):
+        if action.files and (action.call or not outcome.failed):
             self._edited(number, use, [_short(file, _LONGEST_PATH) for file in action.files])
-        if call := _short(action.call, _LONGEST_CALL):
-            error = _short(telling_line(self._redact(output)), _LONGEST_ERROR) if failed else None
-            if self._errors.get(call, False) != error:
-                text = self._worked(call, action) if error is None else self._failed(call, error)
-                self._records[number] = _record(use, "failed" if failed else "worked", call, text)
-            self._errors[call] = error
+        call, purpose = _short(action.call, _LONGEST_CALL), purpose_of(action.call) if action.is_command else ""
+        if outcome.goes_on_as:
+            self._running[outcome.goes_on_as] = action
+        is_running = action.in_background or bool(outcome.goes_on_as) or (outcome.timed_out and purpose == SERVING)
+        if not call or (is_running and purpose not in ("", SERVING)):  # whether those tests pass is not known yet
+            return
+        failed = outcome.failed and not (outcome.timed_out and is_running)
+        error = _short(telling_line(self._redact(outcome.text)), _LONGEST_ERROR) if failed else None
+        if self._errors.get(call, False) != error:
+            ending = self._worked(call, is_running) if error is None else self._failed(call, error)
+            text = f"To {purpose}, `{call}` {ending}" if purpose else f"`{call}` {ending}"
+            self._records[number] = [self._record(use, "failed" if failed else "worked", text, call, outcome.text)]
+        self._errors[call] = error
 
-    def records(self) -> dict[int, Message]:
+    def records(self) -> dict[int, list[Message]]:
         records = dict(self._records)
         if self._first_edit:
             number, record = self._first_edit
-            records.setdefault(number, replace(record, content=f"Edited {_listed(self._files, _MOST_FILES)}."))
+            edited = replace(record, content=f"Edited {_listed(self._files, _MOST_FILES)}.")
+            records[number] = [edited, *records.get(number, ())]
         return dict(sorted(records.items()))
 
+    def _record(self, use: ToolUse, kind: str, text: str, subject: str, output: str) -> Message:
+        # Some models number their calls afresh in each reply.
+        identity = [use.id, kind] + ([subject, self._redact(output)] if len(use.id or "") < _UNIQUE_ID_LENGTH else [])
+        id = f"tool:{hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]}" if use.id else None
+        return Message("tool", text, id=id, at=use.at, metadata={"tool_use": kind})
+
     def _edited(self, number: int, use: ToolUse, files: list[str]) -> None:
-        self._first_edit = self._first_edit or (number, _record(use, "edited", files[0], ""))
+        self._first_edit = self._first_edit or (number, self._record(use, "edited", "", files[0], ""))
         for known in (self._files, *(failure.files for failure in self._failures)):
             known |= dict.fromkeys(files)
 
     def _failed(self, call: str, error: str) -> str:
         self._failures = [*self._failures, _Failure(call, error)][-_OPEN_FAILURES:]
-        return f"Failed: `{call}`{_with(error)}."
+        return f"failed{_with(error)}."
 
-    def _worked(self, call: str, action: Action) -> str:
+    def _worked(self, call: str, is_running: bool) -> str:
         mended = [failure for failure in self._failures if _is_another_try(call, failure.call)]
         self._failures = [failure for failure in self._failures if failure not in mended]
         for failure in self._failures:
             failure.calls[call] = None
-        purpose = purpose_of(call) if action.is_command else ""
-        text = f"{'Started' if action.in_background else 'Worked'}{f' to {purpose}' * bool(purpose)}: `{call}`."
+        text = "started." if is_running else "worked."
         return f"{text} {_story(call, mended[-1])}" if mended else text
-
-
-def _has_failed(action: Action, output: str, said: bool | None, status: bool | None) -> bool:
-    if said or status:
-        return True
-    is_known = (said is not None or status is not None) and not action.hides_status
-    return not is_known and reads_as_failure(output, is_command=action.is_command)
 
 
 def _is_another_try(call: str, failed: str) -> bool:
     purposes = purpose_of(call), purpose_of(failed)
     if all(purposes):
         return purposes[0] == purposes[1]
-    now, before = (set(_WORD.findall(text.rpartition(" && ")[2].partition("(")[0])) for text in (call, failed))
-    return call == failed or (not any(purposes) and 2 * len(now & before) > max(len(now), len(before)))
+    if any(purposes):
+        return False
+    now, before = (_WORD.findall(text.rpartition(" && ")[2].partition("(")[0]) for text in (call, failed))
+    return now[:2] == before[:2] or 2 * len({*now} & {*before}) > max(len(now), len(before))
 
 
 def _story(call: str, failure: _Failure) -> str:
     steps = [f"editing {_listed(failure.files, _MOST_IN_A_FIX)}"] * bool(failure.files)
     steps += [f"running {_listed(failure.calls, _MOST_IN_A_FIX)}"] * bool(failure.calls)
     subject = "It" if call == failure.call else f"`{failure.call}`"
-    return f"{subject} had failed{_with(failure.error)}.{f' Fixed by {_and(steps)}.' * bool(steps)}"
-
-
-def _record(use: ToolUse, outcome: str, subject: str, text: str) -> Message:
-    # Some models number their calls afresh in each reply.
-    identity = (use.id, outcome, subject if len(use.id or "") < _UNIQUE_ID_LENGTH else None)
-    id = use.id and f"tool:{hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]}"
-    return Message("tool", text, id=id or None, at=use.at, metadata={"tool_use": outcome})
+    fix = f" Fixed by {' and '.join(steps)}." if steps else ""
+    return f"{subject} had failed{_with(failure.error)}.{fix}"
 
 
 def _with(error: str) -> str:
@@ -146,10 +149,6 @@ def _with(error: str) -> str:
 def _listed(names: Mapping[str, None], most: int) -> str:
     rest = len(names) - most
     return ", ".join(f"`{name}`" for name in islice(names, most)) + f" and {rest} more" * (rest > 0)
-
-
-def _and(steps: Iterable[str]) -> str:
-    return " and ".join(steps)
 
 
 def _short(text: str, most: int) -> str:

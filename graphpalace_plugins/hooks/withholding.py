@@ -5,6 +5,7 @@ from typing import Any
 
 from graphpalace import Drawer, Fact, Hit, InputError, Palace
 from graphpalace_plugins import _DEFAULT
+from graphpalace_plugins.hooks.private import without_private
 
 Allows = Callable[..., bool]
 
@@ -41,7 +42,9 @@ def allowed_label(palace: Palace, label: str) -> str:
 
 
 def search_allowed(palace: Palace, query: str, k: int, **options: Any) -> list[Hit]:
-    """`Palace.search`, with the next best in place of what is withheld."""
+    """`Palace.search`, with the next best in place of what is withheld. The embedder gets no private text."""
+    if (public := without_private(query)) != query and not (query := public):
+        return []
     hits = palace.search(query, k, **options)
     if options.get("collection") not in (None, _DEFAULT):
         return hits

@@ -1,4 +1,4 @@
-"""Make what an importer read fit to store: without credentials, and within what a palace takes."""
+"""Make what an importer read fit to store: without credentials or private parts, and within what a palace takes."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from graphpalace import InputError
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins import _MOST_BYTES
 from graphpalace_plugins.hooks import Redaction
-from graphpalace_plugins.hooks.redaction import as_first_redacted, graphpalace_redact
+from graphpalace_plugins.hooks.redaction import PRIVATE, as_first_redacted, redaction_of
 from graphpalace_plugins.importers.times import read_time
 
 LONGEST_NAME = 1024
@@ -35,7 +35,7 @@ class Cleaner:
     def text(self, text: str) -> str:
         text = _within_limit(self._redacted(strip_blocks(_within_limit(text))))
         if not text.strip():
-            raise UnfitError("no text")
+            raise UnfitError(PRIVATE if PRIVATE in self.found else "no text")
         return text
 
     def former_text(self, text: str) -> str:
@@ -59,13 +59,10 @@ class Cleaner:
         return value
 
     def _name(self, name: str | None) -> str | None:
-        event = Redaction(text=(name or "")[: LONGEST_NAME * 32])
-        self._redact(event=event)
-        return storable(event.text)
+        return storable(redaction_of((name or "")[: LONGEST_NAME * 32], self._redact).text)
 
     def _redacted(self, text: str) -> str:
-        event = Redaction(text=text)
-        self._redact(event=event)
+        event = redaction_of(text, self._redact)
         self.found += event.found
         return event.text
 
@@ -82,9 +79,8 @@ class Cleaner:
 
 
 def redacted(text: str) -> str:
-    """Without credentials, by the built-in rules alone. It is for comparing, not for storing."""
-    graphpalace_redact(event := Redaction(text=text))
-    return event.text
+    """By the built-in rules alone. It is for comparing, not for storing, so a wholly private text stays."""
+    return redaction_of(text).text or text
 
 
 def storable(name: str | None) -> str | None:

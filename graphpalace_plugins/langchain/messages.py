@@ -1,12 +1,15 @@
 """Read LangChain's messages: who spoke, which turns are private, and where the memory block goes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
 
 from graphpalace import Message
 from graphpalace_plugins.hooks.forms import StandardForm
+from graphpalace_plugins.hooks.using.calls import calls_in, results_in
+from graphpalace_plugins.hooks.using.log import Step
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -39,8 +42,17 @@ def spoken(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
     return [message for message in messages if role(message)]
 
 
-def for_palace(messages: Iterable[BaseMessage]) -> list[Message]:
-    return [said for message in spoken(messages) if (said := FORM.read(message))]
+def for_palace(
+    messages: Iterable[BaseMessage], id_of: Callable[[str | None], str | None] = lambda id: id
+) -> list[Step]:
+    """What was said, under the ids that `id_of` gives, and the traffic of tools, which a session may ignore."""
+    steps: list[Step] = []
+    for message in messages:
+        if role(message) and (said := FORM.read(message)):
+            steps += [replace(said, id=id_of(said.id)), *calls_in(message)]
+        elif isinstance(message, ToolMessage):
+            steps += results_in(message)
+    return steps
 
 
 def turn_start(messages: Sequence[BaseMessage]) -> int:

@@ -75,6 +75,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
         timezone: TimeZone | None = None,
+        tool_use: bool = False,
         placement: Placement = "user",
         name: str | None = None,
     ) -> None:
@@ -265,8 +266,10 @@ def _kept_out(run: AgentRun, response: ModelResponse[Any]) -> ModelResponse[Any]
 
 
 def _with_structured_answer(state: Mapping[str, Any]) -> list[BaseMessage]:
-    """The messages that were spoken. An answer given only as a structured tool call becomes its JSON."""
-    messages, answer = spoken(state["messages"]), state.get("structured_response")
-    if answer is not None and messages and not messages[-1].text.strip() and role(messages[-1]) == "assistant":
-        messages[-1] = AIMessage(to_json(answer, fallback=str).decode(), id=messages[-1].id)
-    return messages
+    """The messages. An answer given only as a structured tool call becomes its JSON."""
+    messages, answer = state["messages"], state.get("structured_response")
+    last = next(reversed(spoken(messages)), None)
+    if answer is None or last is None or last.text.strip() or role(last) != "assistant":
+        return list(messages)
+    as_json = AIMessage(to_json(answer, fallback=str).decode(), id=last.id)
+    return [as_json if message is last else message for message in messages]

@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from itertools import count
 
 from langchain_core.messages import BaseMessage
@@ -57,14 +56,12 @@ class AgentRun:
             if self._history_ids is None:
                 messages = messages if redacting else [*self._summarized_away(messages), *messages]
                 history = self._history(messages)
-                earlier = for_palace(without_private_turns(history))
-                self.session.record_history(
-                    replace(said, id=None) if self._is_own(said.id) else said for said in earlier
-                )
+                earlier = for_palace(without_private_turns(history), lambda id: None if self._is_own(id) else id)
+                self.session.record_history(earlier)
                 self._history_ids, self._opening = {message.id for message in history}, None
             fresh = [message for message in messages if message.id not in self._history_ids]
-            turn = for_palace(fresh if private else without_private_turns(fresh))
-            self.session.record_messages(replace(said, id=self._first_ids.get(said.id, said.id)) for said in turn)
+            turn = fresh if private else without_private_turns(fresh)
+            self.session.record_messages(for_palace(turn, lambda id: self._first_ids.get(id, id)))
 
     def keep_out(self, messages: Iterable[BaseMessage]) -> None:
         with self.session.paused():
@@ -105,7 +102,7 @@ class AgentRun:
             return messages[: start + any(self._is_own(message.id) for message in messages[start : start + 1])]
         said = spoken(self._opening)
         asks = bool(said) and role(said[-1]) == "user"
-        earlier = {message.id for message in (said[:-1] if asks else said)}
+        earlier = {message.id for message in self._opening} - ({said[-1].id} if asks else set())
         return [message for message in messages if message.id in earlier]
 
     def _summarized_away(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:

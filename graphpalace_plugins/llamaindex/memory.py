@@ -24,7 +24,7 @@ from graphpalace_plugins.hooks.adapting import (
     setting,
 )
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_last, without_recall
-from graphpalace_plugins.llamaindex.messages import is_question, spoken
+from graphpalace_plugins.llamaindex.messages import for_palace, is_question
 
 # The tasks and threads of a run inherit this, so a run that starts in a pause stays private after the pause ends.
 _paused_sessions: ContextVar[tuple[Session, ...]] = ContextVar("graphpalace_paused_sessions", default=())
@@ -54,6 +54,7 @@ class PalaceMemory(Memory):
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
         timezone: TimeZone | None = None,
+        tool_use: bool = False,
         placement: Placement = "user",
         **options: Any,
     ) -> Self:
@@ -149,11 +150,12 @@ class PalaceMemory(Memory):
             self._private_turn = paused
         session = copy.copy(self.session)  # so that the pause below covers this write alone
         record = session.arecord_history if resent else session.arecord_messages
+        steps = for_palace(messages, tool_use=session._tool_use)
         if paused or self._private_turn:
             with session.paused():
-                await record(spoken(messages))
+                await record(steps)
         else:
-            await record(spoken(messages))
+            await record(steps)
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # Workflows copy their state freely, and a copy must be the same chat.

@@ -13,7 +13,7 @@ from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import Placement, TimeZone, in_system_prompt, session_options
 from graphpalace_plugins.hooks.session import on_channel
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, without_repeated_question
-from graphpalace_plugins.llamaindex.messages import is_question, spoken
+from graphpalace_plugins.llamaindex.messages import for_palace, is_question
 from graphpalace_plugins.llamaindex.progress import Progress
 
 _CHATS_KEPT = 1024
@@ -45,6 +45,7 @@ class PalaceMemoryBlock(RecallBlock):
         max_tokens: int | None = None,
         count_tokens: TokenCounter | None = None,
         timezone: TimeZone | None = None,
+        tool_use: bool = False,
         placement: Placement = "user",
         **options: Any,
     ) -> None:
@@ -57,7 +58,7 @@ class PalaceMemoryBlock(RecallBlock):
         self, messages: list[ChatMessage], from_short_term_memory: bool = False, session_id: str | None = None
     ) -> None:
         """Store whatever is new in a stretch of the history. With no `session_id`, it is of the chat last seen."""
-        said = spoken(messages)
+        said = for_palace(messages, tool_use=self.session._tool_use)
         stored = self._switch_to(session_id).drop(said)
         if self.capture and not stored and (self.accept_short_term_memory or not from_short_term_memory):
             await self.session.arecord_history(said)
@@ -65,7 +66,7 @@ class PalaceMemoryBlock(RecallBlock):
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         history = without_repeated_question(messages or [])
         progress = self._switch_to(block_kwargs.get("session_id"))
-        if self.capture and (said := spoken(history)):
+        if self.capture and (said := for_palace(history, tool_use=self.session._tool_use)):
             await progress.read(self.session, said)
         if history and is_question(history[-1]):
             start_turn(self)

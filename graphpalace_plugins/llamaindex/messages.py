@@ -1,15 +1,20 @@
 """Tell what the user and the assistant said from the rest of a LlamaIndex chat history."""
 
-from collections.abc import Iterable
+import ast
+import re
+from collections.abc import Iterable, Iterator
 
 from llama_index.core.base.llms.types import ThinkingBlock, ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
 from graphpalace import Message
 from graphpalace_plugins.hooks.forms import without_reasoning
+from graphpalace_plugins.hooks.using.calls import Call, Result, calls_in, results_in
+from graphpalace_plugins.hooks.using.log import Step
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _CODE_RESULT = "Result of executing the code given:\n"  # CodeActAgent sends its tool's output as the user
+_REACT_ACTION = re.compile(r"^Action: (\S+)\nAction Input: (.*)", re.MULTILINE)
 _NOTHING_RETRIEVED = "Empty Response"  # a context engine's reply when it has not asked the model
 
 
@@ -27,15 +32,19 @@ def is_answer(message: ChatMessage) -> bool:
     return is_reply(message) and not calls and bool(_react_answer(message.content or ""))
 
 
-def spoken(messages: Iterable[ChatMessage]) -> list[Message]:
-    """The user's and the assistant's words, without system prompts, tool traffic or reasoning."""
-    kept = []
+def for_palace(messages: Iterable[ChatMessage], *, tool_use: bool) -> list[Step]:
+    """The user's and the assistant's words, without system prompts or reasoning. With `tool_use`, the calls too."""
+    kept: list[Step] = []
     for message in messages:
         text = message.content or ""
         if is_question(message):
             kept.append(Message("user", text))
         elif is_reply(message) and text != _NOTHING_RETRIEVED:
+            kept += _react_steps(text) if tool_use else []
             kept.append(Message("assistant", without_reasoning(_react_answer(text))))
+            kept += _calls(message) if tool_use else []
+        elif tool_use and message.role in (MessageRole.TOOL, MessageRole.FUNCTION):
+            kept += results_in({**message.additional_kwargs, "role": "tool", "content": text})
     return kept
 
 
@@ -73,3 +82,22 @@ def _react_answer(text: str) -> str:
     last_step = max(0, text.rfind("\nThought: ", 0, text.rfind("\nAnswer: "))) if used_tools else 0
     _, found, answer = text[last_step:].partition("\nAnswer: ")
     return answer if found or used_tools else text
+
+
+def _calls(message: ChatMessage) -> list[Call]:
+    blocks = [block for block in message.blocks if isinstance(block, ToolCallBlock)]
+    calls = [Call(block.tool_call_id or block.tool_name, block.tool_name, block.tool_kwargs) for block in blocks]
+    return calls or list(calls_in(message.additional_kwargs))
+
+
+def _react_steps(text: str) -> Iterator[Call | Result]:
+    """A trace has each call's arguments as Python prints them, and no ids."""
+    for step in text.split("\nThought: ") if text.startswith("Thought: ") else ():
+        action, has_result, output = step.partition("\nObservation: ")
+        if has_result and (found := _REACT_ACTION.search(action)):
+            try:
+                arguments = ast.literal_eval(found[2])
+            except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+                arguments = {}
+            yield Call(found[1], found[1], arguments if isinstance(arguments, dict) else {})
+            yield Result(found[1], output)

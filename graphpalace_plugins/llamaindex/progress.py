@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from graphpalace import Message
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.using.log import Step
 
 
 @dataclass
@@ -13,10 +14,10 @@ class Progress:
     _seen: list[int] = field(default_factory=list)
     _all_stored: bool = True
 
-    async def read(self, session: Session, history: list[Message]) -> None:
+    async def read(self, session: Session, history: list[Step]) -> None:
         """Store what is new in the whole of the active history."""
         hashes, seen = _hashes(history), self._seen
-        if len(history) == 1 and history[0].role == "user" and hashes != seen:
+        if len(history) == 1 and _is_question(history[0]) and hashes != seen:
             self._seen, self._all_stored = hashes, True  # it has restarted, so even the same words are a new message
             await self._append(session, history)
             return
@@ -24,23 +25,27 @@ class Progress:
             self._seen = hashes
         added = history[len(seen) :]
         # A whole turn that this block never saw may have been stored by another process.
-        missed_a_turn = any(message.role == "user" for message in added[:-1])
+        missed_a_turn = any(map(_is_question, added[:-1]))
         if seen and hashes[: len(seen)] == seen and self._all_stored and not missed_a_turn:
             await self._append(session, added)
         else:
             await session.arecord_history(history)
 
-    def drop(self, oldest: list[Message]) -> bool:
+    def drop(self, oldest: list[Step]) -> bool:
         """Note that these have left the history, and say whether they are known to be stored."""
         known = self._seen[: len(oldest)] == _hashes(oldest)
         self._seen = self._seen[len(oldest) :] if known else []
         return known and self._all_stored
 
-    async def _append(self, session: Session, messages: list[Message]) -> None:
-        if any(message.content.strip() for message in messages):
+    async def _append(self, session: Session, messages: list[Step]) -> None:
+        if any(not isinstance(step, Message) or step.content.strip() for step in messages):
             self._all_stored = False  # if capture fails, later reads offer the whole history again
             self._all_stored = bool(await session.arecord_messages(messages))
 
 
-def _hashes(messages: list[Message]) -> list[int]:
-    return [hash((message.role, message.content)) for message in messages]
+def _hashes(messages: list[Step]) -> list[int]:
+    return [hash((step.role, step.content) if isinstance(step, Message) else ascii(step)) for step in messages]
+
+
+def _is_question(step: Step) -> bool:
+    return isinstance(step, Message) and step.role == "user"

@@ -37,7 +37,7 @@ class Builder:
         """`wing` is the chat's own, which needs no mention. `in_view` has the blocks that the model still sees."""
         self._now = now
         self.zone = zone
-        self._wing = wing or GENERAL
+        self.wing = wing or GENERAL
         self._count = counter or count_tokens
         self.max_tokens = max_tokens
         self.safe_tokens = max_tokens if counter else max_tokens - max_tokens // 100 * _PERCENT_OF_ERROR
@@ -185,7 +185,7 @@ class Builder:
             heading = self._day(drawer.at)
         else:
             heading = f"Document {citation(drawer.metadata)}" if drawer.kind == "document" else "Notes"
-        wing = "" if drawer.wing in (self._wing, GENERAL) else f" (wing {drawer.wing})"
+        wing = "" if drawer.wing in (self.wing, GENERAL) else f" (wing {drawer.wing})"
         return inert(" ".join(f"{heading}{wing}".split()) + ":")
 
     def _line(self, item: Item) -> str:

@@ -31,6 +31,7 @@ _PARTNER_SIZE = 220
 _LATEST_SIZE = 600
 _MID_CHAT_HITS = 3
 _FEWEST_TOKENS, _MID_CHAT_TOKENS = 100, 250
+_MOST_COMMANDS, _COMMAND_TOKENS = 3, 250
 _ANY_MATCH = 0.15
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
@@ -41,7 +42,8 @@ class Chooser:
     def __init__(self, builder: Builder, hits: Sequence[Hit], question: str, need: Need) -> None:
         self._builder = builder
         self._need = need
-        self._hits = [hit for hit in hits if "exchange" not in hit.why]
+        self._commands = [hit for hit in hits if "command" in hit.why]
+        self._hits = [hit for hit in hits if "exchange" not in hit.why and "command" not in hit.why]
         self._at = {position_of(hit.drawer): hit for hit in hits if hit.drawer.position is not None}
         self._ranks = {hit.drawer.id: rank for rank, hit in ranked(hits)}
         self._weights = term_weights(question, (hit.excerpt for hit in self._hits))
@@ -49,6 +51,9 @@ class Chooser:
     def spend(self, *, opens: bool, min_similarity: float) -> None:
         builder, need = self._builder, self._need
         hits, within = self._worth_giving(opens, min_similarity)
+        own = [hit for hit in self._commands if hit.drawer.wing == builder.wing]
+        for hit in (own or self._commands)[:_MOST_COMMANDS]:
+            builder.add(self._item(hit, _text_of(hit)), within=builder.spent + builder.frame + _COMMAND_TOKENS)
         if reply := self._reply_asked_for():
             builder.add_start(self._item(reply, _text_of(reply)), within=int(_SHARE_FOR_A_WHOLE_REPLY * within))
         misses = 0

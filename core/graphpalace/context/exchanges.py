@@ -47,14 +47,21 @@ def is_fragment(drawer: Drawer) -> bool:
 
 
 def ranked(hits: Iterable[Hit]) -> Iterator[tuple[int, Hit]]:
-    """An update follows the hit that it changes, and shares its rank. One to the model's word needs its new word."""
-    rank, needs_reply = 0, False
-    for number, hit in enumerate(hits):
+    """An update follows the hit that it changes, and shares its rank. One to the model's word needs its new word.
+
+    A command that is recalled for its purpose takes no other hit's place.
+    """
+    rank, needs_reply, is_first = 0, False, True
+    for hit in hits:
+        if "command" in hit.why:
+            yield 0, hit
+            continue
         if "update" in hit.why:
             yield min(rank, WHOLE_EXCHANGES - 1) if needs_reply else rank, hit
         else:
-            rank, needs_reply = rank + (number > 0), by_model(hit.drawer)
+            rank, needs_reply = rank + (not is_first), by_model(hit.drawer)
             yield rank, hit
+        is_first = False
 
 
 def partners(drawer: Drawer, rank: int) -> list[Position]:
@@ -67,22 +74,22 @@ def partners(drawer: Drawer, rank: int) -> list[Position]:
 
 def rest_of_turn(drawer: Drawer, known: Mapping[Position, Drawer]) -> list[Position]:
     """Where an agent that works through tools may have answered the user, if not in the two messages that follow."""
-    following = [known.get(position) for position in _after(drawer, 2)]
+    following = [known.get(position) for position in after(drawer, 2)]
     goes_on = drawer.role == "user" and following and all(each and each.role != "user" for each in following)
-    return _after(drawer, _LONGEST_TURN) if goes_on and drawer.speaker is None else []
+    return after(drawer) if goes_on and drawer.speaker is None else []
 
 
 def answer_to(drawer: Drawer, known: Mapping[Position, Drawer]) -> tuple[Drawer | None, Drawer | None]:
     """The model's last word before the user's next message, and that message."""
     answer = None
-    for other in filter(None, map(known.get, _after(drawer, _LONGEST_TURN))):
+    for other in filter(None, map(known.get, after(drawer))):
         if other.role == "user":
             return answer, other
         answer = other if by_model(other) and not is_filler(other) else answer
     return answer, None
 
 
-def _after(drawer: Drawer, count: int) -> list[Position]:
+def after(drawer: Drawer, count: int = _LONGEST_TURN) -> list[Position]:
     if drawer.position is None:
         return []
     return [(drawer.conversation, drawer.position + step) for step in range(1, count + 1)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from graphpalace.arrays import Floats, ramp
 from graphpalace.checks import decode, encode
+from graphpalace.context.commands import commands_for
 from graphpalace.context.exchanges import (
     WHOLE_EXCHANGES,
     Position,
@@ -67,6 +68,8 @@ class Recall:
         self._prompt = prompt
         self._withheld: frozenset[str] = frozenset()
         self._is_held = already_in(prompt)
+        self._found: list[Hit] = []
+        """All that the last search found."""
 
     def hits(self, question: str, earlier: Sequence[str], k: int) -> list[Hit]:
         need = need_of(question, earlier)
@@ -75,7 +78,7 @@ class Recall:
         self._withheld = withheld(self._engine, self._tenant)
         if need.latest:
             return self._latest_chat(in_mid_chat=bool(earlier))[:k]
-        hits = self._relevant(question, need, k)
+        hits, found = self._relevant(question, need, k), self._found
         if need.follows and earlier:
             in_context = self._relevant(with_earlier(question, earlier), need, k)
             # It may be on a new topic after all.
@@ -83,14 +86,16 @@ class Recall:
             hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
         if need.ending and hits:
             hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])
-        hits = self._with_updates(hits[:k])[:k]
-        return [*hits, *self._partners_of(hits)]
+        commands, hits = commands_for(self._engine, self._tenant, self._selection, question, found, hits)
+        commands = [hit for hit in commands if self._may_give(hit.drawer, hit.excerpt)][:k]
+        hits = self._with_updates(hits[:k])[: k - len(commands)]
+        return [*commands, *hits, *self._partners_of(hits)]
 
     def _relevant(self, question: str, need: Need, k: int) -> list[Hit]:
         # Each text of the prompt may be among the hits, and one question may have been asked many times.
         depth = 2 * k + len(self._prompt)
         while True:
-            found = self._search(question, depth)
+            found = self._found = self._search(question, depth)
             hits = _distinct(
                 hit for hit in found if self._may_give(hit.drawer, hit.excerpt) and not is_filler(hit.drawer)
             )

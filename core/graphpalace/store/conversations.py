@@ -41,3 +41,17 @@ def latest(reader: Reader, selection: Selection, count: int) -> Iterator[list[Re
         wanted = list(dict.fromkeys([*reversed(seqs[-2:]), *seqs[:2], *reversed(seqs[-count:])]))
         by_seq = {record.seq: record for record in reader.records(MEMORIES, "seq", wanted)}
         yield [by_seq[seq] for seq in wanted]
+
+
+def latest_of_tools(reader: Reader, selection: Selection, start: str, count: int) -> list[Record]:
+    """The latest messages of tools whose text has this start, the last first."""
+    passing, values = condition_of(selection)
+    rows = reader.connection.execute(
+        f"SELECT seq FROM drawers WHERE tenant = ? AND collection = ? AND {passing} AND role = 'tool' "
+        "AND superseded_by IS NULL AND content BETWEEN ? AND ? "
+        f"ORDER BY happened_at DESC, first_seq DESC LIMIT {count:d}",
+        [reader.tenant, MEMORIES, *values, start.encode(), start.encode() + b"\xff"],
+    )
+    seqs = [seq for (seq,) in rows]
+    by_seq = {record.seq: record for record in reader.records(MEMORIES, "seq", seqs)}
+    return [by_seq[seq] for seq in seqs]

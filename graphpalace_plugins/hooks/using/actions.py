@@ -48,9 +48,15 @@ def action_of(tool: str, arguments: Mapping[str, Any] | str, redact: Redact) -> 
         return Action()
     if _SHELL.search(name) and (command := _command(fields)):
         return _of_command(redact(command), fields)
-    if _EDITING.search(name) and fields.get("command") != "view" and (files := _files(fields)):
-        return Action(files=[redact(file) for file in files])
+    if _EDITING.search(name) and (files := _files(fields)):
+        return Action() if fields.get("command") == "view" else Action(files=[redact(file) for file in files])
     return Action() if _LOOKING.search(name) or not name else Action(redact(_as_call(tool, fields, redact)))
+
+
+def awaited(arguments: Mapping[str, Any] | str) -> str:
+    """The id of the running command that a call only waits for, or ""."""
+    fields = _fields(arguments)
+    return "" if fields.get("chars") else str(fields.get("session_id", ""))
 
 
 def _fields(arguments: object) -> Mapping[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 
+SERVING = "start the dev server"
 _PURPOSES = {
     "install the dependencies": r"install|sync|(?:npm|composer) (?:ci|i)|mod (?:download|tidy)|deps\.get|restore",
     "deploy": r"deploy|(?:kubectl|terraform) apply|helm upgrade|pulumi up|vercel|ansible-playbook",
@@ -11,12 +12,12 @@ _PURPOSES = {
     "check the types": r"mypy|pyright|tsc|type-?check",
     "format the code": r"format|(?:go|rust)?fmt|prettier|black",
     "build": r"build|compile|mvnw? package",
-    "start the dev server": r"dev|serve|(?:run)?server|(?:npm|yarn|pnpm)(?: run)? start|[ug]vicorn|gunicorn|vite|"
+    SERVING: r"dev|serve|(?:run)?server|(?:npm|yarn|pnpm)(?: run)? start|[ug]vicorn|gunicorn|vite|"
     r"flask run|compose up|bootRun",
 }
 _PATTERNS = {purpose: re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_]|/)") for purpose, words in _PURPOSES.items()}
 _NO_PURPOSE = re.compile(r"(?:git|gh|rm|cp|mv|ln|chmod|curl|wget|kill|pkill|cd|export|source|\.) ")
-_QUOTED_OR_OPTION = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)-\S+|\w+=\S*""")
+_QUOTED_OR_OPTION = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)(?:-|\w+=)\S*""")
 
 
 def purpose_of(command: str) -> str:
