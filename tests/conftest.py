@@ -29,6 +29,8 @@ def _away_from_the_users_own_palace(monkeypatch, tmp_path, new_location):
         monkeypatch.delenv(name)
     for name in ("GRAPHPALACE_CONFIG", "GRAPHPALACE_TOOL_USE", "CLAUDE_PROJECT_DIR"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "agents" / name))
     monkeypatch.setenv("GRAPHPALACE_RESIDENT_SECONDS", "0")
     monkeypatch.setenv("GRAPHPALACE_PATH", str(new_location(tmp_path / "default" / "palace.duckdb")))
 

@@ -51,10 +51,8 @@ class Turns:
             yield
             return
         was_late = time.monotonic() < self._late_until.get(tenant, 0)
-        outer, call = (
-            _current.get(),
-            Call(self._seconds * (_SHARE_WHEN_LATE if was_late else 1), awaits_jobs=awaits_jobs),
-        )
+        seconds = self._seconds * (_SHARE_WHEN_LATE if was_late else 1)
+        outer, call = _current.get(), Call(seconds, awaits_jobs=awaits_jobs)
         try:
             _current.set(call)
             yield

@@ -7,9 +7,11 @@ it lives, so there are never two, and the system frees the lock of one that is k
 import hashlib
 import json
 import os
+import signal
 import socket
 import stat
 import sys
+from contextlib import suppress
 
 SUPPORTED = sys.platform != "win32"
 SECONDS_TO_GREET = 3.0
@@ -51,6 +53,22 @@ class Address:
             os.close(descriptor)
             return None
         return descriptor
+
+    def holder(self) -> int | None:
+        """The resident's process id, 0 while it is being started, or None if there is no resident."""
+        if not os.path.exists(self.lock):
+            return None
+        if (lock := self.take_lock()) is not None:
+            os.close(lock)
+            return None
+        with open(self.lock) as file:
+            return int(file.read() or 0)
+
+    def kill(self, process: int | None) -> None:
+        """End a resident that is stuck, since it may hold the palace. The palace survives that at any moment."""
+        if process and self.holder() == process:
+            with suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
 
 
 def send(connection: socket.socket, message: object) -> None:

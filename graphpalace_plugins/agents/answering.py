@@ -3,6 +3,7 @@
 The agent keeps each block in its chat. So the palace's record of them says what is in view, until a compaction.
 """
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,6 +15,8 @@ from graphpalace_plugins.agents.events import Event
 from graphpalace_plugins.agents.transcripts import catch_up, keep_prompt, typed_words
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.session import guarded, in_project, next_block
+
+logger = logging.getLogger("graphpalace.hook")
 
 _MOST_BYTES = 9900  # over 10,000, Codex cuts a block and Claude Code puts it in a file
 _MOST_MESSAGES_IN_VIEW = 200
@@ -39,8 +42,11 @@ def answer(
     count = partial(_share_of_budget, palace.config.context.max_tokens)
     session = Session(palace, conversation=event.conversation, wing=wing, only_wing=only_wing, count_tokens=count)
     is_compacted = event.kind == "compacted" or (event.kind == "start" and event.source == "compact")
+    read_transcript = partial(catch_up, event, session, wing, tool_use=tool_use)
     if event.kind in ("stop", "end") or is_compacted:
-        catch_up(event, session, wing, tool_use=tool_use)
+        is_compacted |= read_transcript()
+    elif event.kind == "prompt" and event.agent == "gemini":  # only its transcript tells of a compaction
+        is_compacted = bool(guarded(session, "Reading the transcript", read_transcript))
     given = None
     with palace.context.deadline(wait=wait):
         if is_compacted or (event.kind == "start" and event.source != "resume"):
@@ -48,11 +54,18 @@ def answer(
         # Gemini CLI would glue an opening to the first prompt, and drop both when the session is resumed.
         if event.kind == "prompt" or (event.kind == "start" and event.agent != "gemini"):
             given = guarded(session, "Memory", partial(_block, event, in_project(session), is_warm))
+        if event.kind == "start" and not is_warm:
+            guarded(session, "Checking the model", partial(_check_model, palace))
     with suppress(OSError):
         deliver(given.text if given else "")
         if given:
             guarded(session, "Recording the block", partial(palace.given.add, event.conversation, given, follows=True))
     return given.text if given else ""
+
+
+def _check_model(palace: Palace) -> None:
+    if problem := palace.status().embedder_problem:
+        logger.error("Recall is by words only. %s", problem)
 
 
 def _clear_view(session: Session, is_compacted: bool) -> None:

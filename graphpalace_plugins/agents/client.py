@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 
 from graphpalace_plugins import _DEFAULT, _MOST_BYTES
 from graphpalace_plugins.agents.address import SUPPORTED, Address, identity, receive, send, whole_path
@@ -127,14 +128,17 @@ def _ask(address: Address, request: dict[str, str]) -> dict[str, str]:
 
 
 def _reach(address: Address, config: str) -> socket.socket:
-    """Connect, and start a resident if there is none. One may also be starting or leaving."""
+    """Connect, and start a resident if there is none or it is stuck. One may also be starting or leaving."""
     has_started, deadline = False, time.monotonic() + _SECONDS_TO_LEAVE
     while True:
+        process = address.holder()
         try:
             return address.connect()
-        except (ConnectionError, FileNotFoundError):
+        except (ConnectionError, FileNotFoundError, TimeoutError) as error:
             if has_started or time.monotonic() > deadline:
                 raise
+            if isinstance(error, TimeoutError):
+                address.kill(process)
         if not (has_started := _start(address, config)):
             time.sleep(0.01)
 
@@ -142,7 +146,6 @@ def _reach(address: Address, config: str) -> socket.socket:
 def _start(address: Address, config: str) -> bool:
     """The resident inherits the lock and a socket that listens already, so nobody need wait for it to be ready."""
     import subprocess
-    from contextlib import suppress
 
     if (lock := address.take_lock()) is None:
         return False

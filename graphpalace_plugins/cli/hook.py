@@ -2,31 +2,24 @@
 
 import json
 import os
-import re
-import shlex
-import shutil
 import sys
-import sysconfig
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
 from graphpalace import InputError
-from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.agents.client import LONGEST_TIMEOUT, RESIDENT_SECONDS, TIMEOUT_SECONDS, give_up, output
 from graphpalace_plugins.agents.events import EVENTS, Event
+from graphpalace_plugins.agents.setup.command import Command
 from graphpalace_plugins.cli.common import Target, open_palace, text_or_standard_input
 from graphpalace_plugins.cli.exits import complain, warn_from_hook
-
-_SECONDS_TO_START = 5
 
 
 @click.command()
 @click.option("--agent", type=click.Choice(list(EVENTS)), default="claude-code", show_default=True, help="Who runs it.")
-@click.option("--settings", is_flag=True, help="Print the block for Claude Code's settings.json, with these options.")
+@click.option("--settings", is_flag=True, help="Print the agent's block of hooks, with these options.")
 @click.option("--wing", help="Where to file the chat. Default: the name of the git repository.")
 @click.option("--only-wing", is_flag=True, help="Recall nothing from other wings.")
 @click.option(
@@ -69,7 +62,17 @@ def hook(
     warning for the user and on standard error.
     """
     if settings:
-        click.echo(json.dumps(_settings(target, wing, only_wing, timeout_seconds), indent=2))
+        command = Command.of(
+            target.location,
+            target.tenant,
+            target.config,
+            wing=wing,
+            only_wing=only_wing,
+            tool_use=tool_use,
+            timeout_seconds=timeout_seconds,
+            resident_seconds=None if resident_seconds == RESIDENT_SECONDS else resident_seconds,
+        )
+        click.echo(json.dumps(command.settings(agent), indent=2))
         return
     with _deadline(timeout_seconds):
         try:
@@ -108,38 +111,6 @@ def _deadline(seconds: int) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
-
-
-def _settings(target: Target, wing: str | None, only_wing: bool, seconds: int) -> dict[str, object]:
-    """Paths are made whole, since the hook runs in another folder and perhaps without this shell's variables."""
-    location = target.location or os.environ.get("GRAPHPALACE_PATH")
-    if location and re.search(r"://[^/@]*:[^/]*@|[?&]\w*password=", location):
-        raise InputError("The settings would show the URL's password. Move it from the URL to ~/.pgpass.")
-    program = shutil.which("graphpalace", path=sysconfig.get_path("scripts")) or shutil.which("graphpalace")
-    words = [
-        program or "graphpalace",
-        *_option("--palace", _absolute(location)),
-        *_option("--tenant", None if target.tenant == _DEFAULT else target.tenant),
-        *_option("--config", _absolute(target.config or os.environ.get("GRAPHPALACE_CONFIG"))),
-        "hook",
-        *_option("--wing", wing),
-        *(["--only-wing"] if only_wing else []),
-        *_option("--timeout-seconds", None if seconds == TIMEOUT_SECONDS else str(seconds)),
-    ]
-    # On Windows the shell may be Git Bash or PowerShell, and no quoting suits both. With args, there is no shell.
-    command = {"command": words[0], "args": words[1:]} if sys.platform == "win32" else {"command": shlex.join(words)}
-    handler = {"type": "command", **command, "timeout": seconds + _SECONDS_TO_START}
-    return {"hooks": {event: [{"hooks": [handler]}] for event in EVENTS["claude-code"]}}
-
-
-def _option(name: str, value: str | None) -> list[str]:
-    return [] if value is None else [name, value]
-
-
-def _absolute(location: str | None) -> str | None:
-    if not location or "://" in location or location == ":memory:":
-        return location or None
-    return str(Path(location).expanduser().absolute())
 
 
 COMMANDS = [hook]

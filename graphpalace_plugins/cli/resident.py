@@ -1,10 +1,7 @@
 """The commands that inspect and stop the resident process."""
 
-import os
-import signal
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -27,8 +24,8 @@ def resident() -> None:
 def status(target: Target, as_json: bool) -> None:
     """Say whether it runs, since when, and what last went wrong."""
     found: dict[str, object] = {"state": "stopped"}
-    if SUPPORTED and _lives(address := Address(target.location)):
-        found = {"state": "not answering", "process": _process(address)}
+    if SUPPORTED and (process := (address := Address(target.location)).holder()) is not None:
+        found = {"state": "not answering", "process": process}
         with suppress(OSError), address.connect() as connection:
             send(connection, {"command": "status"})
             found = {"state": "running", **receive(connection)}
@@ -45,9 +42,9 @@ def stop(target: Target) -> None:
 
 def stop_resident(palace: str | None) -> bool:
     """Return whether there was one, once it has gone. One that does not answer is killed, which loses nothing."""
-    if not (SUPPORTED and _lives(address := Address(palace))):
+    if not SUPPORTED or (process := (address := Address(palace)).holder()) is None:
         return False
-    process, seconds = _process(address), _SECONDS_TO_STOP
+    seconds = _SECONDS_TO_STOP
     try:
         with address.connect() as connection:
             send(connection, {"command": "stop"})
@@ -55,35 +52,20 @@ def stop_resident(palace: str | None) -> bool:
         seconds = 0
     except OSError:  # it is leaving, or its socket was removed and it soon will
         pass
-    if not _goes(address, process, seconds) and process:
-        with suppress(ProcessLookupError):
-            os.kill(process, signal.SIGKILL)
+    if not _goes(address, process, seconds):
+        address.kill(process)
     if not _goes(address, process, _SECONDS_TO_STOP):
         raise PalaceError(f"The resident does not stop. End the process that holds {address.lock}.")
     return True
 
 
-def _goes(address: Address, process: int | None, seconds: float) -> bool:
+def _goes(address: Address, process: int, seconds: float) -> bool:
     deadline = time.monotonic() + seconds
-    while _lives(address) and _process(address) == process:
+    while address.holder() == process:
         if time.monotonic() >= deadline:
             return False
         time.sleep(0.02)
     return True
-
-
-def _lives(address: Address) -> bool:
-    if not Path(address.lock).exists():
-        return False
-    if (lock := address.take_lock()) is not None:
-        os.close(lock)
-    return lock is None
-
-
-def _process(address: Address) -> int | None:
-    with suppress(OSError, ValueError):
-        return int(Path(address.lock).read_text())
-    return None
 
 
 COMMANDS = [resident]

@@ -76,15 +76,7 @@ class ProfileView:
         least = _CLEARLY_LASTING * ramp(len(self._index.statements), *_FEW_STATEMENTS)
         own = [each for each in entries if _applies_in(wing, each) and (each.score >= least or _is_vital(each))]
         if self._project:
-            # What is decided may be overturned in words that are not recognised, so the latest comes first.
-            decided = [each for each in entries if each.label == "project" and not _is_a_rule(each)]
-            rules = sorted(
-                filter(_is_a_rule, entries),
-                key=lambda each: (not _is_vital(each), -min(each.score, 1), -each.number),
-            )
-            decided.sort(key=lambda each: -each.number)
-            in_turn = filter(None, chain(*zip_longest(rules[::2], rules[1::2], decided)))
-            return self._given(dict.fromkeys([*in_turn, *sorted(own, key=lambda each: -each.score)]), wing)
+            return self._given(_for_a_project(entries, own), wing)
         places: Counter[str] = Counter()
         worth = {}
         for entry in sorted(own, key=lambda entry: (-entry.score, -entry.number)):
@@ -162,6 +154,16 @@ class ProfileView:
         if self._project not in (None, record.wing) and (record.wing, statement.label) != (GENERAL, "instruction"):
             return False
         return not self._index.is_removed(statement) and not self._is_held(record.content.decode(errors="replace"))
+
+
+def _for_a_project(entries: Sequence[Statement], others: Iterable[Statement]) -> Iterable[Statement]:
+    """Two rules for each decision. One may be overturned in words that are not recognised, so the latest is first."""
+    rules = [each for each in entries if _is_a_rule(each)]
+    rules.sort(key=lambda each: (not _is_vital(each), -min(each.score, 1), -each.number))
+    decided = [each for each in entries if each.label == "project" and not _is_a_rule(each)]
+    decided.sort(key=lambda each: -each.number)
+    in_turn = filter(None, chain(*zip_longest(rules[::2], rules[1::2], decided)))
+    return dict.fromkeys([*in_turn, *sorted(others, key=lambda each: -each.score)])
 
 
 def _item(statement: Statement, section: Section) -> Item:

@@ -86,12 +86,6 @@ def left_to_do(text: str) -> list[Span]:
             _UNFINISHED.search(sentence[0]) and not _NOTHING_LEFT.search(sentence[0])
         )
         if is_open and not any(first <= sentence.end() and sentence.start() <= last for first, last in spans):
-            spans.append(
-                (
-                    sentence.start(),
-                    (_LIST.match(prose, sentence.end()) or sentence).end()
-                    if sentence[0].endswith(":")
-                    else sentence.end(),
-                )
-            )
+            items = _LIST.match(prose, sentence.end()) if sentence[0].endswith(":") else None
+            spans.append((sentence.start(), (items or sentence).end()))
     return sorted(spans)
