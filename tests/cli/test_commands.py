@@ -99,7 +99,7 @@ def commands(group):
 
 def test_every_command_that_reports_offers_json():
     without = {command.name for command in commands(main) if "as_json" not in [p.name for p in command.params]}
-    assert without <= {"completion", "hook", "serve"}
+    assert without <= {"completion", "hook", "serve", "setup", "stop"}
 
 
 def test_context_shows_the_block_and_why_in_the_machines_zone(tmp_path):
