@@ -98,7 +98,7 @@ def left_out(entries, codes):
             case ["graphpalace", *words] if words and words[-1][0].isalpha():
                 return shown(" ".join(words))
             case [path]:
-                return name_documented(*path.removeprefix("graphpalace.").removeprefix("prompt.").split("."))
+                return name_documented(*re.sub(r"^graphpalace\.(prompt\.|telemetry\.)?", "", path).split("."))
         return True
 
     def name_documented(*path):

@@ -10,6 +10,7 @@ from functools import partial
 from graphpalace import waits
 from graphpalace.errors import BusyError, PalaceError
 from graphpalace.forks import ForkAware
+from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +70,7 @@ class Backlog(ForkAware):
                 time.sleep(_SECONDS_BEFORE_RETRY)
                 continue
             except Exception as error:
+                count_failure("Capture in the background", error)
                 logger.error(
                     "A capture that had to wait failed: %s", error, exc_info=not isinstance(error, PalaceError)
                 )

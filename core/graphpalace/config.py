@@ -63,6 +63,11 @@ class PluginsConfig:
 
 
 @dataclass(frozen=True)
+class TelemetryConfig:
+    include_text: bool = False
+
+
+@dataclass(frozen=True)
 class Config:
     """A palace's settings, one attribute for each table of the file."""
 
@@ -72,6 +77,7 @@ class Config:
     rooms: RoomsConfig = RoomsConfig()
     trails: TrailsConfig = TrailsConfig()
     plugins: PluginsConfig = PluginsConfig()
+    telemetry: TelemetryConfig = TelemetryConfig()
 
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]

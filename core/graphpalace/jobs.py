@@ -13,6 +13,7 @@ from graphpalace.model import MEMORIES, Drawer
 from graphpalace.store import cursors
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record
+from graphpalace.telemetry import count_failure
 from graphpalace.times import DAY
 from graphpalace.writing.borrowed import MESSAGES_BEFORE
 
@@ -135,6 +136,7 @@ class _Pass:
         except StorageError:
             raise
         except Exception as error:
+            count_failure("A background job", error)
             message = "The job %s failed on %d of the messages, and will try again: %s"
             logger.warning(message, self.job, len(batch), error, exc_info=not isinstance(error, PalaceError))
             return False

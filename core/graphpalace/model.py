@@ -93,6 +93,8 @@ class Drawer:
     message_id: str | None
     role: str | None
     speaker: str | None
+    shared_by: str | None = None
+    """The tenant that it belongs to, if it was recalled for another one."""
 
     @property
     def closet(self) -> str:

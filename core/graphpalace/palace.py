@@ -223,6 +223,10 @@ class Palace:
         view._tenant, view._is_view = checks.short_name(tenant, "tenant"), True
         return view
 
+    def tenants(self) -> list[str]:
+        """Return the names of the palace's tenants, sorted. One is there from its first write until it is erased."""
+        return self._engine.store.tenants()
+
     def add(
         self,
         content: str,

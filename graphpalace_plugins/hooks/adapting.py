@@ -2,30 +2,18 @@
 
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import tzinfo
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar
 
 from graphpalace import Drawer, InputError, Note, Palace
 from graphpalace_plugins import _DEFAULT
 
 T = TypeVar("T")
-Placement = Literal["user", "system"]
 TimeZone = str | tzinfo | Callable[[str], str | tzinfo | None]
-
-_SESSION_OPTIONS = (
-    "wing",
-    "room",
-    "only_wing",
-    "plugins",
-    "strict",
-    "max_tokens",
-    "count_tokens",
-    "timezone",
-    "tool_use",
-)
+Shared = Iterable[Palace | str] | Callable[[str], Iterable[Palace | str]]
 
 private_turn: ContextVar[bool] = ContextVar("graphpalace_private_turn", default=False)
 """Set in a private moment. A run's tasks and threads inherit it, so its tools can refuse to write."""
@@ -53,17 +41,6 @@ def require_own_collection(palace: Palace, collection: str) -> str:
         raise InputError(f"The collection {collection!r} is the palace's own. Give the store another name.")
     palace.add_many([], collection=collection)  # a bad name fails now
     return collection
-
-
-def session_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of an adapter's `locals()` that are for its `Session`. Each adapter names them, for help and checkers."""
-    return {name: arguments[name] for name in _SESSION_OPTIONS}
-
-
-def in_system_prompt(placement: object) -> bool:
-    if placement not in get_args(Placement):
-        raise InputError(f'placement must be "user" or "system", not {reprlib.repr(placement)}.')
-    return placement == "system"
 
 
 def whole_number(value: object, name: str, least: int = 0, most: int | None = None) -> int:

@@ -148,6 +148,8 @@ class Recall:
     earlier: tuple[str, ...] = ()
     timezone: str | tzinfo | None = None
     project: str | None = None
+    shared: tuple[str, ...] = ()
+    """The other tenants to read."""
 
 
 @dataclass(kw_only=True)

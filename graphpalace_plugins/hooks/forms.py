@@ -23,7 +23,7 @@ _REASONING = re.compile(r"\A\s*<(think|thinking)>(?:.*?</\1>\s*|(?! ).*)", re.DO
 _UNOPENED_REASONING = re.compile(r"\A(?:(?!<think>|```).)*?\n</think>\s*\n", re.DOTALL)
 
 
-class Form(Protocol):
+class AnyForm(Protocol):
     """One kind of message. No method changes the message that it is given."""
 
     def read(self, message: Any) -> Message | None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pluggy import HookCaller, HookRelay
 
 from graphpalace import PalaceError
+from graphpalace.telemetry import count_failure
 from graphpalace_plugins.hooks.events import Extraction, RoomNaming
 
 logger = logging.getLogger("graphpalace.session")
@@ -46,4 +47,5 @@ def _logging_failure(what: str, passing: Errors = ()) -> Iterator[None]:
     except passing:
         raise
     except Exception as error:
+        count_failure(what, error)
         logger.error("%s failed, and the turn is kept: %s", what, error, exc_info=not isinstance(error, PalaceError))

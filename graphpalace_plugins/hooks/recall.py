@@ -15,4 +15,5 @@ def graphpalace_recall(event: Recall) -> list[Hit]:
         wing=event.wing,
         timezone=event.timezone,
         project=event.project,
+        shared=event.shared,
     )

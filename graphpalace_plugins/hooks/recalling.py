@@ -35,6 +35,7 @@ class Recaller:
     wing_to_read: str | None
     timezone: str | tzinfo | None
     count_tokens: TokenCounter | None
+    shared: tuple[str, ...] = ()
     project: str | None = None
 
     def request(self, question: str, earlier: Sequence[str], prompt: Iterable[str]) -> Request:
@@ -56,6 +57,7 @@ class Recaller:
             earlier=request.earlier,
             timezone=self.timezone,
             project=self.project,
+            shared=self.shared,
         )
         hits = list(hook.graphpalace_recall(event=recall) or [])
         rerank = Rerank(palace=self.palace, question=request.question, hits=list(hits), k=k)

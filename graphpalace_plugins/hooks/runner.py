@@ -10,6 +10,7 @@ from pluggy import HookRelay
 
 from graphpalace import InputError, Palace, PalaceError
 from graphpalace.prompt import strip_blocks
+from graphpalace.telemetry import count_failure
 from graphpalace_plugins.hooks.events import Redaction
 from graphpalace_plugins.hooks.manager import plugin_manager
 from graphpalace_plugins.hooks.redaction import former_text, redaction_of
@@ -54,6 +55,7 @@ class HookRunner:
     def failed(self, what: str, error: Exception) -> None:
         if self._strict:
             raise error
+        count_failure(what, error)
         logger.error("%s failed, and the chat goes on: %s", what, error, exc_info=not isinstance(error, PalaceError))
 
 

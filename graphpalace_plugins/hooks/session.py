@@ -11,11 +11,12 @@ from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
 from graphpalace import Drawer, Given, Hit, InputError, Message, Palace, PalaceError
-from graphpalace.prompt import TokenCounter, strip_blocks
-from graphpalace_plugins.hooks.adapting import TimeZone, require_palace, whole_number
+from graphpalace.prompt import TokenCounter, count_tokens, strip_blocks
+from graphpalace.telemetry import observed
+from graphpalace_plugins.hooks.adapting import Shared, TimeZone, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
 from graphpalace_plugins.hooks.extractor import Extracting
-from graphpalace_plugins.hooks.forms import STANDARD, Form
+from graphpalace_plugins.hooks.forms import STANDARD, AnyForm
 from graphpalace_plugins.hooks.recalling import Recaller, without_partners
 from graphpalace_plugins.hooks.runner import HookRunner
 from graphpalace_plugins.hooks.using.calls import Call, Result, calls_in, results_in
@@ -43,14 +44,15 @@ class Session:
     one block, and None means the setting `context.max_tokens`. `count_tokens` replaces the built-in estimate.
     `timezone` is the user's: a name, a tzinfo, or a function of the tenant's name that returns one. None is the setting
     `context.timezone`, or else UTC. With `tool_use`, capture also keeps short records of what the model did with its
-    tools.
+    tools. `shared` has other tenants of the palace to recall from, as views or names, or is a function of the tenant's
+    name that returns them. They are never written to. With `capture=False`, no turn or feedback is stored.
 
     A failure of memory, or of a plugin, is logged and the chat goes on without that step's result. So it is when a
     method has waited for `context.turn_seconds`; a turn that found the palace busy is then stored in the background.
     With `strict` a failure is raised instead, and there is no such deadline.
 
-    Making one raises `InputError` for a bad name, budget, zone or plugin, or for `only_wing` with no `wing`, and
-    `PalaceError` if an installed plugin fails to load.
+    Making one raises `InputError` for a bad name, budget, zone, plugin or `shared`, or for `only_wing` with no `wing`,
+    and `PalaceError` if an installed plugin fails to load.
     """
 
     def __init__(
@@ -67,6 +69,8 @@ class Session:
         count_tokens: TokenCounter | None = None,
         timezone: TimeZone | None = None,
         tool_use: bool = False,
+        shared: Shared = (),
+        capture: bool = True,
     ) -> None:
         require_palace(palace)
         if only_wing and wing is None:
@@ -81,18 +85,26 @@ class Session:
         zone = checked(None if callable(timezone) else timezone)
         if callable(timezone):  # one user's bad zone must not end their chat
             zone = self._runner.guarded("Finding the time zone", lambda: checked(timezone(palace.tenant)), None)
+        names = palace.context.shared_tenants
+        self._shared = names(() if callable(shared) else shared)
+        if callable(shared):
+            self._shared = guarded(self, "Finding the shared tenants", lambda: names(shared(palace.tenant))) or []
+        if not isinstance(capture, bool):
+            raise InputError(f"capture must be True or False, not {capture!r}.")
         self.palace = palace
         self.conversation = conversation or uuid.uuid4().hex
         self._is_named = conversation is not None
         self._max_tokens = _budget(max_tokens, palace.config.context.max_tokens)
-        self._tool_use = tool_use
+        self._tool_use, self._captures = tool_use, capture
         self._channel = ""
         self._pauses = 0
         self._resent: tuple[list[str], Blocks] = ([], [])
         self._recalled = _Recalled()
         extracting, tools = Extracting(palace, self._runner, zone), ToolLog(self._runner.redact)
         self._capturer = Capturer(palace, self._runner, wing, room, extracting, tools)
-        self._recaller = Recaller(palace, self._runner, wing, wing if only_wing else None, zone, count_tokens)
+        self._recaller = Recaller(
+            palace, self._runner, wing, wing if only_wing else None, zone, count_tokens, tuple(self._shared)
+        )
 
     def prepare(self, messages: Iterable[Any]) -> list[Any]:
         """Return a copy of a chat's messages with memory, to send to the model. Keep the originals as the history.
@@ -134,8 +146,10 @@ class Session:
         """
 
         def recalled() -> _Recalled:
-            request = self._recaller.request(question, texts := _texts(prompt), texts)
-            hits = without_partners(self._recaller.hits(request))
+            with observed("recall") as seen:
+                request = self._recaller.request(question, texts := _texts(prompt), texts)
+                hits = without_partners(self._recaller.hits(request))
+                seen |= {"hits": len(hits), **self._told(question=request.question)}
             return _Recalled(None if self._pauses else request.question, hits, recorded=False)
 
         self._recalled = self._runner.guarded("Recall", recalled, _Recalled(recorded=False))
@@ -196,19 +210,22 @@ class Session:
         """Give feedback on the last recall, by drawer ids.
 
         If `useful` is None and nothing is `misleading`, the best hit was useful: rewarding every hit would teach the
-        palace to repeat itself. It does nothing before the first question, or after a private one.
+        palace to repeat itself. It does nothing before the first question, after a private one, or for a shared hit.
 
         With `strict`, raises `NotFoundError` if an id names no drawer, and `InputError` if it is in both lists.
         """
 
         def give() -> None:
             last = self._last()
-            best = [] if misleading else [hit.drawer.id for hit in last.hits[:1]]
-            if last.question:
-                ids = best if useful is None else useful
-                self.palace.feedback(last.question, useful=ids, misleading=misleading, conversation=self.conversation)
+            best = [] if misleading else [hit.drawer.id for hit in last.hits[:1] if not hit.drawer.shared_by]
+            shared = {hit.drawer.id for hit in last.hits if hit.drawer.shared_by}
+            shared -= {hit.drawer.id for hit in last.hits if not hit.drawer.shared_by}
+            good, bad = (_without(shared, ids) for ids in (best if useful is None else useful, misleading))
+            if last.question and (good or bad):
+                self.palace.feedback(last.question, useful=good, misleading=bad, conversation=self.conversation)
 
-        self._runner.guarded("Feedback", give, None)
+        if self._captures:
+            self._runner.guarded("Feedback", give, None)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -275,18 +292,34 @@ class Session:
         prompt: Iterable[str],
         max_tokens: int,
         in_view: Sequence[Given] = (),
+        held: Sequence[str] | None = None,
     ) -> Given:
-        self._capturer.extracting.start_jobs()  # a script that ends with each turn has only this time for them
-        request = self._recaller.request(question, earlier, [*prompt, *earlier])
-        given = self._recaller.block(request, max_tokens, in_view)
+        """`held` has stored texts, which need no redaction, in place of `prompt` and `earlier` as what is in view."""
+        with observed("recall") as seen:
+            self._capturer.extracting.start_jobs()  # a script that ends with each turn has only this time for them
+            request = self._recaller.request(question, earlier, [*prompt, *earlier] if held is None else ())
+            request = replace(request, prompt=(*(held or ()), *request.prompt))
+            given = self._recaller.block(request, max_tokens, in_view)
+            text, count = given.text, self._recaller.count_tokens or count_tokens
+            seen |= {"hits": len(given.hits), "items": sum(bool(item.line) for item in given.items)}
+            seen |= {"tokens": int(count(text)) if text else 0, **self._told(question=request.question, block=text)}
         return replace(given, question=None) if self._pauses else given
+
+    def _told(self, **texts: object) -> dict[str, object]:
+        """What telemetry may say of whose chat this is, and of its words."""
+        if self._pauses or not self.palace.config.telemetry.include_text:
+            return {}
+        return {"tenant": self.palace.tenant, "conversation": self.conversation, **texts}
 
     def _last(self) -> _Recalled:
         own = self._recalled
         if not own.recorded:
-            ids = [hit.drawer.id for hit in own.hits]
-            current = {(drawer.id, drawer.content) for drawer in self.palace.get_many(ids)}
-            return replace(own, hits=[hit for hit in own.hits if (hit.drawer.id, hit.drawer.content) in current])
+            current = set[tuple[str | None, str, str]]()
+            for owner in {hit.drawer.shared_by for hit in own.hits}:
+                drawers = self.palace.for_tenant(owner or self.palace.tenant).get_many(h.drawer.id for h in own.hits)
+                current |= {(owner, drawer.id, drawer.content) for drawer in drawers}
+            hits = [hit for hit in own.hits if (hit.drawer.shared_by, hit.drawer.id, hit.drawer.content) in current]
+            return replace(own, hits=hits)
         given = self.palace.given.last(self.conversation, channel=self._channel)
         if given is None:
             return _Recalled()
@@ -303,9 +336,15 @@ class Session:
             steps: list[Step] = []
             for message in _listed(messages):
                 steps += guarded("Reading a message", partial(self._steps, message), list[Step]())
-            return self._capturer.capture(steps, self.conversation, transcript, private=private)
+            if not steps:
+                return []
+            with observed("capture") as seen:
+                drawers = self._capturer.capture(steps, self.conversation, transcript, private=private)
+                seen |= {"messages": sum(isinstance(step, Message) for step in steps), "stored": len(drawers)}
+                seen |= self._told(texts=[drawer.content for drawer in drawers])
+            return drawers
 
-        return guarded("Capture", capture, [])
+        return guarded("Capture", capture, []) if self._captures else []
 
     def _steps(self, message: Any) -> list[Step]:
         if isinstance(message, Call | Result) or (isinstance(message, Message) and message.role == "tool"):
@@ -340,15 +379,13 @@ def next_block(
     session: Session, question: str, earlier: Sequence[str], held: Sequence[str], in_view: Sequence[Given]
 ) -> Given:
     """As `block_for`, in a chat that keeps its blocks. `held` has the stored texts that the model still sees."""
-    session._capturer.extracting.start_jobs()
-    request = session._recaller.request(question, earlier, ())
-    return session._recaller.block(replace(request, prompt=(*held, *request.prompt)), session._max_tokens, in_view)
+    return session._block(question, earlier, (), session._max_tokens, in_view, held)
 
 
 def prepared(
     session: Session,
     messages: Iterable[Any],
-    form: Form = STANDARD,
+    form: AnyForm = STANDARD,
     *,
     prompt: Iterable[str] = (),
     question: str | None = None,
@@ -376,7 +413,7 @@ def prepared(
         return given
 
     def resend() -> Blocks:
-        thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read))
+        thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read, *session._shared))
         log, channel = session.palace.given, session._channel
         return log.resend(session.conversation, history, build if recall else None, channel=channel, thread=thread)
 
@@ -404,6 +441,10 @@ def _listed(messages: Iterable[Any]) -> list[Any]:
 
 def _texts(prompt: Iterable[str]) -> list[str]:
     return [prompt] if isinstance(prompt, str) else list(prompt)
+
+
+def _without(unwanted: set[str], ids: Iterable[str]) -> Iterable[str]:
+    return ids if isinstance(ids, str) else [id for id in ids if id not in unwanted]  # the palace refuses a lone one
 
 
 def _budget(given: int | None, default: int) -> int:

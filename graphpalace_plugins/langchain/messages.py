@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
@@ -10,11 +11,9 @@ from graphpalace import Message
 from graphpalace_plugins.hooks.forms import StandardForm
 from graphpalace_plugins.hooks.using.calls import calls_in, results_in
 from graphpalace_plugins.hooks.using.log import Step
+from graphpalace_plugins.kit.tenants import PAUSED
 
 M = TypeVar("M", bound=BaseMessage)
-
-# The key in a run's config, and in the response_metadata of a private message, which no provider is sent.
-PAUSED = "graphpalace_paused"
 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 
@@ -61,6 +60,7 @@ def turn_start(messages: Sequence[BaseMessage]) -> int:
 
 
 def marked_private(message: M) -> M:
+    """The mark is in `response_metadata`, which no provider is sent."""
     return message.model_copy(update={"response_metadata": {**message.response_metadata, PAUSED: True}})
 
 
@@ -75,6 +75,17 @@ def without_private_turns(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
         if not private:
             public.append(message)
     return public
+
+
+def without_retries(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A thread keeps a question that failed, and then the same again."""
+
+    def asked(message: BaseMessage) -> object:
+        return role(message) == "user" and (message.text, message.name, message.response_metadata.get(PAUSED))
+
+    repeats = (later for earlier, later in pairwise(messages) if asked(later) and asked(later) == asked(earlier))
+    dropped = set(map(id, repeats))
+    return [message for message in messages if id(message) not in dropped]
 
 
 def with_block(system: SystemMessage | None, block: str) -> SystemMessage:

@@ -7,35 +7,27 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import takewhile
-from typing import Annotated, Any, NotRequired, TypeVar, cast
+from typing import Annotated, Any, NotRequired, TypeVar, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime
 from pydantic_core import to_json
 
 from graphpalace import Hit, InputError, Palace
-from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import (
-    Placement,
-    TimeZone,
-    in_system_prompt,
-    private_turn,
-    session_options,
-    setting,
-)
-from graphpalace_plugins.hooks.session import on_channel
-from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, thread_id
+from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.kit.chats import RUNS_KEPT, Chats
+from graphpalace_plugins.kit.options import Options, with_options
+from graphpalace_plugins.kit.recent import RecentValues
+from graphpalace_plugins.langchain.caller import is_paused, palace_of_caller, thread_id
 from graphpalace_plugins.langchain.messages import in_private_turn, marked_private, role, spoken, with_block
-from graphpalace_plugins.langchain.recent import RecentValues
 from graphpalace_plugins.langchain.run import AgentRun
 
 T = TypeVar("T")
 
-_RUNS_KEPT = 1024
 _RUN = "graphpalace_run"
 # PIIMiddleware leaves this in the state. Where it is at work, the run's raw input must never be stored.
 _PII_STATE = "pii_input_fingerprints"
@@ -53,8 +45,7 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
     The conversation is the run's `thread_id`. `tenant_key` names the value in a run's context or config that says whose
     memory it uses, and with None every run uses the palace's tenant. `name` tells two of these apart in one agent.
-    `placement="system"` puts one block at the end of the system prompt instead, and rewrites it for each question,
-    which defeats prompt caches and signed thinking. The other options are those of `Session`.
+    The other keywords are the kit's `Options`.
 
     Raises `InputError` for a bad option, or for a `tenant_key` on a palace that is not the default tenant's. A run that
     lacks the key's value raises it too, whatever `strict` is.
@@ -62,39 +53,17 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
 
     state_schema = _State
 
+    @with_options
     def __init__(
-        self,
-        palace: Palace,
-        *,
-        tenant_key: str | None = None,
-        wing: str | None = None,
-        room: str | None = None,
-        only_wing: bool = False,
-        plugins: Iterable[object] = (),
-        strict: bool = False,
-        max_tokens: int | None = None,
-        count_tokens: TokenCounter | None = None,
-        timezone: TimeZone | None = None,
-        tool_use: bool = False,
-        placement: Placement = "user",
-        name: str | None = None,
+        self, palace: Palace, *, tenant_key: str | None = None, name: str | None = None, **options: Unpack[Options]
     ) -> None:
-        plugins = tuple(plugins)  # each run reads them again
-        self._options = session_options(locals())
-        # A bad option fails now, not in the first chat. A function of the tenant's name knows only real users.
-        checked: dict[str, Any] = self._options | {"timezone": None if callable(timezone) else timezone}
-        Session(palace, **checked)
-        self._in_system_prompt = in_system_prompt(placement)
-        check_tenant_key(tenant_key, palace)
-        self._palace, self._tenant_key, self._name = palace, tenant_key, name
-        self._running: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
-        self._latest: RecentValues[AgentRun] = RecentValues(_RUNS_KEPT)
-        """The last run to have called the model, by tenant and thread id."""
+        self._chats: Chats[AgentRun] = Chats(palace, tenant_key, name, options)
+        self._running: RecentValues[AgentRun] = RecentValues(RUNS_KEPT)
 
     @property
     def name(self) -> str:
         """The name that was given, or else the class's."""
-        return self._name or super().name
+        return self._chats.name or super().name
 
     def paused(self) -> AbstractContextManager[None]:
         """A private moment: the turns that this thread or task runs in it are never stored. Recall goes on."""
@@ -128,17 +97,9 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         return list(session.last_recall) if session else []
 
     def _last_session(self, thread: object, tenant: object) -> Session | None:
-        if tenant is None and self._tenant_key is not None:
-            raise InputError(f"Say whose recall you mean: pass tenant= the user's {self._tenant_key}.")
-        name = self._palace.tenant if tenant is None else str(tenant)
-        if run := self._latest.get((name, None if thread is None else str(thread))):
-            return run.session  # it knows the question, even if that was not stored
-        is_named = thread is not None and str(thread).strip()
-        return self._session(self._palace.for_tenant(name), str(thread)) if is_named else None
-
-    def _session(self, palace: Palace, thread: str | None, *, delegated: bool = False) -> Session:
-        channel = (self._name or "") + "/delegated" * delegated
-        return on_channel(Session(palace, conversation=thread, **self._options), channel)
+        if tenant is None and self._chats.tenant_key is not None:
+            raise InputError(f"Say whose recall you mean: pass tenant= the user's {self._chats.tenant_key}.")
+        return self._chats.last_session(thread, tenant)
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         """Give the run an id, and in a pause mark its question as private."""
@@ -199,12 +160,13 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
     def _run(
         self, state: Mapping[str, Any], runtime: Runtime[Any], opening: list[BaseMessage] | None = None
     ) -> tuple[Hashable, AgentRun]:
-        palace, thread = palace_of_caller(self._palace, self._tenant_key, runtime.context), thread_id()
+        chats = self._chats
+        palace, thread = palace_of_caller(chats.palace, chats.tenant_key, runtime.context), thread_id()
         # A resumed run skips before_agent, and so has no id. Its control tells it from an earlier resume.
         key = (palace.tenant, thread, _callers(runtime), state.get(_RUN) or runtime.control)
         run = self._running.get(key)
         if run is None:
-            run = AgentRun(self._session(palace, thread, delegated=_is_delegated(runtime)), opening)
+            run = AgentRun(chats.session(palace, thread, delegated=_is_delegated(runtime)), chats.placement, opening)
             run.session.conversation = thread or state.get(_RUN) or run.session.conversation
         self._running.put(key, run)
         return key, run
@@ -216,15 +178,13 @@ class PalaceMiddleware(AgentMiddleware[_State, Any, Any]):
         private = _is_private(state, request.runtime.context)
         if not _is_delegated(request.runtime):
             chat = (run.session.palace.tenant, thread_id())
-            if earlier := self._latest.get(chat):
+            if earlier := self._chats.latest.get(chat):
                 run.take_over_from(earlier, state["messages"])
-            self._latest.put(chat, run)
+            self._chats.latest.put(chat, run)
             run.capture(state["messages"], private=private, redacting=_PII_STATE in state)
         with run.session.paused() if private else nullcontext():  # so that feedback cannot store a private question
-            seen = (state["messages"], request.messages, str(system.text) if system else "")
-            if not self._in_system_prompt:
-                return run, request.override(messages=cast(list[AnyMessage], run.with_memory(*seen)))
-            block = run.system_block(*seen)
+            messages, block = run.prepare(state["messages"], request.messages, str(system.text) if system else "")
+        request = request.override(messages=messages)
         return run, request.override(system_message=with_block(system, block)) if block else request
 
 

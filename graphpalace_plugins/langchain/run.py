@@ -4,11 +4,13 @@ import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from itertools import count
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.session import prepared
+from graphpalace_plugins.kit.options import Placement
+from graphpalace_plugins.kit.run import Delivery
 from graphpalace_plugins.langchain.messages import (
     FORM,
     for_palace,
@@ -17,13 +19,14 @@ from graphpalace_plugins.langchain.messages import (
     spoken,
     turn_start,
     without_private_turns,
+    without_retries,
 )
 
 
 class AgentRun:
     """One run of an agent. `opening` has the messages that it began with, and is None for a run that resumes."""
 
-    def __init__(self, session: Session, opening: Sequence[BaseMessage] | None = None) -> None:
+    def __init__(self, session: Session, placement: Placement, opening: Sequence[BaseMessage] | None = None) -> None:
         self.session = session
         self.failed = False
         """Whether the latest call of the model raised."""
@@ -32,8 +35,7 @@ class AgentRun:
         self._history_ids: set[str | None] | None = None
         self._question: BaseMessage | None = None
         self._first_ids: dict[str | None, str | None] = {}
-        self._recalled_for: object = None
-        self._block = ""
+        self._delivery = Delivery(session, FORM, placement)
 
     @property
     def unscreened(self) -> bool:
@@ -51,7 +53,7 @@ class AgentRun:
 
     def capture(self, messages: Sequence[BaseMessage], *, private: bool, redacting: bool = False) -> None:
         """Keep the history the first time, and the current turn each time."""
-        messages = self._with_ids(messages)
+        messages = without_retries(self._with_ids(messages))
         with self.session.paused() if private else nullcontext():
             if self._history_ids is None:
                 messages = messages if redacting else [*self._summarized_away(messages), *messages]
@@ -67,21 +69,11 @@ class AgentRun:
         with self.session.paused():
             self.session.record_messages(for_palace(messages))
 
-    def with_memory(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> list[BaseMessage]:
-        """The messages to be sent, each question with its block."""
+    def prepare(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> tuple[list[Any], str]:
+        """The messages to be sent, and a block for the system prompt."""
         question = self._find_question(state)
         last = next((message for message in reversed(sent) if role(message) == "user" or is_summary(message)), None)
-        return prepared(self.session, sent, FORM, prompt=[system], question=question if is_summary(last) else None)
-
-    def system_block(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> str:
-        """It is made again only for a new question, or when a summary has shortened the prompt."""
-        question = self._find_question(state)
-        occasion = (question, [message.id for message in state if is_summary(message)])
-        if occasion != self._recalled_for:
-            texts = [str(message.text) for message in sent]
-            self._block = self.session.context(question, prompt=[system, *texts] if system else texts)
-            self._recalled_for = occasion
-        return self._block
+        return self._delivery.prepare(sent, system, question if last is None or is_summary(last) else None)
 
     def _find_question(self, messages: Sequence[BaseMessage]) -> str:
         asked = [message for message in self._with_ids(messages) if role(message) == "user"]

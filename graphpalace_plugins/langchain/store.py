@@ -23,6 +23,7 @@ from langgraph.store.base import (
 
 from graphpalace import Drawer, Hit, InputError, Note, NotFoundError, Palace
 from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, whole_number
+from graphpalace_plugins.kit.tenants import require_default_tenant
 from graphpalace_plugins.langchain import checks, items
 from graphpalace_plugins.langchain.embeddings import require_same_model
 from graphpalace_plugins.langchain.items import Namespace
@@ -57,7 +58,7 @@ class PalaceStore(BaseStore):
         self.collection = require_own_collection(palace, collection)
         self._tenant_segment = None if tenant_segment is None else whole_number(tenant_segment, "tenant_segment")
         if tenant_segment is not None:
-            checks.require_default_tenant(palace, "tenant_segment")
+            require_default_tenant(palace, "tenant_segment")
         for name, settings, kind in (("index", index, IndexConfig), ("ttl", ttl, TTLConfig)):
             if not isinstance(settings, dict | None):
                 raise InputError(f"{name} must be a dict with any of {', '.join(kind.__annotations__)}.")

@@ -1,15 +1,16 @@
 """The memory tools, for LangChain agents and chains."""
 
 import asyncio
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
 
 from graphpalace import Palace, PalaceError
-from graphpalace_plugins.hooks.adapting import private_turn, require_palace, setting
-from graphpalace_plugins.langchain.caller import check_tenant_key, is_paused, palace_of_caller, running_context
+from graphpalace_plugins.hooks.adapting import require_palace
+from graphpalace_plugins.kit.tenants import check_tenant_key
+from graphpalace_plugins.kit.tools import called
+from graphpalace_plugins.langchain.caller import is_paused, palace_of_caller, running_context
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 from graphpalace_plugins.tools.tool import nullable_schema, offered
 
@@ -50,8 +51,7 @@ class _PalaceTool(BaseTool):
         palace = palace_of_caller(self.palace, self.tenant_key, context := running_context())
         private = is_paused(context)
         try:
-            with setting(private_turn, private):
-                return json.dumps(self.tool.call(palace, arguments), ensure_ascii=False)
+            return called(self.tool, palace, arguments, private=private)
         except PalaceError as error:
             raise ToolException(str(error)) from error
 

@@ -11,8 +11,8 @@ from pydantic import Field, PrivateAttr
 
 from graphpalace.prompt import strip_blocks
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import Placement
 from graphpalace_plugins.hooks.session import prepared
+from graphpalace_plugins.kit.options import Placement
 from graphpalace_plugins.llamaindex.messages import ChatMessageForm, is_answer, is_question, is_reply
 
 # ReActAgent throws away a prompt's first system message, so the memories come second.

@@ -1,5 +1,6 @@
 """A LlamaIndex `Memory` that keeps every turn in a palace and recalls from it."""
 
+import asyncio
 import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,17 +13,11 @@ from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import PrivateAttr
 
 from graphpalace import InputError, Palace, PalaceError
-from graphpalace.prompt import TokenCounter
 from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import (
-    Placement,
-    TimeZone,
-    in_system_prompt,
-    private_turn,
-    session_options,
-    setting,
-)
+from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.kit.options import split, with_options
+from graphpalace_plugins.kit.retries import unanswered_in
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, with_recall_last, without_recall
 from graphpalace_plugins.llamaindex.messages import for_palace, is_question
 
@@ -41,35 +36,19 @@ class PalaceMemory(Memory):
     _private_turn: bool = PrivateAttr(default=False)
 
     @classmethod
-    def from_palace(
-        cls,
-        palace: Palace,
-        session_id: str | None = None,
-        *,
-        wing: str | None = None,
-        room: str | None = None,
-        only_wing: bool = False,
-        plugins: Iterable[object] = (),
-        strict: bool = False,
-        max_tokens: int | None = None,
-        count_tokens: TokenCounter | None = None,
-        timezone: TimeZone | None = None,
-        tool_use: bool = False,
-        placement: Placement = "user",
-        **options: Any,
-    ) -> Self:
+    @with_options
+    def from_palace(cls, palace: Palace, session_id: str | None = None, **options: Any) -> Self:
         """Return a memory for the conversation `session_id`, or with None for a new one.
 
-        Each of the user's messages goes to the model with a block of memory. `placement="system"`, or
-        `insert_method="system"`, gives one block in system messages instead, and rewrites it for each question, which
-        defeats prompt caches and signed thinking. The other named keywords are `Session`'s, and `options` are those of
-        `Memory.from_defaults`. A `chat_history` among them is stored too.
+        The keywords are the kit's `Options`, and those of `Memory.from_defaults`. A `chat_history` among them is stored
+        too, and `insert_method="system"` is as `placement="system"`.
 
         Raises `InputError` for an option that either refuses.
         """
-        session = Session(palace, conversation=session_id, **session_options(locals()))
+        ours, placement, options = split(options)
+        session = Session(palace, conversation=session_id, **ours)
         history = options.pop("chat_history", None)
-        if in_system_prompt(placement) or options.get("insert_method") in (InsertMethod.SYSTEM, "system"):
+        if options.get("insert_method") in (InsertMethod.SYSTEM, "system"):
             placement = "system"
         try:
             # It is read last, so that the other blocks see the history without memory.
@@ -154,8 +133,12 @@ class PalaceMemory(Memory):
         if paused or self._private_turn:
             with session.paused():
                 await record(steps)
-        else:
+        elif resent or not await asyncio.to_thread(self._is_a_retry, messages):
             await record(steps)
+
+    def _is_a_retry(self, messages: list[ChatMessage]) -> bool:
+        is_alone = len(messages) == 1 and is_question(messages[0])
+        return is_alone and unanswered_in(self.session, messages[0].content or "") == self.session.conversation
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # Workflows copy their state freely, and a copy must be the same chat.

@@ -1,17 +1,15 @@
 """A memory block for people who compose their own `Memory`."""
 
 import uuid
-from collections.abc import Iterable
 from typing import Any
 
 from llama_index.core.llms import ChatMessage
 from pydantic import PrivateAttr
 
 from graphpalace import Palace
-from graphpalace.prompt import TokenCounter
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.adapting import Placement, TimeZone, in_system_prompt, session_options
 from graphpalace_plugins.hooks.session import on_channel
+from graphpalace_plugins.kit.options import split, with_options
 from graphpalace_plugins.llamaindex.block import RecallBlock, start_turn, without_repeated_question
 from graphpalace_plugins.llamaindex.messages import for_palace, is_question
 from graphpalace_plugins.llamaindex.progress import Progress
@@ -22,9 +20,8 @@ _CHATS_KEPT = 1024
 class PalaceMemoryBlock(RecallBlock):
     """Recalls, and stores what its `Memory` shows it: the history at each read, and whatever overflows.
 
-    The conversation is the memory's `session_id`. With `capture=False` it only recalls. `placement` is as in
-    `PalaceMemory.from_palace`. The other keywords are `Session`'s, and raise as they do there, or else
-    `BaseMemoryBlock`'s.
+    The conversation is the memory's `session_id`. The keywords are the kit's `Options`, and raise as they do in
+    `Session`, or else `BaseMemoryBlock`'s.
     """
 
     accept_short_term_memory: bool = True
@@ -32,26 +29,12 @@ class PalaceMemoryBlock(RecallBlock):
 
     _chats: dict[str, Progress] = PrivateAttr(default_factory=dict)
 
-    def __init__(
-        self,
-        palace: Palace,
-        *,
-        capture: bool = True,
-        wing: str | None = None,
-        room: str | None = None,
-        only_wing: bool = False,
-        plugins: Iterable[object] = (),
-        strict: bool = False,
-        max_tokens: int | None = None,
-        count_tokens: TokenCounter | None = None,
-        timezone: TimeZone | None = None,
-        tool_use: bool = False,
-        placement: Placement = "user",
-        **options: Any,
-    ) -> None:
-        session = Session(palace, conversation=uuid.uuid4().hex, **session_options(locals()))
-        on_channel(session, options.get("name", ""))
-        super().__init__(session=session, placement="system" if in_system_prompt(placement) else "user", **options)
+    @with_options
+    def __init__(self, palace: Palace, **options: Any) -> None:
+        ours, placement, options = split(options)
+        capture = ours.pop("capture", True)  # which is a field here, and may be changed
+        session = on_channel(Session(palace, conversation=uuid.uuid4().hex, **ours), options.get("name", ""))
+        super().__init__(session=session, placement=placement, **options)
         self.capture = capture
 
     async def aput(

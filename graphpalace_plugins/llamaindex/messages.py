@@ -11,6 +11,8 @@ from graphpalace import Message
 from graphpalace_plugins.hooks.forms import without_reasoning
 from graphpalace_plugins.hooks.using.calls import Call, Result, calls_in, results_in
 from graphpalace_plugins.hooks.using.log import Step
+from graphpalace_plugins.kit import Form
+from graphpalace_plugins.kit.retries import without_retries
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _CODE_RESULT = "Result of executing the code given:\n"  # CodeActAgent sends its tool's output as the user
@@ -45,10 +47,10 @@ def for_palace(messages: Iterable[ChatMessage], *, tool_use: bool) -> list[Step]
             kept += _calls(message) if tool_use else []
         elif tool_use and message.role in (MessageRole.TOOL, MessageRole.FUNCTION):
             kept += results_in({**message.additional_kwargs, "role": "tool", "content": text})
-    return kept
+    return without_retries(kept)
 
 
-class ChatMessageForm:
+class ChatMessageForm(Form):
     def read(self, message: ChatMessage) -> Message | None:
         role = "user" if is_question(message) else "assistant" if is_reply(message) else None
         return Message(role, message.content or "") if role else None

@@ -1,7 +1,6 @@
 """The palace's agent tools, for LlamaIndex."""
 
 import inspect
-import json
 from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from graphpalace import Palace
 from graphpalace_plugins.hooks.adapting import require_palace
+from graphpalace_plugins.kit.tools import called
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 from graphpalace_plugins.tools.tool import nullable_schema, offered
 
@@ -40,7 +40,7 @@ class PalaceToolSpec(BaseToolSpec):
         def call(*values: Any, **named: Any) -> str:
             # LlamaIndex passes a lone argument by position.
             arguments = dict(zip(tool.schema["properties"], values, strict=False)) | named
-            return json.dumps(tool.call(self._palace, arguments), ensure_ascii=False)
+            return called(tool, self._palace, arguments)
 
         call.__name__, call.__doc__ = tool.name, tool.description
         return call

@@ -67,7 +67,8 @@ def _is_ours(thing):
 
 def _python():
     packages = [found.name for found in pkgutil.iter_modules(graphpalace_plugins.__path__) if found.ispkg]
-    for name in ("graphpalace", "graphpalace.prompt", *(f"graphpalace_plugins.{package}" for package in packages)):
+    core = ("graphpalace", "graphpalace.prompt", "graphpalace.telemetry")
+    for name in (*core, *(f"graphpalace_plugins.{package}" for package in packages)):
         module = import_module(name)
         for public in getattr(module, "__all__", None) or _defined_in(module):
             yield from _thing(f"{name}.{public}", getattr(module, public))

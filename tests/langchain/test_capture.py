@@ -216,7 +216,7 @@ def test_two_middlewares_in_one_agent_each_keep_the_turn(palace, memory):
 
 
 def test_a_run_that_the_cache_has_dropped_repeats_nothing(palace, monkeypatch):
-    monkeypatch.setattr("graphpalace_plugins.langchain.middleware._RUNS_KEPT", 1)
+    monkeypatch.setattr("graphpalace_plugins.langchain.middleware.RUNS_KEPT", 1)
     memory = PalaceMiddleware(palace, tenant_key="user_id")
     agent, _ = agent_with(memory, replies=TOOL_REPLIES)
     for _ in agent.stream(chat("Weather?"), config(None, user_id="ana")):

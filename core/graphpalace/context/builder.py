@@ -108,7 +108,8 @@ class Builder:
     def add_start(self, item: Item, *, within: int | None = None) -> bool:
         """Add as much of an item as fits. A cut names the drawer, so that a tool can fetch the rest."""
         length = min(len(item.text), self.max_tokens * _MOST_CHARACTERS_PER_TOKEN)
-        mark = f" [cut; the whole is the memory {item.drawer.id}]" if item.drawer and item.section == "recall" else CUT
+        is_at_hand = item.drawer and item.section == "recall" and not item.drawer.shared_by
+        mark = f" [cut; the whole is the memory {item.source}]" if is_at_hand else CUT
         while True:
             text = item.text if length == len(item.text) else opening_words(item.text, length) + mark
             if self.add(item._replace(text=text), within=within):
@@ -151,9 +152,9 @@ class Builder:
 
     def _in_reading_order(self, items: Sequence[Item]) -> list[Item]:
         """Identity, the profile, facts, notes, documents, and then each chat as it was said, oldest first."""
-        starts: dict[str, datetime] = {}
+        starts: dict[tuple[str, str], datetime] = {}
         for drawer in (item.drawer for item in items if item.drawer and item.section not in _FIRST):
-            starts[drawer.conversation or ""] = min(drawer.at, starts.get(drawer.conversation or "", drawer.at))
+            starts[_chat(drawer)] = min(drawer.at, starts.get(_chat(drawer), drawer.at))
 
         def position(item: Item) -> tuple[object, ...]:
             drawer = item.drawer
@@ -168,7 +169,7 @@ class Builder:
             if item.section in _FIRST or drawer is None:
                 return _FIRST.get(item.section, 9), item.remark
             if drawer.conversation:
-                return 8, starts[drawer.conversation], drawer.conversation, drawer.position
+                return 8, starts[_chat(drawer)], _chat(drawer), drawer.position
             return 7 if drawer.kind == "document" else 6, self._heading(item), drawer.at
 
         return sorted(items, key=position)
@@ -185,17 +186,17 @@ class Builder:
             heading = self._day(drawer.at)
         else:
             heading = f"Document {citation(drawer.metadata)}" if drawer.kind == "document" else "Notes"
-        wing = "" if drawer.wing in (self.wing, GENERAL) else f" (wing {drawer.wing})"
-        return inert(" ".join(f"{heading}{wing}".split()) + ":")
+        places = [f"shared by {drawer.shared_by}"] if drawer.shared_by else []
+        places += [] if drawer.wing in (self.wing, GENERAL) else [f"wing {drawer.wing}"]
+        return inert(" ".join((f"{heading} ({', '.join(places)})" if places else heading).split()) + ":")
 
     def _line(self, item: Item) -> str:
         if item.section == "plugin":
             return item.text
         drawer, label = item.drawer, "Identity" if item.section == "identity" else ""
         if drawer and not label:
-            label = (item.section not in OF_THE_PROFILE and (drawer.speaker or drawer.role)) or str(
-                self._date_of(drawer)
-            )
+            role = "another user" if drawer.shared_by and drawer.role == "user" else drawer.role
+            label = (item.section not in OF_THE_PROFILE and (drawer.speaker or role)) or str(self._date_of(drawer))
             if remark := "outdated" if drawer.superseded_by else item.remark:
                 label += f" ({remark})"
         return inert(f"- {' '.join(label.split())}: {item.text}" if label else f"- {item.text}")
@@ -216,6 +217,10 @@ class Builder:
 def _key(item: Item) -> object:
     """A drawer has one line, apart from its entries in the profile."""
     return (item.source, item.text) if item.section in OF_THE_PROFILE else item.source or item.section
+
+
+def _chat(drawer: Drawer) -> tuple[str, str]:
+    return drawer.conversation or "", drawer.shared_by or ""
 
 
 def _given(item: Item, heading: str, line: str) -> GivenItem:

@@ -8,6 +8,7 @@ from graphpalace.context.builder import Builder
 from graphpalace.context.excerpts import last_question, term_weights, trimmed
 from graphpalace.context.exchanges import (
     WHOLE_EXCHANGES,
+    Position,
     answer_to,
     asks,
     by_model,
@@ -17,7 +18,7 @@ from graphpalace.context.exchanges import (
     position_of,
     ranked,
 )
-from graphpalace.context.items import Item
+from graphpalace.context.items import Item, source_of
 from graphpalace.context.need import Need
 from graphpalace.context.recall import CLEAR_MATCH
 from graphpalace.model import Hit
@@ -44,8 +45,11 @@ class Chooser:
         self._need = need
         self._commands = [hit for hit in hits if "command" in hit.why]
         self._hits = [hit for hit in hits if "exchange" not in hit.why and "command" not in hit.why]
-        self._at = {position_of(hit.drawer): hit for hit in hits if hit.drawer.position is not None}
-        self._ranks = {hit.drawer.id: rank for rank, hit in ranked(hits)}
+        self._at: dict[str | None, dict[Position, Hit]] = {}
+        """The messages, by the tenant that shares them."""
+        for hit in hits:
+            self._at.setdefault(hit.drawer.shared_by, {})[position_of(hit.drawer)] = hit
+        self._ranks = {source_of(hit.drawer): rank for rank, hit in ranked(hits)}
         self._weights = term_weights(question, (hit.excerpt for hit in self._hits))
 
     def spend(self, *, opens: bool, min_similarity: float) -> None:
@@ -60,7 +64,7 @@ class Chooser:
         for rank, hit in ranked(hits):
             if rank >= WHOLE_EXCHANGES and self._is_stray(hit):
                 continue
-            was_seen = builder.has(hit.drawer.id)
+            was_seen = self._has(hit)
             item = self._trimmed(hit, _LATEST_SIZE if need.latest else _size_of(hit, rank))
             # More of a memory that the model has seen comes only when it is asked for.
             if was_seen and not (need.past and rank < WHOLE_EXCHANGES):
@@ -73,6 +77,9 @@ class Chooser:
             if rank < WHOLE_EXCHANGES and (opens or need.past or not was_seen) and not need.latest:
                 for partner in self._rest_of_exchange(hit):
                     builder.add(partner, within=within)
+
+    def _has(self, hit: Hit) -> bool:
+        return self._builder.has(source_of(hit.drawer))
 
     def _is_stray(self, hit: Hit) -> bool:
         """A tool's output, or a message such as "shorter" that answers no question, which only its chat has brought."""
@@ -114,17 +121,18 @@ class Chooser:
         return None
 
     def _neighbour(self, hit: Hit, step: int) -> Hit | None:
-        position = hit.drawer.position
-        return None if position is None else self._at.get((hit.drawer.conversation, position + step))
+        position, known = hit.drawer.position, self._at[hit.drawer.shared_by]
+        return None if position is None else known.get((hit.drawer.conversation, position + step))
 
     def _reply_to(self, hit: Hit) -> Hit | None:
         """An agent may call tools, and say what it is about to do, before it answers."""
-        answer, _ = answer_to(hit.drawer, {position: each.drawer for position, each in self._at.items()})
-        return self._at[position_of(answer)] if answer else self._neighbour(hit, 1)
+        known = self._at[hit.drawer.shared_by]
+        answer, _ = answer_to(hit.drawer, {position: each.drawer for position, each in known.items()})
+        return known[position_of(answer)] if answer else self._neighbour(hit, 1)
 
     def _question_before(self, hit: Hit) -> list[Item]:
         before = self._neighbour(hit, -1)
-        if not (before and is_short_answer(hit.drawer) and asks(before.drawer)) or self._builder.has(before.drawer.id):
+        if not (before and is_short_answer(hit.drawer) and asks(before.drawer)) or self._has(before):
             return []
         return [self._item(before, last_question(_text_of(before), _QUESTION_SIZE))]
 
@@ -135,13 +143,13 @@ class Chooser:
             return  # only an agent's work says what the change came to
         reply = hit if by_model(hit.drawer) else other
         answer = reply and asks(reply.drawer) and self._neighbour(reply, 1)
-        if other and not (is_filler(other.drawer) or other.drawer.role == "tool" or self._builder.has(other.drawer.id)):
+        if other and not (is_filler(other.drawer) or other.drawer.role == "tool" or self._has(other)):
             yield self._trimmed(other, _PARTNER_SIZE)
-        if reply and answer and is_short_answer(answer.drawer) and self._builder.has(reply.drawer.id):
+        if reply and answer and is_short_answer(answer.drawer) and self._has(reply):
             yield self._item(answer, _text_of(answer))
 
     def _item(self, hit: Hit, text: str) -> Item:
-        return Item("recall", text, hit.drawer, hit=hit, rank=self._ranks[hit.drawer.id])
+        return Item("recall", text, hit.drawer, hit=hit, rank=self._ranks[source_of(hit.drawer)])
 
     def _trimmed(self, hit: Hit, size: int) -> Item:
         text = trimmed(_text_of(hit), readable(hit.excerpt), self._weights, size)

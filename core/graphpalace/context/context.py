@@ -15,6 +15,7 @@ from graphpalace.context.opening import Opening, add_entries, add_opening, openi
 from graphpalace.context.profile import ProfileView
 from graphpalace.context.projects import ProjectRecall
 from graphpalace.context.recall import Recall, with_earlier
+from graphpalace.context.sharing import SharedRecall, in_one_ranking, shared_tenants
 from graphpalace.engine import Engine, Namespace
 from graphpalace.facts.history import Fact
 from graphpalace.forgetting.requests import withheld
@@ -55,15 +56,18 @@ class Context(Namespace):
         wing: str | None = None,
         timezone: str | tzinfo | None = None,
         project: str | None = None,
+        shared: Iterable[object] = (),
     ) -> list[Hit]:
         """Return up to `k` hits for a message, best first, or none if it needs nothing or nothing is relevant.
 
         `k=None` is the setting `context.recall_hits`. After those come the other messages of their exchanges, whose
         `why` has the key "exchange". `wing` is the only one to read. Without it, `project` is the wing that the chat
         works on: of the others, only the notes of "general" and what clearly bears on the message are given.
-        It raises as `Palace.search` does.
+        `shared` has other tenants to read, all their wings, as names or as views of this palace. Their drawers have
+        `shared_by`. It raises as `Palace.search` does.
         """
         checks.text(question, "The question")
+        others, earlier = shared_tenants(self._engine, self._tenant, shared), checks.many(earlier, "earlier")
         k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
         wing, zone = checks.optional_name(wing, "wing"), self._engine.zone(timezone)
         prompt, project = [*checks.many(prompt, "prompt"), question], checks.optional_name(project, "project")
@@ -72,7 +76,12 @@ class Context(Namespace):
             if project and wing is None
             else Recall(self._engine, self._tenant, wing, zone, prompt)
         )
-        return recall.hits(question, checks.many(earlier, "earlier"), k)
+        theirs = [SharedRecall(self._engine, name, zone, prompt).hits(question, earlier, k) for name in others]
+        return in_one_ranking(recall.hits(question, earlier, k), theirs, k)
+
+    def shared_tenants(self, shared: Iterable[object]) -> list[str]:
+        """Return the names of the other tenants that `recall` would read. Raises `InputError` for another palace's."""
+        return shared_tenants(self._engine, self._tenant, shared)
 
     def build(
         self,

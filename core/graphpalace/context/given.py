@@ -22,6 +22,7 @@ from graphpalace.store import given as table
 from graphpalace.store.given import TurnRow
 from graphpalace.store.reader import Reader
 from graphpalace.store.rooms import any_deleted
+from graphpalace.telemetry import count_failure
 from graphpalace.times import DAY
 
 logger = logging.getLogger(__name__)
@@ -179,6 +180,7 @@ class GivenLog(Namespace):
                 table.put(writer, turn, list(filter(sources.holds, rows)))
                 self._engine.filing.follow(writer)
         except StorageError as error:
+            count_failure("Recording the block", error)
             logger.warning("Only this process knows what the model was given, since it cannot be stored: %s", error)
             self._engine.unsaved_turns.extend((self._tenant, other, []) for other in changed)
             self._engine.unsaved_turns.append((self._tenant, turn._replace(seq=_AFTER_ALL_STORED), rows))

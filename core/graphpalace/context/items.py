@@ -33,7 +33,12 @@ class Item(NamedTuple):
 
     @property
     def source(self) -> str | None:
-        return self.drawer.id if self.drawer else self.fact_id
+        return source_of(self.drawer) if self.drawer else self.fact_id
+
+
+def source_of(drawer: Drawer) -> str:
+    """Two tenants may use the same id."""
+    return f"{drawer.shared_by}/{drawer.id}" if drawer.shared_by else drawer.id
 
 
 def fact_item(fact: Fact, zone: tzinfo) -> Item:
@@ -50,7 +55,7 @@ class GivenItem:
     line: str
     """Empty for a hit that an earlier block has given."""
     source: str | None
-    """The id of its drawer or fact, or None for a plugin's own text."""
+    """The id of its drawer or fact, "tenant/id" for a shared drawer, or None for a plugin's own text."""
     drawer: Drawer | None
     hit: Hit | None
     """How search found it, if it did."""

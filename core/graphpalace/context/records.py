@@ -3,16 +3,21 @@
 import json
 import zlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import cast
 
 from graphpalace.checks import decode, encode
-from graphpalace.context.items import Given, GivenItem, Section
+from graphpalace.context.items import Given, GivenItem, Section, source_of
 from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Drawer, Hit
-from graphpalace.store import facts
+from graphpalace.store import facts, forgotten
 from graphpalace.store.given import ItemRow, TurnRow
 from graphpalace.store.reader import Reader
+from graphpalace.store.rows import Record
 from graphpalace.times import to_datetime
+
+_Key = tuple[str | None, str | None, str | None]
+"""The tenant if it is another, the collection and the id."""
 
 
 def item_rows(turn_id: str, given: Given) -> list[ItemRow]:
@@ -22,8 +27,9 @@ def item_rows(turn_id: str, given: Given) -> list[ItemRow]:
         how = hit and [hit.score, hit.similarity, hit.why, hit.excerpt, item.rank]
         found = encode(json.dumps(how, default=float)) if how else None
         collection, checksum = (drawer.collection, zlib.crc32(encode(drawer.content))) if drawer else (None, 0)
+        source, owner = (drawer.id, drawer.shared_by) if drawer else (item.source, None)
         heading, line = encode(item.heading), encode(item.line)
-        rows.append(ItemRow(turn_id, number, item.section, heading, line, collection, item.source, checksum, found))
+        rows.append(ItemRow(turn_id, number, item.section, heading, line, collection, source, checksum, found, owner))
     return rows
 
 
@@ -39,33 +45,34 @@ class Sources:
         index: Index | None = None,
     ) -> None:
         """The `index` of the memories spares a scan of the table."""
-        claims = (
-            facts.with_ids(reader, ids) if (ids := [row.source or "" for row in rows if row.section == "fact"]) else []
-        )
-        wanted = {(row.collection, row.source) for row in rows} | {(MEMORIES, claim.source) for claim in claims}
-        memories = [id for collection, id in wanted if collection == MEMORIES and id]
-        found = {(MEMORIES, record.id): record for record in (index.records(memories) if index and memories else ())}
-        for collection in {collection for collection, _ in wanted if collection}:
-            ids = [id for its, id in wanted if its == collection and id and (its, id) not in found]
-            found |= {(collection, record.id): record for record in reader.records(collection, "id", ids)}
-        self._records = {
-            (collection, record.id): record
-            for (collection, _), record in found.items()
-            if not (record.expired(now) or (collection == MEMORIES and record.id in withheld))
-        }
+        fact_ids = [row.source or "" for row in rows if row.section == "fact"]
+        claims = facts.with_ids(reader, fact_ids) if fact_ids else []
+        wanted: dict[tuple[str | None, str], set[str]] = {}
+        for owner, collection, id in (*map(_key, rows), *((None, MEMORIES, claim.source) for claim in claims)):
+            if collection and id:
+                wanted.setdefault((owner, collection), set()).add(id)
+        self._records: dict[_Key, Record] = {}
+        for (owner, collection), ids in wanted.items():
+            its = reader.of(owner) if owner else reader
+            records = index.records(list(ids)) if index and (owner, collection) == (None, MEMORIES) else []
+            records = [*records, *its.records(collection, "id", list(ids - {record.id for record in records}))]
+            hidden = forgotten.ids(its) if owner else withheld
+            for record in records:
+                if not (record.expired(now) or (collection == MEMORIES and record.id in hidden)):
+                    self._records[owner, collection, record.id] = record
         self._facts = {
             claim.id
             for claim in claims
-            if claim.retracted_at is None and (claim.source is None or (MEMORIES, claim.source) in self._records)
+            if claim.retracted_at is None and (claim.source is None or (None, MEMORIES, claim.source) in self._records)
         }
 
     def is_unknown(self, row: ItemRow) -> bool:
-        return row.collection is not None and (row.collection, row.source) not in self._records
+        return row.collection is not None and row.shared_by is None and _key(row) not in self._records
 
     def holds(self, row: ItemRow) -> bool:
         if row.source is None or row.collection is None:
             return row.source is None or row.source in self._facts
-        record = self._records.get((row.collection, row.source))
+        record = self._records.get(_key(row))
         return record is not None and record.checksum == row.checksum
 
     def given(self, turn: TurnRow, rows: Sequence[ItemRow]) -> Given:
@@ -77,11 +84,15 @@ class Sources:
         hit: Hit | None = None
         rank = 0
         if row.collection and row.source:
-            drawer = self._records[row.collection, row.source].drawer(row.collection)
+            drawer = self._records[_key(row)].drawer(row.collection)
+            drawer = replace(drawer, shared_by=row.shared_by) if row.shared_by else drawer
             if row.hit:
                 score, similarity, why, excerpt, rank = json.loads(decode(row.hit))
                 hit = Hit(drawer=drawer, score=score, similarity=similarity, excerpt=excerpt, why=why)
         section, heading, line = cast(Section, row.section), decode(row.heading), decode(row.line)
-        return GivenItem(
-            section=section, heading=heading, line=line, source=row.source, drawer=drawer, hit=hit, rank=rank
-        )
+        source = source_of(drawer) if drawer else row.source
+        return GivenItem(section=section, heading=heading, line=line, source=source, drawer=drawer, hit=hit, rank=rank)
+
+
+def _key(row: ItemRow) -> _Key:
+    return row.shared_by, row.collection, row.source

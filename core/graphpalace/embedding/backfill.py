@@ -9,6 +9,7 @@ from itertools import chain
 from graphpalace import waits
 from graphpalace.errors import PalaceError
 from graphpalace.forks import ForkAware
+from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
 
@@ -112,6 +113,7 @@ class Backfill(ForkAware):
             still_waiting = {other: at for other, at in self._retry_at.items() if at > now}
             self._retry_at = still_waiting | {key: now + _SECONDS_BEFORE_RETRY}
             if not self._closed:
+                count_failure("Background work", error)
                 logger.warning("%s %s", self._warning, error, exc_info=not isinstance(error, PalaceError))
         return True
 

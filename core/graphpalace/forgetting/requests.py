@@ -16,6 +16,7 @@ from graphpalace.model import MEMORIES
 from graphpalace.store import cursors, forgotten, given
 from graphpalace.store.forgotten import ForgottenRow
 from graphpalace.store.rows import Record, Version
+from graphpalace.telemetry import count_failure
 from graphpalace.text.promises import LONGEST_PROMISE, promises_to_forget
 from graphpalace.text.wishes import Wish, promised, wishes
 from graphpalace.writing.naming import rename_rooms_of
@@ -111,6 +112,7 @@ def _store(engine: Engine, tenant: str, found: Sequence[ForgottenRow], step: cur
             engine.filing.follow(writer)
     except StorageError as error:
         if found:
+            count_failure("Storing what is withheld", error)
             logger.warning("Only this process knows what is withheld, since it cannot be stored: %s", error)
         return False
     return True
@@ -188,6 +190,7 @@ class _Resolver:
             needs_meaning = self.is_final and any(wish.target not in ("chat", "everything") for wish in wished)
             return self._found(request, wished, self._engine.encoder.load() if needs_meaning else None)
         except EmbedderError as error:
+            count_failure("Reading a request to forget", error)
             logger.warning("For now, only its words say what a request to forget is about. %s", error)
             self.is_final = False
             return self._found(request, wished, None)

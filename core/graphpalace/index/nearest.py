@@ -15,6 +15,7 @@ from graphpalace.index.binary_codes import BinaryCodes
 from graphpalace.index.hnsw import Hnsw
 from graphpalace.index.interface import Index
 from graphpalace.index.table import DrawerTable
+from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
 
@@ -136,6 +137,7 @@ class VectorIndex:
             self._save()
         except (PalaceError, OSError, ImportError, MemoryError) as error:
             if not self._stopped:
+                count_failure("Building the vector graph", error)
                 logger.warning("The vector graph could not be built or saved, so large searches are slower: %s", error)
             self._stopped = True
 

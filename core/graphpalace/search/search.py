@@ -16,6 +16,7 @@ from graphpalace.ranking import ranking
 from graphpalace.ranking.changes import Ranked
 from graphpalace.ranking.feedback import trails_for
 from graphpalace.selection import Selection
+from graphpalace.telemetry import count_failure
 from graphpalace.text.query import Query, read, shortened
 
 logger = logging.getLogger(__name__)
@@ -116,6 +117,7 @@ def _embed(engine: Engine, query: Query, *, required: bool) -> int:
     except EmbedderError as error:
         if required or isinstance(error, EmbedderMismatchError):
             raise
+        count_failure("Embedding the question", error)
         logger.warning("Searching by words only. %s", error)
         return 0
     return embedder.generation

@@ -19,6 +19,7 @@ from graphpalace.store.lease import Lease
 from graphpalace.store.migrations import SETTINGS_TABLE
 from graphpalace.store.reader import OTHER_PALACE
 from graphpalace.store.writer import new_epoch
+from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
 
@@ -244,6 +245,7 @@ class DuckFile(DuckDatabase):
         try:
             self._engine.execute(_DETACH)
         except duckdb.Error as error:
+            count_failure("A checkpoint", error)
             logger.warning("No checkpoint was made of %s, so its log keeps the latest writes: %s", self._path, error)
             self._stop_engine()
 

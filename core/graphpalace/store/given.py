@@ -33,6 +33,7 @@ class ItemRow(NamedTuple):
     source: str | None
     checksum: int
     hit: bytes | None
+    shared_by: str | None = None
 
 
 def turns(reader: Reader, column: str, values: Sequence[str]) -> list[TurnRow]:
@@ -74,7 +75,8 @@ def forget_sources(writer: Writer, collection: str | None, ids: Sequence[str]) -
     if not ids or not execute("SELECT 1 FROM given_items WHERE tenant = ? LIMIT 1", [tenant]):
         return
     named, values = among("source", ids)
-    execute(f"DELETE FROM given_items WHERE tenant = ? AND collection = ? AND {named}", [tenant, collection, *values])
+    own = "tenant = ? AND collection = ? AND shared_by IS NULL"
+    execute(f"DELETE FROM given_items WHERE {own} AND {named}", [tenant, collection, *values])
     if collection in (MEMORIES, IDENTITY_COLLECTION, None):
         untraced = "FROM given_items WHERE tenant = ? AND source IS NULL"
         execute(

@@ -34,6 +34,10 @@ class Reader:
     def __init__(self, connection: Connection, tenant: str, hash_key: bytes) -> None:
         self.connection, self.tenant, self._hash_key = connection, tenant, hash_key
 
+    def of(self, tenant: str) -> "Reader":
+        """Another tenant's, in the same transaction."""
+        return Reader(self.connection, tenant, self._hash_key)
+
     @cached_property
     def hashed_tenant(self) -> str:
         return keyed(self._hash_key, self.tenant)

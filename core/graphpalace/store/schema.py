@@ -275,7 +275,8 @@ FORMAT_2 = {
         collection TEXT,                    -- NULL unless the source is a drawer
         source TEXT,                        -- the id of a drawer or a fact; NULL for a plugin's own text
         checksum BIGINT NOT NULL,           -- of the drawer's text
-        hit BYTEA                           -- JSON: how search found it
+        hit BYTEA,                          -- JSON: how search found it
+        shared_by TEXT                      -- the source's tenant, if that is another
         """,
         "PRIMARY KEY (tenant, given, number)",
         "(tenant, source)",

@@ -18,6 +18,7 @@ from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Placing
 from graphpalace.store.rows import Record, Row
 from graphpalace.store.writer import Writer
+from graphpalace.telemetry import count_failure
 from graphpalace.times import to_micros
 from graphpalace.writing.erasing import forget_texts
 from graphpalace.writing.naming import rename_after_change, rename_grown
@@ -79,7 +80,8 @@ class MessageBatch:
                     if not self._unprepared(plan):
                         written = self._write(writer, plan)
                         break
-            except FilingError:
+            except FilingError as error:
+                count_failure("Filing", error)
                 logger.warning("The messages could not be filed, so they go in the room %r.", GENERAL, exc_info=True)
                 self._filing = False
         else:

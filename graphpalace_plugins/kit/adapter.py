@@ -1,0 +1,119 @@
+"""What every adapter does, whatever its framework."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import ClassVar, Unpack
+
+from graphpalace import Hit, InputError, Palace, StorageError
+from graphpalace_plugins import _DEFAULT
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.hooks.adapting import private_turn, setting
+from graphpalace_plugins.kit import tenants
+from graphpalace_plugins.kit.chats import RUNS_KEPT, Chats
+from graphpalace_plugins.kit.form import Form
+from graphpalace_plugins.kit.options import Options, with_options
+from graphpalace_plugins.kit.recent import RecentValues
+from graphpalace_plugins.kit.run import Run
+from graphpalace_plugins.kit.tools import BoundTool
+from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
+from graphpalace_plugins.tools.tool import offered
+
+_USER_ID = "user_id"
+
+
+class Adapter:
+    """The base of a framework's adapter. Set `form`, and call `run` from the framework's extension point.
+
+    Each user has a tenant, named by their run's `user_id`, or by its value for `tenant_key`. A run without one is an
+    error, unless there is one user alone: no `tenant_key`, and a palace that is one tenant's view or has no other
+    users. `name` tells apart two adapters in one conversation. The other keywords are the `Options`.
+
+    Raises `InputError` for a bad option, or for a `tenant_key` on a palace that is not the default tenant's.
+    """
+
+    form: ClassVar[Form]
+    user_advice: ClassVar[str] = "Pass it with each run."
+    """How a program of this framework names its user, for the error if it does not."""
+
+    @with_options
+    def __init__(
+        self, palace: Palace, *, tenant_key: str | None = None, name: str | None = None, **options: Unpack[Options]
+    ) -> None:
+        self._chats: Chats[Run] = Chats(palace, tenant_key, name, options)
+        self._runs: RecentValues[Run] = RecentValues(RUNS_KEPT)
+        self._has_users = tenant_key is not None
+
+    def run(self, key: Hashable, *contexts: object, conversation: object = None) -> Run:
+        """Return the `Run` that has this key, which is made the first time. No two runs may have the same key.
+
+        `contexts` are the mappings and objects in which the run may have its `user_id` or `tenant_key`, and
+        `graphpalace_paused=True` for a private turn. `conversation` is the chat's id, or None if it has none.
+
+        Raises `InputError` if the user is missing or ambiguous, whatever `strict` is.
+        """
+        user = tenants.tenant_in(self._chats.tenant_key or _USER_ID, contexts)
+        if (run := self._runs.get((user, key))) is None:
+            palace, chats = self._palace_for(contexts), self._chats
+            name = None if conversation is None or not str(conversation).strip() else str(conversation)
+            session, earlier = chats.session(palace, name), chats.latest.get((palace.tenant, name))
+            run = Run(session, self.form, chats.placement, private=tenants.is_paused(contexts), earlier=earlier)
+            chats.latest.put((palace.tenant, name), run)
+        self._runs.put((user, key), run)
+        return run
+
+    def bind(self, tools: Iterable[Tool] = MEMORY_TOOLS, *, read_only: bool = False) -> list[BoundTool]:
+        """Return the tools, or with `read_only` or `capture=False` those that change nothing.
+
+        Raises `InputError` if `tools` holds anything but a `Tool`.
+        """
+        read_only = read_only or not self._chats.options.get("capture", True)
+        return [BoundTool(tool, self._palace_for) for tool in offered(tools, read_only=read_only)]
+
+    def paused(self) -> AbstractContextManager[None]:
+        """A private moment: the runs that this thread or task starts in it are never stored. Recall goes on."""
+        return setting(private_turn, True)
+
+    def last_recall(self, *, conversation: object = None, tenant: object = None) -> list[Hit]:
+        """Return the hits that a conversation's model was last given, by any process, without those since deleted.
+
+        With no `conversation` it is this process's last run that had none. With no `tenant` it is the palace's.
+
+        Raises `InputError` if there are several users and no `tenant`.
+        """
+        session = self._last_session(conversation, tenant)
+        return list(session.last_recall) if session else []
+
+    def reward(
+        self,
+        useful: Iterable[str] | None = None,
+        *,
+        misleading: Iterable[str] = (),
+        conversation: object = None,
+        tenant: object = None,
+    ) -> None:
+        """Give feedback on a conversation's last recall, as `Session.reward` does. The rest is as in `last_recall`."""
+        if session := self._last_session(conversation, tenant):
+            session.reward(useful, misleading=misleading)
+
+    def _last_session(self, conversation: object, tenant: object) -> Session | None:
+        if tenant is None and not self._has_one_user():
+            raise InputError("Say whose recall you mean: pass tenant= the user's id.")
+        return self._chats.last_session(conversation, tenant)
+
+    def _palace_for(self, contexts: Sequence[object]) -> Palace:
+        palace, key = self._chats.palace, self._chats.tenant_key or _USER_ID
+        user = tenants.tenant_in(key, contexts)
+        if user is None and not self._has_one_user():
+            raise tenants.missing_user(key, f"{self.user_advice} For one user alone, pass palace.for_tenant(NAME).")
+        if user is None or user == palace.tenant:
+            return palace
+        tenants.require_default_tenant(palace, f"The run's {key}")
+        self._has_users = True
+        return palace.for_tenant(user)
+
+    def _has_one_user(self) -> bool:
+        palace = self._chats.palace
+        if palace.tenant == _DEFAULT and not self._has_users:
+            with suppress(StorageError), palace.context.deadline():
+                self._has_users |= bool(set(palace.tenants()) - {_DEFAULT, *self._chats.session(palace, None)._shared})
+        return not self._has_users
