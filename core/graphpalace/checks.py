@@ -78,6 +78,12 @@ def fraction(value: object, what: str) -> float:
     return float(value)
 
 
+def above_zero(value: object, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) > 0:
+        raise InputError(f"{what} must be a number above 0, not {shown(value)}.")
+    return float(value)
+
+
 def flag(value: object, what: str) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{what} must be True or False, not {shown(value)}.")

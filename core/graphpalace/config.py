@@ -48,6 +48,11 @@ class ContextConfig:
 
 
 @dataclass(frozen=True)
+class RetentionConfig:
+    message_days: float = _number(math.inf, 0.001)
+
+
+@dataclass(frozen=True)
 class RoomsConfig:
     file_messages: bool = True
 
@@ -78,6 +83,7 @@ class Config:
     trails: TrailsConfig = TrailsConfig()
     plugins: PluginsConfig = PluginsConfig()
     telemetry: TelemetryConfig = TelemetryConfig()
+    retention: RetentionConfig = RetentionConfig()
 
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]

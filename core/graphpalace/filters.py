@@ -85,6 +85,13 @@ def parse(where: Where | None) -> Filter | None:
     return None if where is None or where == {} else _clauses(checks.json_value(where, "where"))
 
 
+def names_a_field(where: object) -> bool:
+    """Whether a well-formed filter tests anything. {"$and": []} does not."""
+    if isinstance(where, Mapping):
+        return any(not key.startswith("$") or names_a_field(value) for key, value in where.items())
+    return isinstance(where, list | tuple) and any(map(names_a_field, where))
+
+
 def _clauses(where: Any) -> Filter:
     if not isinstance(where, dict):
         raise InputError(f'A filter must be a dict such as {{"field": {{"$gte": 3}}}}, not {shown(where)}.')

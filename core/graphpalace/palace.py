@@ -5,12 +5,14 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from graphpalace import checks, waits
 from graphpalace.config import Config, ConfigSource
 from graphpalace.engine import Engine
-from graphpalace.filters import Where
+from graphpalace.errors import InputError
+from graphpalace.filters import Where, names_a_field
 from graphpalace.forgetting.preview import ForgetPreview
 from graphpalace.model import (
     DEFAULT_TENANT,
@@ -374,16 +376,58 @@ class Palace:
 
         return delete(self._engine, self._tenant, _collection(collection), "id", _ids(ids))
 
-    def forget(self, query: str) -> ForgetPreview:
+    def forget(
+        self,
+        query: str | None = None,
+        *,
+        wing: str | None = None,
+        room: str | None = None,
+        conversation: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        where: Where | None = None,
+        collection: str | None = None,
+    ) -> ForgetPreview:
         """Return the memories about a topic, with their replies, as a preview whose `apply` deletes them.
 
-        Pinned memories and documents are among them. Raises `InputError` for a blank query, and `EmbedderError` if the
-        embedder fails, since words alone would find too little.
-        """
-        from graphpalace.forgetting.deleting import about
+        The filters are those of `list`. They narrow the topic, or with no `query` they alone choose the drawers.
+        Pinned memories and documents are among them.
 
-        checks.text(query, "The query")
-        return ForgetPreview(about(self._engine, self._tenant, query), self.delete_many)
+        Raises `InputError` if there is neither a query nor a filter, or a query is blank or comes with a `collection`.
+        Raises `EmbedderError` if there is a query and the embedder fails, since words alone would find too little.
+        """
+        from graphpalace.forgetting.deleting import about, selected
+
+        selection = select(self._engine.now(), wing, room, conversation, since, until, where)
+        is_filtered = names_a_field(where) or any(each is not None for each in (wing, room, conversation, since, until))
+        name = _collection(collection)
+        if query is None and not is_filtered:
+            raise InputError("Give a topic or a filter. To delete everything, erase the collection or the tenant.")
+        if query is None:
+            drawers = selected(self._engine, self._tenant, name, selection)
+        elif name != MEMORIES:
+            raise InputError("A topic is looked for among the memories. Leave out the collection, or the topic.")
+        else:
+            checks.text(query, "The query")
+            drawers = about(self._engine, self._tenant, query)
+            if is_filtered:
+                passing = {drawer.id for drawer in selected(self._engine, self._tenant, name, selection)}
+                drawers = [drawer for drawer in drawers if drawer.id in passing]
+        return ForgetPreview(drawers, partial(self.delete_many, collection=name))
+
+    def expire(self, days: float | None = None, *, all_tenants: bool = False, dry_run: bool = False) -> dict[str, int]:
+        """Delete the unpinned messages that are older than `days`, as `delete` does, and count them by tenant.
+
+        None is the setting `retention.message_days`. Messages in the frameworks' chat stores go too, and are counted.
+        A tenant that has none is left out. `dry_run` only counts. It is safe to interrupt: call it again to finish.
+
+        Raises `InputError` if there are no `days` and no setting.
+        """
+        from graphpalace.forgetting.retention import expire
+
+        days = self.config.retention.message_days if days is None else checks.above_zero(days, "days")
+        tenants = self.tenants() if checks.flag(all_tenants, "all_tenants") else [self._tenant]
+        return expire(self._engine, tenants, days, dry_run=checks.flag(dry_run, "dry_run"))
 
     def erase_conversation(self, conversation: str, *, collection: str | None = None) -> int:
         """Delete every message of a conversation as `delete` does, and return how many.

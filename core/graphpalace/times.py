@@ -8,6 +8,9 @@ from zoneinfo import ZoneInfo
 
 from graphpalace.errors import InputError, shown
 
+BEFORE_ALL = -(2**62)
+"""A time at which nothing has expired."""
+
 Clock = Callable[[], datetime]
 
 DAY = 86_400_000_000
@@ -82,3 +85,8 @@ def end_of_day(moment: datetime) -> int:
     """When the day of `moment` ends in its zone. If the clocks go back at midnight, that is the second time."""
     last = datetime.combine(moment, time.max, moment.tzinfo).replace(fold=1)
     return (last - _EPOCH) // _MICROSECOND + 1
+
+
+def days_before(time: int, days: float) -> int:
+    """No earlier than a database's integers can hold."""
+    return time - round(min(days * DAY, time - BEFORE_ALL))

@@ -15,12 +15,13 @@ _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace FILE
 @click.argument("file")
 @click.option("--all-tenants", is_flag=True, help="Export every tenant.")
 @click.option("--no-vectors", is_flag=True, help="Leave the vectors out. The file is smaller, and slower to import.")
+@click.option("--complete", is_flag=True, help="Add what a restore does not need, for a request for access.")
 @_overwrite_option
 @json_option
-def export(file: str, all_tenants: bool, no_vectors: bool, overwrite: bool, as_json: bool) -> None:
+def export(file: str, no_vectors: bool, as_json: bool, **options: bool) -> None:
     """Write all that the tenant has to FILE, as JSON Lines. A name in .gz is gzipped, and - is standard output."""
     target = sys.stdout.buffer if file == "-" else file
-    counts = open_palace().archive.export(target, vectors=not no_vectors, all_tenants=all_tenants, overwrite=overwrite)
+    counts = open_palace().archive.export(target, vectors=not no_vectors, **options)
     if not counts:
         logging.getLogger(__name__).warning("The export is empty. Check --palace and --tenant.")
     if file != "-":

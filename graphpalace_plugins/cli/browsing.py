@@ -27,6 +27,16 @@ _offset_option = click.option("--offset", type=_COUNT, default=0, help="How many
 
 
 @click.command()
+@json_option
+def tenants(as_json: bool) -> None:
+    """List the names of the palace's tenants."""
+    names = open_palace().tenants()
+    report(as_json, names, list(map(one_line, names)))
+    if not names and not as_json:
+        click.echo("There are no tenants.", err=True)
+
+
+@click.command()
 @collection_option
 @json_option
 def wings(collection: str | None, as_json: bool) -> None:
@@ -129,4 +139,4 @@ def _turn(message: Drawer) -> str:
     return indented(f"{message.at:%Y-%m-%d %H:%M} {message.speaker or message.role} {message.id}", message.content)
 
 
-COMMANDS = [wings, rooms, closets, list_drawers, show, conversation]
+COMMANDS = [tenants, wings, rooms, closets, list_drawers, show, conversation]

@@ -2,58 +2,70 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import click
 
-from graphpalace import Drawer, ForgetPreview, NotFoundError
-from graphpalace_plugins.cli.common import collection_option, json_option, open_palace
-from graphpalace_plugins.cli.output import counted, describe, preview, report
+from graphpalace import Drawer, ForgetPreview, NotFoundError, Palace
+from graphpalace_plugins.cli.common import collection_option, filter_options, json_option, open_palace
+from graphpalace_plugins.cli.output import counted, describe, one_line, preview, report
 from graphpalace_plugins.cli.resident import stop_resident
 
 _PREVIEW_CHARACTERS = 200
+
+_purge_option = click.option(
+    "--purge", is_flag=True, help="Then rewrite the file, so that no byte of anything deleted is left."
+)
 
 
 @click.command()
 @click.argument("ids", nargs=-1)
 @click.option("--about", metavar="TOPIC", help="Show the memories about a topic, with their replies.")
-@click.option("--apply", is_flag=True, help="Delete what --about shows.")
-@click.option("--conversation", help="Forget this whole conversation.")
+@filter_options
+@click.option("--apply", is_flag=True, help="Delete what --about or the filters show.")
 @click.option("--all", "everything", is_flag=True, help="Forget all that the tenant has.")
 @click.option("--yes", is_flag=True, help="Do not ask before --all.")
-@click.option("--purge", is_flag=True, help="Then rewrite the file, so that no byte of anything deleted is left.")
+@_purge_option
 @collection_option
 @json_option
 def forget(
     ids: tuple[str, ...],
     about: str | None,
     apply: bool,
-    conversation: str | None,
     everything: bool,
     yes: bool,
     purge: bool,
     collection: str | None,
     as_json: bool,
+    **filters: Any,
 ) -> None:
-    """Delete the drawers with these IDS, a topic, a conversation, or all of a tenant's."""
-    choices = [bool(ids), about is not None, conversation is not None, everything].count(True)
+    """Delete the drawers with these IDS, a topic, what passes filters, or all of a tenant's.
+
+    --about and the filters only show what they find, until you add --apply. IDS, --all and a --conversation that
+    stands alone delete at once.
+    """
+    conversation = filters["conversation"]
+    previews = about is not None or any(filters[name] is not None for name in filters.keys() - {"conversation"})
+    choices = [bool(ids), previews or conversation is not None, everything].count(True)
     if choices > 1 or not (choices or purge):
         raise click.UsageError(
-            "Give one of: drawer ids, --about, --conversation or --all. --purge may also stand alone."
+            "Give one of: drawer ids, --about or filters, --conversation or --all. --purge may also stand alone."
         )
     if everything and collection is not None:
         raise click.UsageError("--all forgets every collection, so it does not go with --collection.")
     if about is not None and collection is not None:
         raise click.UsageError("--about looks among the memories, so it does not go with --collection.")
-    if about is None and apply:
-        raise click.UsageError("--apply goes only with --about. The others delete at once.")
-    if about is not None and purge and not apply:
-        raise click.UsageError("--about alone deletes nothing, so there is nothing to purge. Add --apply.")
+    if apply and not previews:
+        raise click.UsageError("--apply goes only with --about or filters. The others delete at once.")
+    if previews and purge and not apply:
+        raise click.UsageError("--about and filters alone delete nothing, so there is nothing to purge. Add --apply.")
     palace = open_palace()
-    if about is not None and not apply:
-        _show(palace.forget(about), as_json)
-        return
-    if about is not None:
-        deleted = palace.forget(about).apply()
+    if previews:
+        found = palace.forget(about, collection=collection, **filters)
+        if not apply:
+            _show(found, as_json)
+            return
+        deleted = found.apply()
     elif everything:
         if not yes:
             click.confirm(f"Forget all that the tenant {palace.tenant!r} has?", abort=True, err=True)
@@ -68,12 +80,37 @@ def forget(
                 "Take ids from search, or name a topic with --about."
             )
         deleted = palace.delete_many(ids, collection=collection)
-    if purge:
-        palace.purge()
-        with suppress(OSError):
-            stop_resident(click.get_current_context().obj.location)  # which clears its memory too
-    afterwards = "The file is purged." if purge else "To remove the bytes from the file too, run: forget --purge"
+    afterwards = _finish(palace, purge)
     report(as_json, {"deleted": deleted, "purged": purge}, f"Forgot {counted(deleted, 'drawer')}. {afterwards}")
+
+
+@click.command()
+@click.option("--days", type=float, help="How long messages are kept. Default: the setting retention.message_days.")
+@click.option("--all-tenants", is_flag=True, help="Expire every tenant's messages.")
+@click.option("--dry-run", is_flag=True, help="Only count them.")
+@_purge_option
+@json_option
+def expire(days: float | None, all_tenants: bool, dry_run: bool, purge: bool, as_json: bool) -> None:
+    """Delete the messages that are past retention, with all that was derived from them."""
+    palace, purge = open_palace(), purge and not dry_run
+    counts = palace.expire(days, all_tenants=all_tenants, dry_run=dry_run)
+    total, afterwards = sum(counts.values()), _finish(palace, purge)
+    lines = [f"{one_line(tenant)}: {counted(count, 'message')}" for tenant, count in counts.items()]
+    amount = counted(total, "message")
+    lines.append(f"Would delete {amount}." if dry_run else f"Deleted {amount}. {afterwards}")
+    if not all_tenants and set(palace.tenants()) - {palace.tenant}:
+        lines.append(f"That is for the tenant {palace.tenant!r} alone. For the others too, add --all-tenants.")
+    report(as_json, {"messages": total, "tenants": counts, "dry_run": dry_run, "purged": purge}, lines)
+
+
+def _finish(palace: Palace, purge: bool) -> str:
+    """Purge if that was asked for, and say what is left."""
+    if not purge:
+        return "To remove the bytes from the file too, run: forget --purge"
+    palace.purge()
+    with suppress(OSError):
+        stop_resident(click.get_current_context().obj.location)  # which clears its memory too
+    return "The file is purged."
 
 
 def _show(found: ForgetPreview, as_json: bool) -> None:
@@ -111,4 +148,4 @@ def undo(id: str, as_json: bool) -> None:
     report(as_json, {"undone": id}, "Undid the request.")
 
 
-COMMANDS = [forget, withheld]
+COMMANDS = [forget, expire, withheld]

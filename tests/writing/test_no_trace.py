@@ -306,3 +306,13 @@ def test_erasure_spares_what_only_looks_like_the_log(palace):
     palace.erase_tenant("ben")
     palace.erase_tenant("orders")
     assert all(asyncio.run(store.count_messages(key)) == 1 for store, key in logs)
+
+
+@pytest.mark.parametrize("ways", [list(IN_A_CHAT), []], ids=["captured", "only asked"])
+def test_expiring_leaves_no_trace(planted, ways):
+    palace, traces = planted("ben", ways)
+    (asking := session(palace)).context(QUESTION)
+    asking.reward(["manual"])
+    palace._engine.clock.advance(days=2)
+    palace.expire(1, all_tenants=True)
+    assert traces() == [] and palace.get("manual")

@@ -44,18 +44,26 @@ class Archive(Namespace, is_slow=True):
     """A path may start with ~. A file that is written appears whole or not at all, and only its owner can read it."""
 
     def export(
-        self, target: FilePath | BinaryIO, *, vectors: bool = True, all_tenants: bool = False, overwrite: bool = False
+        self,
+        target: FilePath | BinaryIO,
+        *,
+        vectors: bool = True,
+        all_tenants: bool = False,
+        overwrite: bool = False,
+        complete: bool = False,
     ) -> dict[str, int]:
         """Write all that the tenant has as JSON Lines, and return the number of records of each type.
 
         `target` is a binary file or a path, which is gzipped if it ends in .gz. Without `vectors` it is smaller,
-        and a restore must embed it.
+        and a restore must embed it. `complete` adds what a restore does not need: the profile's sentences, what the
+        model was given, the tenant's logs in a shared chat store, and what has expired but is not yet purged.
 
         Raises `InputError` if the path exists and `overwrite` is False, and `StorageError` if it cannot be written.
         """
         tenant = None if checks.flag(all_tenants, "all_tenants") else self._tenant
+        vectors, complete = checks.flag(vectors, "vectors"), checks.flag(complete, "complete")
         with self._writing(target, checks.flag(overwrite, "overwrite")) as file, _spool() as spool:
-            counts = exporting.export(self._engine, tenant, spool, vectors=checks.flag(vectors, "vectors"))
+            counts = exporting.export(self._engine, tenant, spool, vectors=vectors, complete=complete)
             spool.seek(0)
             shutil.copyfileobj(spool, file)
         return counts

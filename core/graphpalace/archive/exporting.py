@@ -3,8 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
+from graphpalace.archive.derived import derived_records
 from graphpalace.archive.shapes import BINARY, MARKER, SHAPES, VERSION
 from graphpalace.engine import Engine
 from graphpalace.model import MEMORIES
@@ -12,12 +14,12 @@ from graphpalace.store import node_ids
 from graphpalace.store.reader import Reader
 from graphpalace.store.store import embedder_in, tenants_in
 from graphpalace.store.transfer import Cells, TenantTable
-from graphpalace.times import to_datetime
+from graphpalace.times import BEFORE_ALL, to_datetime
 
 _SEARCH_COLUMNS = {"drawer": ("passages", "vectors", "generation"), "lesson": ("vector", "generation")}
 
 
-def export(engine: Engine, tenant: str | None, file: IO[bytes], *, vectors: bool) -> dict[str, int]:
+def export(engine: Engine, tenant: str | None, file: IO[bytes], *, vectors: bool, complete: bool) -> dict[str, int]:
     """Write one tenant, or with None all of them, as they are at one moment."""
     counts, now = Counter[str](), engine.now()
 
@@ -32,7 +34,9 @@ def export(engine: Engine, tenant: str | None, file: IO[bytes], *, vectors: bool
         write(header)
         for name in tenants_in(connection) if tenant is None else [tenant]:
             write({"type": "tenant", "name": name})
-            for record in _records(engine.store.reader(connection, name), now, embedder.generation if vectors else -1):
+            reader = engine.store.reader(connection, name)
+            records = _records(reader, BEFORE_ALL if complete else now, embedder.generation if vectors else -1)
+            for record in chain(records, derived_records(reader) if complete else ()):
                 counts[record["type"]] += 1
                 write(record)
     write({"type": "end", "records": counts.total()})

@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from graphpalace import checks
+from graphpalace.archive.derived import DERIVED
 from graphpalace.archive.shapes import BINARY, MARKER, SHAPES, VERSION
 from graphpalace.embedding.encoder import Encoder, LoadedEmbedder, is_same
 from graphpalace.errors import EmbedderError, InputError, shown
@@ -62,6 +63,9 @@ class Export:
     def _batches(self) -> Iterator[RecordGroup]:
         group, count, tenants = None, 0, set[str]()
         for record in self._records:
+            if record.get("type") in DERIVED:
+                count += 1
+                continue
             kind = checks.choice(record.pop("type", None), "type", ("tenant", *SHAPES, "end"))
             full = group and (len(group.rows) >= _ROWS_PER_BATCH or self._characters > _CHARACTERS_PER_BATCH)
             if group and (full or kind != group.type or kind == "tenant"):

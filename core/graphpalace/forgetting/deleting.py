@@ -1,4 +1,4 @@
-"""Choose what deleting a topic deletes, and delete without losing a request to forget."""
+"""Choose what deleting a topic or a selection deletes, and delete without losing a request to forget."""
 
 from graphpalace.engine import Engine
 from graphpalace.forgetting import requests
@@ -6,6 +6,8 @@ from graphpalace.forgetting.finding import Finder
 from graphpalace.forgetting.traces import Secrets
 from graphpalace.forgetting.withheld import drawers_of
 from graphpalace.model import MEMORIES, Drawer
+from graphpalace.selection import Selection
+from graphpalace.store.redirects import followed
 from graphpalace.text.query import shortened
 from graphpalace.text.wishes import wishes
 from graphpalace.writing import erasing
@@ -23,6 +25,13 @@ def about(engine: Engine, tenant: str, query: str) -> list[Drawer]:
         found += [record for topic in topics for record in among_requests.about(topic)]
     ids = finder.with_replies(found)
     return drawers_of(engine, tenant, ids | finder.repeating(Secrets(found, topics), ids))
+
+
+def selected(engine: Engine, tenant: str, collection: str, selection: Selection) -> list[Drawer]:
+    engine.backlog.wait(tenant)
+    with engine.store.read(tenant) as reader:
+        records = reader.select(collection, followed(reader, collection, selection), "oldest")
+    return [record.drawer(collection) for record in records]
 
 
 def delete(engine: Engine, tenant: str, collection: str, column: str, values: list[str]) -> int:

@@ -13,11 +13,11 @@ class ForgetPreview:
 
     @property
     def drawers(self) -> tuple[Drawer, ...]:
-        """The memories that `apply` deletes, oldest first."""
+        """The drawers that `apply` deletes, oldest first."""
         return self._drawers
 
     def apply(self) -> int:
-        """Delete exactly these memories as `Palace.delete_many` does, and return how many were still there."""
+        """Delete exactly these drawers as `Palace.delete_many` does, and return how many were still there."""
         return self._delete([drawer.id for drawer in self._drawers])
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """Find the requests to forget in the user's messages, and tell which memories they keep out of prompts."""
 
 import logging
+import math
 import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,10 +16,12 @@ from graphpalace.hashes import digest
 from graphpalace.model import MEMORIES
 from graphpalace.store import cursors, forgotten, given
 from graphpalace.store.forgotten import ForgottenRow
+from graphpalace.store.retention import overdue
 from graphpalace.store.rows import Record, Version
 from graphpalace.telemetry import count_failure
 from graphpalace.text.promises import LONGEST_PROMISE, promises_to_forget
 from graphpalace.text.wishes import Wish, promised, wishes
+from graphpalace.times import DAY, days_before
 from graphpalace.writing.naming import rename_rooms_of
 
 logger = logging.getLogger(__name__)
@@ -27,6 +30,7 @@ _JOB = "forgetting"
 _MOST_READ_TWICE = 256
 """The cursor is stored only with a request, or once a new process would have this many messages to read again."""
 _MOST_TENANTS = 4096
+_MINUTE = DAY // 1440
 
 
 class _Known(NamedTuple):
@@ -40,6 +44,9 @@ class _Known(NamedTuple):
     rows: Sequence[ForgottenRow] = ()
     ids: frozenset[str] = frozenset()
     stamp: object = None
+    cutoff: int | None = None
+    with_overdue: frozenset[str] = frozenset()
+    """`ids`, and the messages from before the `cutoff` of retention."""
 
 
 _known: weakref.WeakKeyDictionary[Engine, dict[str, _Known]] = weakref.WeakKeyDictionary()
@@ -47,7 +54,15 @@ _known: weakref.WeakKeyDictionary[Engine, dict[str, _Known]] = weakref.WeakKeyDi
 
 def withheld(engine: Engine, tenant: str) -> frozenset[str]:
     """The ids of the memories that no prompt may have. The caller must hold no index and no transaction."""
-    return _caught_up(engine, tenant).ids
+    known, days = _caught_up(engine, tenant), engine.config.retention.message_days
+    if days == math.inf:
+        return known.ids
+    cutoff = days_before(engine.now(), days) // _MINUTE * _MINUTE  # so that a turn's many calls need one query
+    if cutoff != known.cutoff:
+        with engine.store.read(tenant) as reader:
+            known = known._replace(cutoff=cutoff, with_overdue=known.ids.union(overdue(reader, MEMORIES, cutoff)))
+        _known[engine][tenant] = known
+    return known.with_overdue
 
 
 def rows(engine: Engine, tenant: str) -> Sequence[ForgottenRow]:

@@ -29,7 +29,7 @@ class Withheld(Namespace):
     """
 
     def ids(self) -> frozenset[str]:
-        """Return the ids of all the withheld memories, for code that builds prompts of its own."""
+        """Return the ids of the memories that are withheld or past retention, for code that builds its own prompts."""
         return requests.withheld(self._engine, self._tenant)
 
     def list(self) -> builtins.list[ForgetRequest]:

@@ -27,6 +27,12 @@ def erase_logs(engine: Engine, tenant: str, conversation: str | None, collection
     return count
 
 
+def logs_in_other_tenants(reader: Reader) -> list[Log]:
+    """Those that erasing the tenant would take from a chat store that users share."""
+    logs = () if reader.tenant == DEFAULT_TENANT else _shared_logs(reader, None)
+    return sorted(log for log in logs if log.tenant != reader.tenant)
+
+
 def _logs(engine: Engine, tenant: str, conversation: str | None) -> set[Log]:
     with engine.store.read(tenant) as reader:
         keys = {conversation} if conversation else set()
@@ -38,10 +44,13 @@ def _logs(engine: Engine, tenant: str, conversation: str | None) -> set[Log]:
 def _shared_logs(reader: Reader, conversation: str | None) -> Iterator[Log]:
     """In another tenant's store, a key may look like this one's by chance, so some sign of the chat is needed."""
     prefix, tombstones = f"{_escaped(reader.tenant)}/", Tombstones(reader, MEMORIES)
-    trusted = {reader.tenant, DEFAULT_TENANT} if conversation or reader.tombstone_keys() else {reader.tenant}
+    has_chatted = conversation or reader.tombstone_keys() or reader.conversations(MEMORIES)
+    trusted = {reader.tenant, DEFAULT_TENANT} if has_chatted else {reader.tenant}
     for log in chat_logs.shared(reader.connection, prefix):
         chat = unquote(log.key.removeprefix(prefix))
-        if conversation in (None, chat) and (log.tenant in trusted or tombstones.of_conversation(chat)):
+        if conversation in (None, chat) and (
+            log.tenant in trusted or tombstones.of_conversation(chat) or reader.transcript(MEMORIES, chat)
+        ):
             yield log
 
 
