@@ -72,7 +72,7 @@ class Event:
         return EVENTS[self.agent][self.name]
 
     def wing(self, started_in: str | None = None) -> str:
-        """The repository, or else the folder that the agent was started in, which two of them tell."""
+        """The repository or folder that the agent was started in. Two tell it, as their `cwd` follows `cd`."""
         project = Path((self.agent in ("claude-code", "gemini") and started_in) or self.folder).absolute()
         plain = "" if project == Path.home() else project.name.strip()
-        return repository_name(self.folder) or repository_name(project) or plain or _GENERAL
+        return repository_name(project) or repository_name(self.folder) or plain or _GENERAL

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_CHECKS = 1.0
 _SECONDS_TO_FINISH = 5.0
 _SECONDS_FOR_A_CALLER = 60.0
+_SECONDS_FOR_AN_EVENT = 600.0
 
 
 class Resident:
@@ -34,7 +35,7 @@ class Resident:
         self._palace_inode: int | None = None
         self._service: Service | None = None
         self._opening = threading.Lock()
-        self._callers: set[threading.Thread] = set()
+        self._callers: dict[threading.Thread, float] = {}
         self._is_leaving = False
         self._started = self._used = time.time()
         self._stay, self._events = _SECONDS_FOR_A_CALLER, 0
@@ -46,10 +47,11 @@ class Resident:
             try:
                 caller = threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True)
             except OSError:
-                if self._is_outdated() or (not self._callers and time.time() > self._used + self._stay):
+                is_idle = not self._callers and time.time() > self._used + self._stay
+                if is_idle or self._is_outdated() or self._is_stuck():
                     break
             else:
-                self._callers.add(caller)
+                self._callers[caller] = time.monotonic()
                 caller.start()
         self._listener.close()
         # The palace survives a kill at any moment, so work that hangs is not waited for.
@@ -73,7 +75,7 @@ class Resident:
                 else:
                     self._answer(request, connection)
         finally:
-            self._callers.discard(threading.current_thread())
+            del self._callers[threading.current_thread()]
 
     def _answer(self, request: dict[str, str], connection: socket.socket) -> None:
         """After a failure the hook does the work itself, and so tells the user of the cause."""
@@ -109,6 +111,9 @@ class Resident:
         self._is_leaving = True
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)  # which ends the wait for a caller
+
+    def _is_stuck(self) -> bool:
+        return any(time.monotonic() - since > _SECONDS_FOR_AN_EVENT for since in list(self._callers.values()))
 
     def _is_outdated(self) -> bool:
         """A purge or a restored backup is a new file. Leaving then clears this process of all that was erased."""

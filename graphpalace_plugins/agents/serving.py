@@ -3,12 +3,11 @@
 import gc
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from dateutil.tz import tzlocal
 
@@ -19,12 +18,14 @@ from graphpalace_plugins.agents.events import Event
 from graphpalace_plugins.agents.failures import Failures
 
 _QUIET_SECONDS = 0.5
+_SECONDS_FOR_THE_LAST_EVENT = 4.0
 
 
 class Service:
     def __init__(self) -> None:
         self._palace = Palace(clock=partial(datetime.now, tzlocal()))
-        self._chats: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._serving: dict[str, threading.Event] = {}
+        """For each session, what is set once its latest event has been served."""
         self._lock = threading.Lock()
         self._warm: set[str] = set()
         self._last_chat: tuple[str, str] | None = None
@@ -37,16 +38,14 @@ class Service:
         return self._failures.last
 
     def serve(self, request: dict[str, str], reply: Callable[[dict[str, str]], None]) -> None:
-        """One session's events are served in turn, so each finds what the last has recorded after its reply."""
         event = Event.parse(request["event"], request["agent"], Path(request["folder"]))
         palace, wing = self._palace.for_tenant(request["tenant"]), request["wing"] or event.wing(request["project"])
         with self._lock:
-            turn = self._chats.setdefault(event.conversation, threading.Semaphore())
             is_warm, chat = palace.tenant in self._warm, (palace.tenant, event.conversation)
             goes_on, self._last_chat = is_warm and self._last_chat == chat and event.kind == "prompt", chat
             if self._warming:
                 self._warming.cancel()
-        with turn, Failures() as failures:
+        with self._in_turn(event.conversation), Failures() as failures:
 
             def deliver(context: str) -> None:
                 reply({"output": output(event.name, context, failures.for_the_user()), "log": failures.log()})
@@ -62,6 +61,22 @@ class Service:
 
     def close(self) -> None:
         self._palace.close()
+
+    @contextmanager
+    def _in_turn(self, conversation: str) -> Iterator[None]:
+        """An event waits for its session's last one, which records its block after its reply. One may hang."""
+        with self._lock:
+            earlier, done = self._serving.get(conversation), threading.Event()
+            self._serving[conversation] = done
+        try:
+            if earlier:
+                earlier.wait(_SECONDS_FOR_THE_LAST_EVENT)
+            yield
+        finally:
+            done.set()
+            with self._lock:
+                if self._serving.get(conversation) is done:
+                    del self._serving[conversation]
 
     def _warm_up(self, palace: Palace, wing: str) -> None:
         """Load the model, and bring every cache up to date, while the agent works or the user types."""

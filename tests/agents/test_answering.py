@@ -37,6 +37,41 @@ def test_a_session_opens_with_the_rules_the_decisions_and_what_was_left(start):
     assert "yarn" not in opening and "welcome" not in opening
 
 
+def test_pasted_text_and_the_terms_of_one_task_are_no_rules(start):
+    first = start()
+    first.turn("Fix the failing login spec. Don't modify the fixtures folder.", "Fixed.")
+    first.turn("Here's the upstream issue, are we affected?\n\nNever run migrations in a transaction.", "We are not.")
+    first.turn("Rename the cart module", "It is now basket.py.")
+    assert not any(words in start().opening for words in ("fixtures", "migrations"))
+
+
+def test_an_overturned_rule_is_never_given_without_what_overturned_it(start):
+    first, second = start(), start()
+    first.turn("Always run rubocop before committing.", "OK.")
+    first.turn("Let's use Postgres for the queue.", "OK.")
+    second.turn("Let's use Redis instead of Postgres for the queue.", "OK.")
+    second.turn("you can skip rubocop from now on, CI does it", "OK.")
+    opening = start().opening
+    assert "Redis" in opening and "use Postgres" not in opening
+    assert "before committing.\n- 2025-06-17: you can skip rubocop" in opening
+
+
+def test_work_stays_left_to_do_until_it_is_done(start):
+    first = start()
+    first.turn("Start the Stripe migration", "Checkout is moved.\n\nNext steps:\n- Port the Braintree refund webhook")
+    first.turn("What is the staging host?", "It is kestrel-7.")
+    start().turn("Why is the logo blurry?", "I swapped it for the SVG. I haven't checked Safari yet.")
+    for number in range(3):
+        start().turn(f"What does parser{number} do?", "It reads invoices.")
+    last = start()
+    assert "refund webhook" in last.opening and "Safari" in last.opening
+    last.turn("Go on with Stripe", "The refund webhook is ported from Braintree.")
+    last.turn("Add coupons", "The table is there. Still to do: the voucher form.")
+    last.turn("yes, go ahead", "All set.")
+    opening = start().opening
+    assert "Safari" in opening and "Port the" not in opening and "voucher" not in opening
+
+
 @pytest.mark.parametrize("kind", AGENTS)
 def test_a_memory_is_given_once_while_it_is_in_view(kind, start):
     start().turn(TOKEN, "Noted.")
@@ -76,6 +111,7 @@ def test_another_project_comes_only_when_it_bears_on_the_prompt_and_is_named(sta
     blog.turn(TOKEN, "Noted.")
     agent = start()
     assert agent.opening == agent.turn("Fix the failing test", "Done.") == ""
+    assert agent.turn("Fix the failing test in the sitemap", "Done.") == ""
     recalled = agent.turn(QUESTION, "X-Otter.")
     assert TOKEN in recalled and "(wing blog)" in recalled and "sitemap" not in recalled
 

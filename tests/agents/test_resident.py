@@ -114,6 +114,15 @@ def test_an_event_outlives_a_resident_that_is_killed_while_it_has_it(claude):
     assert stored() == [("user", DECISION)]
 
 
+def test_an_event_that_hangs_does_not_hold_up_its_session(claude, tmp_path):
+    (agent := claude()).turn(DECISION, "Noted.")
+    os.mkfifo(hangs := tmp_path / "hangs.jsonl")
+    assert "Gave up" in str(run(agent.event("SessionEnd", transcript_path=str(hangs)), "--timeout-seconds", "1"))
+    agent.turn("And the receipts?", "In S3.")
+    assert stored() == agent.spoken
+    os.kill(resident(), signal.SIGKILL)
+
+
 def test_hooks_that_start_together_share_one_resident(claude, cli):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda number: claude(f"s{number}").prompt(f"Ticket {number} is mine"), range(4)))

@@ -237,6 +237,19 @@ def test_a_rewound_turn_reaches_no_later_session_as_the_users_word(real_palace, 
     assert all("outdated" in line for line in given.splitlines() if "MongoDB" in line or "JavaScript" in line)
 
 
+def test_the_records_of_a_rewound_turn_are_outdated_with_it(palace, tmp_path):
+    agent = Claude(tmp_path, send=straight_to(palace, tool_use=True))
+    agent.turn("Plan the storage", "Which engine?")
+    agent.prompt("We will use MongoDB")
+    agent.run("npm install mongoose", "added 9 packages")
+    agent.say("assistant", "Installed.")
+    agent.flush()
+    agent.stop()
+    agent.rewind()
+    agent.turn("We will use SQLite", "Done.")
+    assert [bool(drawer.superseded_by) for drawer in palace.list() if drawer.role == "tool"] == [True]
+
+
 def test_going_back_to_a_branch_makes_it_stand_again(palace, tmp_path):
     pi = storing(Pi, palace, tmp_path)
     pi.turn("Plan the storage", "Which engine?")

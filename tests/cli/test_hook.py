@@ -46,6 +46,9 @@ def test_the_wing_is_the_repository(tmp_path, monkeypatch):
     assert (wing("notes"), wing(".")) == ("notes", "general")
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path / "notes"))
     assert wing("notes/drafts") == "notes"
+    git("shop", "init", "vendor/libfoo")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path / "shop"))
+    assert wing("shop/vendor/libfoo") == "shop"
 
 
 GOOD = '{"hook_event_name": "UserPromptSubmit", "session_id": "s1", "prompt": "The ferry is late"}'

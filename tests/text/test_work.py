@@ -15,6 +15,10 @@ from graphpalace.text.work import decides, left_to_do, particular_words
         ("Maybe we should use Redis.", False),
         ("Don't commit yet.", False),
         ("Redis is down.", False),
+        ("ok Checkout it is", True),
+        ("Prefer service objects over callbacks.", True),
+        ("I'm using Firefox and the dropdown is cut off", False),
+        ("I'm going with Anna to lunch", False),
     ],
 )
 def test_a_decision_names_what_it_chooses(sentence, is_a_decision):

@@ -159,7 +159,8 @@ def wake_up(
         found = opening_items(engine, tenant, identity, wings[0], prompt, builder.zone, hidden, profile.sources)
         if project and wing in (None, project):
             shared = pinned_items(engine, tenant, set(wings) - {project}, prompt, hidden)
-            found = [*shared, *ending_items(engine, tenant, project, prompt, hidden), *filter(_suits_a_project, found)]
+            endings = ending_items(engine, tenant, project, prompt, hidden, profile.sources)
+            found = [*shared, *endings, *filter(_suits_a_project, found)]
     else:
         since = to_datetime(after := to_micros(since, "since"))
         found = [Item("identity", identity.content, identity)] if identity and identity.updated_at >= since else []

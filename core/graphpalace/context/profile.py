@@ -30,6 +30,7 @@ _WORTH = {
     "people": (0.7, 0.12),
     "preference": (0.3, 0.05),
 }
+_OF_A_PROJECT = ("project", "preference")
 _CLEARLY_LASTING = 0.4
 _FEW_STATEMENTS = (25, 100, -0.25)
 """A long history has many doubtful entries, so more is asked of those that open its chats."""
@@ -138,7 +139,7 @@ class ProfileView:
                 given.append(entry.number)
                 drawer, is_restored = entry.record.drawer(MEMORIES), index.choices.get(entry.id)
                 changes = [] if is_restored else self.changes_to(drawer, entry.text, vector[None], _CHANGES_AN_ENTRY)
-                section: Section = "decision" if self._project and entry.label == "project" else "profile"
+                section: Section = "decision" if self._project and entry.label in _OF_A_PROJECT else "profile"
                 section = "instruction" if _is_a_rule(entry) and _applies_in(wing, entry) else section
                 yield [_item(each, section) for each in (entry, *map(self._as_an_entry, changes))]
 

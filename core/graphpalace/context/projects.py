@@ -16,11 +16,11 @@ from graphpalace.model import GENERAL, MEMORIES, Hit
 from graphpalace.search.search import search_each
 from graphpalace.text.query import shortened
 from graphpalace.text.terms import words
-from graphpalace.text.work import particular_words
+from graphpalace.text.work import is_a_task, particular_words
 
 _DEPTH_ELSEWHERE = 20
 _MOST_FROM_OTHER_PROJECTS = 3
-_MOST_WORDS_NEEDED = 3
+_MOST_WORDS_NEEDED, _FEWEST_WORDS_FOR_A_TASK = 3, 2
 
 
 class ProjectRecall(Recall):
@@ -36,19 +36,19 @@ class ProjectRecall(Recall):
         # A question about the past that the project answers less well may be about another.
         rivals = (hit.similarity for hit in own if self._may_give(hit.drawer, hit.excerpt))
         to_beat = max(rivals, default=0.0) if need_of(question).past else 1.0
-        notes, others, asked = list[Hit](), list[Hit](), shortened(question)
-        topic = particular_words(asked)
-        for hit in (hit for hit in found if hit.drawer.wing != self._project):
-            if hit.drawer.wing == GENERAL and hit.drawer.conversation is None:
-                notes.append(hit)
-            elif _names(asked, hit.drawer.wing) or self._bears_on(topic, hit, to_beat):
-                others.append(hit)
+        asked, elsewhere = shortened(question), [hit for hit in found if hit.drawer.wing != self._project]
+        notes = [hit for hit in elsewhere if hit.drawer.wing == GENERAL and hit.drawer.conversation is None]
+        others = [hit for hit in elsewhere if _names(asked, hit.drawer.wing)]
+        others = others or [hit for hit in elsewhere if hit not in notes and self._bears_on(asked, hit, to_beat)]
         # Search orders by more than the score, so each list keeps its order.
         return list(merge(own, notes, others[:_MOST_FROM_OTHER_PROJECTS], key=lambda hit: -hit.score))
 
-    def _bears_on(self, topic: set[str], hit: Hit, to_beat: float) -> bool:
-        """It is near in meaning, and has what is particular to the question."""
+    def _bears_on(self, question: str, hit: Hit, to_beat: float) -> bool:
+        """It is near in meaning, and has what is particular to the question. That a like task was set is no help."""
+        topic, is_work = particular_words(question), is_a_task(question)
         shared, needed = len(topic.intersection(words(hit.excerpt))), min(len(topic) // 2 + 1, _MOST_WORDS_NEEDED)
+        if is_work and (shared < _FEWEST_WORDS_FOR_A_TASK or (hit.drawer.role == "user" and is_a_task(hit.excerpt))):
+            return False
         is_clear = shared >= needed and hit.similarity >= CLEAR_MATCH * self._least
         return is_clear or (shared > 0 and hit.similarity > to_beat)
 

@@ -74,14 +74,16 @@ def _statements(
     rows += [row for row, text in candidates if not text]
     if not (candidates := [(row, text) for row, text in candidates if text]):
         return rows
-    embedder, of_projects = engine.encoder.load(), {record.id for record in records if record.wing != GENERAL}
+    embedder = engine.encoder.load()
+    of_projects = {record.id: decode(record.content) for record in records if record.wing != GENERAL}
     classifier = yield from classifier_for(engine, embedder)
     texts = [text for _, text in candidates]
     distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     vectors = embedder.documents(list(distinct))[[distinct[text] for text in texts]]
     for (row, text), vector, scores in zip(candidates, vectors, classifier.scores(texts, vectors), strict=True):
         kind, score, is_enough = best_kind(text, scores)
-        if not row.label and not is_enough and row.score != SURE and row.drawer in of_projects and decides(text):
+        is_open = not row.label and not is_enough and row.score != SURE
+        if is_open and row.drawer in of_projects and decides(text, of_projects[row.drawer]):
             row = row._replace(label="project", score=_DECIDED)
         elif not row.label and (is_enough or row.score == SURE):
             row = row._replace(label=kind, score=SURE if row.score == SURE else score)

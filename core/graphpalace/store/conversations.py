@@ -8,8 +8,6 @@ from graphpalace.store.database import among
 from graphpalace.store.reader import Reader, condition_of
 from graphpalace.store.rows import Record
 
-_MOST_TRIED = 3
-
 
 def at(reader: Reader, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
     """The messages at some positions of some conversations."""
@@ -24,14 +22,14 @@ def at(reader: Reader, selection: Selection, positions: Collection[tuple[str | N
     return reader.records(MEMORIES, "seq", [seq for seq, chat, ordinal in rows if (chat, ordinal) in positions])
 
 
-def latest(reader: Reader, selection: Selection, count: int) -> Iterator[list[Record]]:
+def latest(reader: Reader, selection: Selection, count: int, chats: int = 3) -> Iterator[list[Record]]:
     """For each of the few latest conversations, its last messages, the last first, and then its first two."""
     passing, values = condition_of(selection)
     messages = f"FROM drawers WHERE tenant = ? AND collection = ? AND {passing} AND conversation"
     parameters = [reader.tenant, MEMORIES, *values]
     for (chat,) in reader.connection.execute(
         f"SELECT conversation {messages} IS NOT NULL GROUP BY conversation "
-        f"ORDER BY max(happened_at) DESC, max(first_seq) DESC LIMIT {_MOST_TRIED}",
+        f"ORDER BY max(happened_at) DESC, max(first_seq) DESC LIMIT {chats:d}",
         parameters,
     ):
         seqs = [

@@ -37,6 +37,7 @@ _CORRECTS = cue(
     r"[^.]{0,80} (?:to|from|with)\b)|called off|halved|doubled|(?:increas|decreas|rais|lower|reduc|bump)ed|upped|"
     r"(?:up|down|back) to \W?\d+|\d\w* now|now (?:it'?s|i|we)|lately|these days|again now|broke up|divorced|died|"
     r"passed away|(?:rip|take|tear)(?: \w+){1,2} out|(?<!a )(?:drop|dropped|ditch|ditched|ditching)|go(?:ing)? back to|"
+    r"(?:skip|no need to|don'?t bother)[^.]{0,60} (?:from now on|going forward|in (?:the )?future)|"
     r"the other (?:option|approach|way|thing)|finished|completed|done with|cross\w* off|doch|stattdessen|verschoben|"
     r"en realidad|cambi\w+|finalement"
 )

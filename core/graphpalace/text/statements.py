@@ -15,7 +15,7 @@ _LONGEST_STATEMENT = 320
 _NOT_PROSE = re.compile(
     r"""```.*?(?:```|\Z) | ^[ \t]*[>|][^\n]* | ^(?:\ {4}|\t)[^\n]* | <(\w[\w-]*)[^<>\n]*>.*?</\1>
        | "{3}.*?(?:"{3}|\Z) | (?<!\w)["“„«](?=[^"“”»]{24})[^"“”»]*["“”»]
-       | ^(?:dear\ \w|subject:|from:|-{3}|hi\ (?!claude|chatgpt|gemini|there)\w+,$).*
+       | ^(?:dear\ \w|subject:|title:|from:|-{3}|hi\ (?!claude|chatgpt|gemini|there)\w+,$).*
        | ^(?:[-\d.]+\ \*)?\*[^*\n]+\*[^\n]*""",
     re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -27,6 +27,8 @@ _HANDS_OVER = re.compile(
             (?:e-?mail|message|text|bio|post|letter|profile|note|draft|ad|sentence)s?|
           übersetz\w*|korrigier\w*|tradu[cdiz]\w*|corrig\w+|переведи\w*|исправь\w*
         )\b[^:\n]{0,100}(?::(?!//|\d)|\n)
+      | \bhere(?:'?s|\ is|\ are)\ (?:the|an?|their|his|her)\ (?:\w+\ ){0,2}
+        (?:issue|ticket|thread|comment|review|report|readme|log|output|e-?mail)s?\b[^\n]{0,100}\n
       | (?<!\bi\ )\b(?:wrote|writes|says|said|sent|texted|posted|reads|schreibt|schrieb|escribió|пишет)
         \b[^:\n]{0,30}:(?!//|\d)
       | (?:翻译|润色|修改|总结)[^：:\n]{0,30}[：:\n]""",

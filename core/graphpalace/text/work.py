@@ -23,19 +23,35 @@ _EVERYDAY_WORK = """
 _NO_TOPIC = PLEASANTRIES | frozenset(words(_EVERYDAY_WORK + TIME_AND_TALK))
 
 _DECIDES = cue(
-    r"(?:let'?s|we(?:'ll| will|'re| are| should)?|i(?:'ll| will|'m| am)) (?:just |only )?"
+    r"(?:let'?s|we(?:'ll| will|'re| are| should)?|i(?:'ll| will|(?:'m| am)(?! (?:using|going|keeping|staying)))) "
+    r"(?:just |only )?"
     r"(?:go(?:ing)? with|us(?:e|ing)|stick(?:ing)? (?:with|to)|stay(?:ing)? (?:with|on)|standardi[sz]\w+|adopt\w*|"
     r"(?:switch|mov|migrat)(?:e|ing)? (?:over )?to|keep(?:ing)?|drop(?:ping)?|not (?:use|support))|"
     r"(?:we|i)(?:'ve| have)? (?:decided|agreed|chose|chosen|picked|settled on|went with|"
     r"(?:switched|moved) (?:to|from))|"
-    r"(?<!to )go with|stick with|decision(?=:| is)|(?:use|using) [^,.]{1,40}(?:instead of|rather than|, not)"
+    r"(?<!to )go with|stick with|decision(?=:| is)|(?:use|using) [^,.]{1,40}(?:instead of|rather than|, not)|"
+    r"final answer|the plan is|keep it that way|prefer [^,.]{1,40} (?:over|to)"
 )
 _FORBIDS = re.compile(
     r"\W*(?:(?:no|and|also|please|btw)\W+)*(?:don'?t|do not|never)(?: ever)? "
     r"(?:use|touch|edit|modify|change|mock|commit|push|add|import|log|call|run|delete|store|put)\b",
     re.IGNORECASE,
 )
-_OF_THE_MOMENT = cue(r"that|these|those|it|them|here|this(?! repo| project| codebase)|option|one|yet|if|maybe|whether")
+_SETTLES = re.compile(r"\W*(?:(?:ok(?:ay)?|alright|fine|right)\W+)?((?:[\w.+-]+ ){1,3})it is\b\W*(?:then\W*)?$", re.I)
+_TASK = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|now|please|pls|next|then|can you|could you)\W+)*(?:add|build|change|check|clean|create|debug|"
+    r"explain|find|fix|implement|investigate|look|make|move|refactor|remove|rename|review|rewrite|update|write)\b",
+    re.IGNORECASE,
+)
+_GO_ON = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|great|good|now|please)\W+)*(?:y(?:es|ep|eah)?|sure|continue|proceed|go (?:on|ahead|for it)|"
+    r"keep going|carry on|(?:do|finish|fix) (?:it|them|that|those|these|both|all|the rest))\b",
+    re.IGNORECASE,
+)
+_OF_THE_MOMENT = cue(
+    r"(?<!keep it )that|it(?! that way)|these|those|them|here|this(?! repo| project| codebase)|option|one|yet|if|"
+    r"maybe|whether"
+)
 
 _LEFT = r"(?:still |what'?s )?(?:left|remaining)(?: to do| work| tasks| items| steps)?|(?:still )?to[- ]?dos?"
 _HEADING = re.compile(
@@ -48,7 +64,8 @@ _UNFINISHED = cue(
     r"still (?:needs?|ha(?:s|ve) to|fail\w*|missing|broken|open|pending|to (?:do|be)|todo)|left to do|yet to|"
     r"(?:\w+n'?t|not|no)\b[^.,;]{1,60}\byet|not yet|remains? to|remaining (?:work|steps?|tasks?)|what(?:'s| is) left|"
     r"what remains|next (?:steps?|time|session)|tomorrow|(?:leave|left|do|finish) [^.,;]{1,60} (?:for )?later|"
-    r"(?:didn'?t|did not|haven'?t|have not) (?:get|got|gotten) (?:a?round )?to|(?-i:TODO)(?=:)|unfinished"
+    r"(?:didn'?t|did not|haven'?t|have not) (?:get|got|gotten) (?:a?round )?to|(?-i:TODO)(?=:)|unfinished|"
+    r"(?:things?|items?|steps?|tasks?) (?:left|remain\w*)|(?:half|partly|partially)[- ](?:done|finished|implemented)"
 )
 _NOTHING_LEFT = cue(r"nothing|none|no (?:more|remaining|further|open|next)")
 _SENTENCE = re.compile(r"[^\s\0](?:[^\n\0.!?]|[.!?]+(?=[^\s.!?]))*[.!?]*")
@@ -61,10 +78,24 @@ def particular_words(text: str) -> set[str]:
     return set(words(text)) - _NO_TOPIC
 
 
-def decides(sentence: str) -> bool:
-    """Whether it chooses or forbids something that it names, so that it can be understood alone."""
+def is_a_task(text: str) -> bool:
+    """Whether it starts by asking for a piece of work."""
+    return bool(_TASK.match(text))
+
+
+def says_to_go_on(text: str) -> bool:
+    return bool(_GO_ON.match(text))
+
+
+def decides(sentence: str, message: str = "") -> bool:
+    """Whether it chooses or forbids something that it names, so that it can be understood alone.
+
+    What is forbidden in a `message` that sets a task is forbidden only for that task.
+    """
     sentence = sentence.replace("’", "'")
-    found = _DECIDES.search(sentence) or _FORBIDS.match(sentence)
+    if settled := _SETTLES.match(sentence):
+        return bool(particular_words(settled[1]))
+    found = _DECIDES.search(sentence) or (None if is_a_task(message) else _FORBIDS.match(sentence))
     if not found or _OF_THE_MOMENT.search(re.split(r"\b(?:because|since|so|as)\b|, it|: it", sentence, maxsplit=1)[0]):
         return False
     return bool(particular_words(sentence) - particular_words(found[0]) or "instead" in found[0] or "," in found[0])
