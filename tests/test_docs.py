@@ -61,6 +61,8 @@ async def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         elif code.startswith("# graphpalace.toml"):
             (tmp_path / "example.toml").write_text(code)
             graphpalace.Palace(":memory:", config=tmp_path / "example.toml").close()
+        elif code.startswith("# questions.toml"):
+            (tmp_path / "questions.toml").write_text(code)
         elif language == "text" and (printed := capsys.readouterr().out):
             assert printed == code
 

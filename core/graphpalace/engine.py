@@ -3,7 +3,7 @@
 import atexit
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from functools import partial
@@ -133,6 +133,11 @@ class Engine:
                 if progress:
                     progress(done, max(done, total))
         return done
+
+    def copy_from(self, other: "Engine", tenants: Iterable[str]) -> None:
+        """Take some tenants and the embedder of another palace. This one must be new."""
+        self.store.copy_from(other.store, tenants)
+        self.encoder = other.encoder.for_store(self.store)
 
     def close(self) -> None:
         _open.discard(self)

@@ -641,6 +641,16 @@ class Palace:
         """
         return self._engine.reembed(embedder, checks.optional_function(progress, "progress"))
 
+    def snapshot(self, tenants: Iterable[str] | None = None) -> "Palace":
+        """Return a new palace in memory with a copy of these tenants, or of this one, to try things on and close.
+
+        It has this palace's tenant, embedder, settings and clock. Nothing that is done to either reaches the other.
+        """
+        names = [self._tenant] if tenants is None else checks.many(tenants, "tenants")
+        snapshot = Palace(":memory:", tenant=self._tenant, config=self.config, clock=self._engine.clock)
+        snapshot._engine.copy_from(self._engine, {checks.short_name(name, "tenant") for name in names})
+        return snapshot
+
     def close(self) -> None:
         """Close the palace and its views, which then raise `StorageError`. On a view it does nothing."""
         if not self._is_view:

@@ -19,7 +19,7 @@ _SECTIONS = {
     "Connect an agent": ("setup", "hook", "resident", "serve"),
     "Browse and edit": ("browsing", "stats", "profile", "editing", "filing", "structure"),
     "Bring in, take out and repair": ("importing", "archive"),
-    "See and tidy": ("explore", "findings", "dream"),
+    "See and tidy": ("explore", "findings", "dream", "evaluating"),
     "Facts, links and trails": ("facts", "diary", "links", "graph"),
 }
 

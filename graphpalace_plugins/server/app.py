@@ -18,6 +18,7 @@ from graphpalace_plugins.server.guard import Guard, caller_of
 from graphpalace_plugins.server.keys import Key, Keyring
 from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
 from graphpalace_plugins.server.protocol import Context, by_name, server_for
+from graphpalace_plugins.server.readiness import READY_PATH, Readiness
 from graphpalace_plugins.tools import SERVER_TOOLS, Tool
 
 MCP_PATHS = ("/mcp", "/mp/mcp")
@@ -55,7 +56,7 @@ def http_app(
     guarded = Guard(Router(routes, redirect_slashes=False), palace, Keyring(keys), allowed_hosts, max_request_bytes)
     health = [_constant(path, {"status": "ok", "service": "graphpalace"}) for path in HEALTH_PATHS]
     return Starlette(
-        routes=[*health, Mount("", guarded)],
+        routes=[*health, Route(READY_PATH, Readiness(palace).answer), Mount("", guarded)],
         exception_handlers={HTTPException: _refusal},
         lifespan=lambda app: sessions.run(),
     )

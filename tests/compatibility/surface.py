@@ -18,6 +18,7 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.hooks import specs
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
 from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.readiness import READY_PATH
 
 PINNED = Path(__file__).with_name("surface.json")
 REQUIRED = "required"
@@ -165,7 +166,7 @@ def _tools():
 
 
 def _routes():
-    yield from ((f"route {path}", True) for path in (*MCP_PATHS, OPENAPI_PATH, *HEALTH_PATHS))
+    yield from ((f"route {path}", True) for path in (*MCP_PATHS, OPENAPI_PATH, *HEALTH_PATHS, READY_PATH))
     for operation in OPERATIONS:
         yield from _schema(f"route {operation.method} {operation.path}", operation.tool)
 

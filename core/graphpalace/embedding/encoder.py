@@ -95,6 +95,10 @@ class Encoder:
             return self._chosen.name if self._chosen else self._configured()
         return self.identity.name or DEFAULT_EMBEDDER
 
+    def for_store(self, store: Store) -> "Encoder":
+        """The encoder of a copy of the palace."""
+        return Encoder(store, self._chosen, self._config)
+
     def _configured(self) -> str:
         return model_for(self._config.model, self._config).name
 

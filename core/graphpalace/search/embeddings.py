@@ -30,6 +30,11 @@ class Embeddings(Namespace):
         """The name of the palace's embedder. Reading it loads no model."""
         return self._engine.encoder.name
 
+    @property
+    def loaded(self) -> bool:
+        """Whether this process has loaded the embedder, and found that it makes the palace's vectors."""
+        return self._engine.encoder.loaded
+
     def documents(self, texts: Iterable[str]) -> Vectors:
         """Return a row for each text. The latest are remembered, so that adding them next embeds nothing again."""
         contents = [checks.text(text, "The text", blank_ok=True) for text in checks.many(texts, "The texts")]

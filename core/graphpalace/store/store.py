@@ -1,7 +1,7 @@
 """Open a store, and do what concerns the whole palace."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from graphpalace import waits
@@ -13,6 +13,7 @@ from graphpalace.store.location import Location, Server
 from graphpalace.store.migrations import Reindex, current_version, migrate
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import EmbedderIdentity
+from graphpalace.store.transfer import copy_tenant
 from graphpalace.store.writer import Writer, new_epoch
 
 
@@ -97,6 +98,13 @@ class Store:
     def tenants(self) -> list[str]:
         with self.database.read() as connection:
             return tenants_in(connection)
+
+    def copy_from(self, other: "Store", tenants: Iterable[str]) -> None:
+        """Fill a new store with some tenants of another, as they are at one moment."""
+        with self.database.write(None) as target, other.database.read() as source:
+            target.execute("UPDATE graphpalace SET embedder = ?, probes = ?, generation = ?", embedder_in(source))
+            for tenant in tenants:
+                copy_tenant(other.reader(source, tenant), self.reader(target, tenant))
 
     def drop_caches(self) -> None:
         """Have every process build its caches anew, so that none can save a deleted vector again."""

@@ -86,3 +86,12 @@ def copy(source: Connection, target: Connection) -> dict[str, Tally]:
             target.insert(table, columns, page)
             tallies[table] = tallies[table].plus(page)
     return tallies
+
+
+def copy_tenant(source: Reader, target: Reader) -> None:
+    """Copy a tenant's rows into another palace that has none of them, under the same change numbers."""
+    for table in sorted(target.connection.tables() - {"graphpalace"}):
+        old, new = (its.hashed_tenant if table == "tombstones" else its.tenant for its in (source, target))
+        columns = [column for column in target.connection.columns(table) if column != "tenant"]
+        for page in source.connection.pages(f"SELECT {', '.join(columns)} FROM {table} WHERE tenant = ?", [old]):
+            target.connection.insert(table, ["tenant", *columns], [(new, *row) for row in page])
