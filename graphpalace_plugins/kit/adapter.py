@@ -41,13 +41,15 @@ class Adapter:
     ) -> None:
         self._chats: Chats[Run] = Chats(palace, tenant_key, name, options)
         self._runs: RecentValues[Run] = RecentValues(RUNS_KEPT)
+        self._last_runs: RecentValues[Run] = RecentValues(RUNS_KEPT)
         self._has_users = tenant_key is not None
 
-    def run(self, key: Hashable, *contexts: object, conversation: object = None) -> Run:
+    def run(self, key: Hashable, *contexts: object, conversation: object = None, delegated: bool = False) -> Run:
         """Return the `Run` that has this key, which is made the first time. No two runs may have the same key.
 
         `contexts` are the mappings and objects in which the run may have its `user_id` or `tenant_key`, and
-        `graphpalace_paused=True` for a private turn. `conversation` is the chat's id, or None if it has none.
+        `graphpalace_paused=True` for a private turn. `conversation` is the chat's id, or None if it has none. A run is
+        `delegated` if another agent's model wrote its question. It recalls, and stores nothing.
 
         Raises `InputError` if the user is missing or ambiguous, whatever `strict` is.
         """
@@ -55,9 +57,12 @@ class Adapter:
         if (run := self._runs.get((user, key))) is None:
             palace, chats = self._palace_for(contexts), self._chats
             name = None if conversation is None or not str(conversation).strip() else str(conversation)
-            session, earlier = chats.session(palace, name), chats.latest.get((palace.tenant, name))
-            run = Run(session, self.form, chats.placement, private=tenants.is_paused(contexts), earlier=earlier)
-            chats.latest.put((palace.tenant, name), run)
+            session, private = chats.session(palace, name, delegated=delegated), tenants.is_paused(contexts)
+            earlier = chats.latest.get((palace.tenant, name))
+            run = Run(session, self.form, chats.placement, private=private, earlier=earlier, delegated=delegated)
+            if not delegated:
+                chats.latest.put((palace.tenant, name), run)
+                self._last_runs.put(palace.tenant, run)
         self._runs.put((user, key), run)
         return run
 
@@ -76,7 +81,7 @@ class Adapter:
     def last_recall(self, *, conversation: object = None, tenant: object = None) -> list[Hit]:
         """Return the hits that a conversation's model was last given, by any process, without those since deleted.
 
-        With no `conversation` it is this process's last run that had none. With no `tenant` it is the palace's.
+        With no `conversation` it is the user's last run in this process. With no `tenant` it is the palace's.
 
         Raises `InputError` if there are several users and no `tenant`.
         """
@@ -98,6 +103,9 @@ class Adapter:
     def _last_session(self, conversation: object, tenant: object) -> Session | None:
         if tenant is None and not self._has_one_user():
             raise InputError("Say whose recall you mean: pass tenant= the user's id.")
+        if conversation is None:
+            run = self._last_runs.get(self._chats.palace.tenant if tenant is None else str(tenant))
+            return run.session if run else None
         return self._chats.last_session(conversation, tenant)
 
     def _palace_for(self, contexts: Sequence[object]) -> Palace:

@@ -47,7 +47,14 @@ class Run:
     """
 
     def __init__(
-        self, session: Session, form: Form, placement: Placement, *, private: bool, earlier: "Run | None"
+        self,
+        session: Session,
+        form: Form,
+        placement: Placement,
+        *,
+        private: bool,
+        earlier: "Run | None",
+        delegated: bool,
     ) -> None:
         self.session = session
         self.private = private
@@ -56,7 +63,7 @@ class Run:
         self._delivery = Delivery(session, form, placement)
         self._id = uuid.uuid4().hex
         self._ids: dict[tuple[str, str, int], str] = {}
-        self._has_begun = False
+        self._has_begun, self._is_delegated = False, delegated
         self._question: str | None = None
         self._stored_before: set[str | None] = set()
         """What the turn had when this run took it up."""
@@ -77,6 +84,8 @@ class Run:
         first call, is the run's question. Nothing is stored twice, not even a question that is asked again after a
         failure.
         """
+        if self._is_delegated:
+            return
         steps = guarded(self.session, "Reading the messages", lambda: without_retries(self._steps(messages))) or []
         if steps and not self._has_begun:
             self._begin(steps)
