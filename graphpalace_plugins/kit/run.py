@@ -54,7 +54,7 @@ class Run:
         *,
         private: bool,
         earlier: "Run | None",
-        delegated: bool,
+        delegated: bool = False,
     ) -> None:
         self.session = session
         self.private = private
