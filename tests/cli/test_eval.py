@@ -60,6 +60,13 @@ def test_each_failure_has_its_cause(shop, evaluate):
     assert "line 1: there is no wing 'shops'" in evaluate(f'{DATABASE}never = "x"\nwing = "shops"', code=3)
 
 
+def test_shared_knowledge_counts_where_it_is_named(shop, evaluate):
+    text = f'{DATABASE}tenant = "ana"\nfind = "Postgres"\nfind_ids = "default/db"\n'
+    assert evaluate(text + 'shared = "default"', "--json")["mrr"] == 1
+    assert "No memory has this text" in evaluate(text, code=1)
+    assert "no tenant 'company'" in evaluate(text + 'shared = "company"', code=3)
+
+
 @pytest.mark.contract
 def test_it_changes_nothing_even_with_work_left_to_do(evaluate):
     def rows():

@@ -20,19 +20,25 @@ _HEADER = re.compile(r"""\s*\[\[\s*["']?case["']?\s*\]\]""")
 class Case:
     line: int
     question: str
+    tenant: str
     find: tuple[str, ...] = ()
     find_ids: tuple[str, ...] = ()
     never: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
-    tenant: str | None = None
+    shared: tuple[str, ...] = ()
     wing: str | None = None
     only_wing: bool = False
+
+    @property
+    def tenants(self) -> list[str]:
+        return list(dict.fromkeys([self.tenant, *self.shared]))
 
 
 _DEFAULTS = {field.name: field.default for field in fields(Case) if field.name != "line"}
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path, tenant: str) -> list[Case]:
+    """`tenant` is that of a case which names none."""
     with Source(path).text() as file:
         text = file.read(_MOST_CHARACTERS + 1)
     if len(text) > _MOST_CHARACTERS:
@@ -52,7 +58,7 @@ def read_cases(path: Path) -> list[Case]:
         raise InputError(f"{path} has a line that starts with [[case]] within a text. Write that text on one line.")
     cases = []
     for table, start, end in zip(tables, starts, [*starts[1:], len(lines)], strict=True):
-        values = {}
+        values: dict[str, Any] = {"tenant": tenant}
         for key, value in table.items():
             try:
                 values[key] = _checked(key, value)

@@ -45,7 +45,7 @@ def evaluate(file: Path, k: int, max_tokens: int | None, as_json: bool, **least:
     if any(map(math.isnan, least.values())):
         raise click.UsageError("A threshold must be a number from 0 to 1.")
     collect_garbage_as_usual()
-    cases = read_cases(file)
+    cases = read_cases(file, click.get_current_context().obj.tenant)
     results = _run(open_palace(), file, cases, k, max_tokens)
     means, leaks = scores(results), sum(len(result.leaks) for result in results)
     failures = [
@@ -53,7 +53,7 @@ def evaluate(file: Path, k: int, max_tokens: int | None, as_json: bool, **least:
         for name, mean in means.items()
         if mean is not None and mean < least[f"min_{name}"] - _ROUNDING
     ]
-    failures += [f"{counted(leaks, 'line')} that must never be given"] if leaks else []
+    failures += [f"the model was given {counted(leaks, 'line')} that it never should be"] if leaks else []
     shown = {name: "-" if mean is None else f"{mean:.3f}" for name, mean in means.items()}
     lines = [
         *(line for result in results for line in _problems(file, result, k)),
@@ -77,23 +77,24 @@ def _run(palace: Palace, file: Path, cases: "list[Case]", k: int, max_tokens: in
     from graphpalace_plugins.cli.evaluating.scoring import Scorer
 
     # With a mistyped tenant or wing, nothing is given, and every `never` would pass.
-    known, tenants = set(palace.tenants()), [case.tenant or palace.tenant for case in cases]
-    for case, tenant in zip(cases, tenants, strict=True):
-        if tenant not in known:
-            raise NotFoundError(f"{file}, line {case.line}: there is no tenant {tenant!r}. See: graphpalace tenants")
+    known, tenants = set(palace.tenants()), {tenant for case in cases for tenant in case.tenants}
+    for case in cases:
+        if unknown := [tenant for tenant in case.tenants if tenant not in known]:
+            raise NotFoundError(
+                f"{file}, line {case.line}: there is no tenant {unknown[0]!r}. See: graphpalace tenants"
+            )
     with palace.snapshot(tenants) as snapshot:
         snapshot.reembed()  # it raises if the embedder is not at hand, where search would go by words
-        views = {tenant: snapshot.for_tenant(tenant) for tenant in tenants}
-        wings = {tenant: {wing.name for wing in view.wings()} for tenant, view in views.items()}
-        for case, tenant in zip(cases, tenants, strict=True):
-            if case.wing is not None and case.wing not in wings[tenant]:
+        wings = {tenant: {wing.name for wing in snapshot.for_tenant(tenant).wings()} for tenant in tenants}
+        for case in cases:
+            if case.wing is not None and case.wing not in wings[case.tenant]:
                 raise NotFoundError(f"{file}, line {case.line}: there is no wing {case.wing!r}. See: graphpalace wings")
-        for view in views.values():
-            view.profile.list()  # finished first, so that no score depends on how far it had come
-        scorers, results = {tenant: Scorer(view, k, max_tokens) for tenant, view in views.items()}, []
-        for case, tenant in zip(tqdm(cases, unit="question", disable=None, leave=False), tenants, strict=True):
+        for tenant in {case.tenant for case in cases}:
+            snapshot.for_tenant(tenant).profile.list()  # finished first, so that no score depends on how far it is
+        scorer, results = Scorer(snapshot, k, max_tokens), []
+        for case in tqdm(cases, unit="question", disable=None, leave=False):
             try:
-                results.append(scorers[tenant].score(case))
+                results.append(scorer.score(case))
             except InputError as error:
                 raise InputError(f"{file}, line {case.line}: {error}") from error
     return results

@@ -1,9 +1,10 @@
-"""Ask one tenant's questions, of search and of a session, and say why each miss was missed."""
+"""Ask a question, of search and of a session, and say why each miss was missed."""
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from heapq import merge
 from statistics import fmean
 from typing import NamedTuple
 
@@ -59,10 +60,16 @@ def _plain(text: str) -> str:
 class Scorer:
     def __init__(self, palace: Palace, k: int, max_tokens: int | None) -> None:
         self._palace, self._k, self._max_tokens = palace, k, max_tokens
+        self._stored = cache(lambda tenant: [(one, _plain(one.content)) for one in palace.for_tenant(tenant).list()])
 
     def score(self, case: Case) -> Result:
         session = Session(
-            self._palace, wing=case.wing, only_wing=case.only_wing, max_tokens=self._max_tokens, strict=True
+            self._palace.for_tenant(case.tenant),
+            wing=case.wing,
+            only_wing=case.only_wing,
+            shared=case.shared,
+            max_tokens=self._max_tokens,
+            strict=True,
         )
         given, hits = block_for(session, case.question, case.after), self._search(case, self._k)
         wanted = [*(_Wanted(text, False) for text in case.find), *(_Wanted(id, True) for id in case.find_ids)]
@@ -74,28 +81,36 @@ class Scorer:
             if item.line and _plain(text) in _plain(f"{item.heading} {item.line}")
         ]
         best = f"{hits[0].id}: {preview(hits[0].content, _PREVIEW_CHARACTERS)}" if hits else None
-        return Result(case.line, self._palace.tenant, case.question, sought, leaks, best)
+        return Result(case.line, case.tenant, case.question, sought, leaks, best)
 
     def _search(self, case: Case, k: int) -> list[Drawer]:
-        return [hit.drawer for hit in self._palace.search(case.question, k, wing=case.wing if case.only_wing else None)]
+        """As in recall, each tenant's hits keep their order, and similarity says whose turn it is."""
+        lists = []
+        for tenant in case.tenants:
+            wing = case.wing if case.only_wing and tenant == case.tenant else None
+            hits = self._palace.for_tenant(tenant).search(case.question, k, wing=wing)
+            lists.append([(hit.similarity, _named(case, tenant, hit.drawer)) for hit in hits])
+        return [drawer for _, drawer in merge(*lists, key=lambda each: -each[0])][:k]
 
     def _seek(self, case: Case, hits: list[Drawer], given: Given, wanted: _Wanted) -> Sought:
         rank = _rank(wanted, hits)
         is_given = any(wanted.is_in(item.source, _plain(item.line)) for item in given.items if item.line)
         return Sought(wanted.value, rank, is_given, None if rank and is_given else self._why(case, given, wanted, rank))
 
-    @cached_property
-    def _stored(self) -> list[tuple[Drawer, str]]:
-        return [(drawer, _plain(drawer.content)) for drawer in self._palace.list()]
-
     def _why(self, case: Case, given: Given, wanted: _Wanted, rank: int | None) -> str:
-        holders = [drawer for drawer, text in self._stored if wanted.is_in(drawer.id, text)]
+        holders: list[Drawer] = []
+        ids: set[str] = set()
+        for tenant in case.tenants:
+            withheld = self._palace.for_tenant(tenant).withheld.ids()
+            for drawer, text in self._stored(tenant):
+                if wanted.is_in(id := _id(case, tenant, drawer), text):
+                    holders.append(_named(case, tenant, drawer))
+                    ids |= set() if drawer.id in withheld else {id}
         if not holders:
             return f"No memory has this {'id' if wanted.is_id else 'text'}. Check the file, and what was stored."
-        if case.only_wing and all(drawer.wing != case.wing for drawer in holders):
+        if case.only_wing and not any(drawer.wing == case.wing or drawer.shared_by for drawer in holders):
             return f"It is in the wing {holders[0].wing!r}, which this case does not read."
-        ids = {drawer.id for drawer in holders}
-        if ids <= self._palace.withheld.ids():
+        if not ids:
             return f"{holders[0].id} has it, but is withheld or past retention."
         lines = [item.line for item in given.items if item.source in ids and item.line]
         if lines and not any(wanted.is_id or wanted.is_in(None, _plain(line)) for line in lines):
@@ -106,6 +121,15 @@ class Scorer:
         deeper = _rank(wanted, self._search(case, max(_DEEPEST, self._k)))
         place = f"ranks it {deeper}" if deeper else "does not find it"
         return f"{holders[0].id} has it, and search {place}. See: graphpalace search --why"
+
+
+def _id(case: Case, tenant: str, drawer: Drawer) -> str:
+    """As a block's item names its source."""
+    return drawer.id if tenant == case.tenant else f"{tenant}/{drawer.id}"
+
+
+def _named(case: Case, tenant: str, drawer: Drawer) -> Drawer:
+    return drawer if tenant == case.tenant else replace(drawer, id=_id(case, tenant, drawer), shared_by=tenant)
 
 
 def _rank(wanted: _Wanted, hits: Sequence[Drawer]) -> int | None:
