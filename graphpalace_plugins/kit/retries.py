@@ -1,4 +1,4 @@
-"""A question that is asked again, since the model failed to answer it, is kept once."""
+"""What became of a question that is met again: after a failure, or when its turn is resumed."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,8 @@ from graphpalace import Message
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.session import guarded
 from graphpalace_plugins.hooks.using.log import Step
+
+_RECENT = 200
 
 
 def without_retries(steps: Iterable[Step]) -> list[Step]:
@@ -27,3 +29,14 @@ def unanswered_in(session: Session, question: str) -> str | None:
         return None
 
     return guarded(session, "Looking for the question", find)
+
+
+def was_kept_out(session: Session, question: str) -> bool:
+    """Whether a question that has been recorded is not the last that is stored, as when it was private."""
+
+    def is_missing() -> bool:
+        recent = session.palace.list(conversation=session.conversation if session._is_named else None, limit=_RECENT)
+        asked = [drawer.content for drawer in recent if drawer.role == "user"]
+        return session.redact(question) not in (asked[:1] if session._is_named else asked)
+
+    return bool(question.strip() and guarded(session, "Looking for the question", is_missing))

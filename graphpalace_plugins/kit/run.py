@@ -16,7 +16,7 @@ from graphpalace_plugins.hooks.using.calls import Result
 from graphpalace_plugins.hooks.using.log import Step
 from graphpalace_plugins.kit.form import Form
 from graphpalace_plugins.kit.options import Placement
-from graphpalace_plugins.kit.retries import unanswered_in, without_retries
+from graphpalace_plugins.kit.retries import unanswered_in, was_kept_out, without_retries
 
 
 class Delivery:
@@ -108,7 +108,11 @@ class Run:
         self._has_begun, self._earlier = True, None
         questions = [step for step in steps if isinstance(step, Message) and step.role == "user"]
         self._question = questions[-1].content if questions else None
-        turn = self._with_ids(steps[self._turn_start(steps) or 0 :])
+        start = self._turn_start(steps) or 0
+        turn = self._with_ids(steps[start:])
+        if questions and not asked and not self.private:  # another process may have begun the turn, in private
+            self.session.record_history(steps[: start + 1])
+            self.private = was_kept_out(self.session, questions[-1].content)
         retried = unanswered_in(self.session, self._question or "") if asked and not self.private else None
         self.session.conversation = retried or self.session.conversation
         if retried or not asked:

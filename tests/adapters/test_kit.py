@@ -1,5 +1,7 @@
 """The kit with no framework."""
 
+import pytest
+
 from graphpalace import Message
 from graphpalace_plugins.kit import Adapter, Form
 from tests.support import contents, said
@@ -44,3 +46,18 @@ def test_with_no_conversation_the_last_recall_is_the_users_last_run(palace):
     for user in ("ana", "bob"):
         ask(memory.run(1, {"user_id": user}, conversation="made up by the framework"), WHICH_FERRY)
     assert (contents(memory.last_recall(tenant="ana")), memory.last_recall(tenant="bob")) == ([FERRY], [])
+
+
+@pytest.mark.parametrize("conversation", ["c", None])
+@pytest.mark.parametrize("private", [False, True])
+def test_a_turn_that_another_process_resumes_is_as_private_as_it_began(palace, conversation, private):
+    begun = [("user", "Hello"), ("assistant", "Hi."), ("user", "My biopsy is on Monday"), ("assistant", "Let me see.")]
+    first = Memory(palace, strict=True).run(1, {"graphpalace_paused": private}, conversation=conversation)
+    for length in (3, 4):
+        first.keep(begun[:length])
+    second, whole = Memory(palace, strict=True).run(2, conversation=conversation), [*begun, ("assistant", "Good luck.")]
+    for messages in (begun, whole):
+        second.keep(messages)
+    assert second.private == private
+    Memory(palace, strict=True).run(3, conversation=conversation).keep([*whole, ("user", "Thanks")])
+    assert sorted(said(palace)) == sorted([*(begun[:2] if private else whole), ("user", "Thanks")])
