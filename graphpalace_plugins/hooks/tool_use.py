@@ -12,7 +12,7 @@ from graphpalace import Message
 from graphpalace_plugins.hooks.redaction import redacted
 from graphpalace_plugins.hooks.using.actions import Action, Redact, action_of, awaited
 from graphpalace_plugins.hooks.using.outcomes import outcome_of, telling_line
-from graphpalace_plugins.hooks.using.purposes import SERVING, purpose_of
+from graphpalace_plugins.hooks.using.purposes import DESTROYING, SERVING
 
 _LONGEST_CALL, _LONGEST_ERROR, _LONGEST_PATH = 200, 160, 120
 _MOST_FILES, _MOST_IN_A_FIX = 8, 3
@@ -50,11 +50,14 @@ def placed_records(uses: Sequence[ToolUse], redact: Redact) -> dict[int, list[Me
 @dataclass
 class _Failure:
     call: str
+    purpose: str
     error: str
     files: dict[str, None] = field(default_factory=dict)
     """Those edited since."""
     calls: dict[str, None] = field(default_factory=dict)
-    """Those that have worked since."""
+    """Those that have run since, and not failed."""
+    has_destroyed: bool = False
+    """Whether one since has deleted or undone something. It is not named, lest it be taken for a part of the job."""
 
 
 class _Turn:
@@ -64,8 +67,8 @@ class _Turn:
         self._files: dict[str, None] = {}
         self._first_edit: tuple[int, Message] | None = None
         self._failures: list[_Failure] = []
-        self._errors: dict[str, str | None] = {}
-        """How each call last went. None means that it worked."""
+        self._last: dict[str, tuple[str, str]] = {}
+        """How each call last went, with its error."""
         self._running: dict[str, Action] = {}
         """The commands whose end a later call may report, by the id that it will name."""
 
@@ -78,19 +81,23 @@ class _Turn:
             return
         if action.files and (action.call or not outcome.failed):
             self._edited(number, use, [_short(file, _LONGEST_PATH) for file in action.files])
-        call, purpose = _short(action.call, _LONGEST_CALL), purpose_of(action.call) if action.is_command else ""
+        call, purpose = _short(action.call, _LONGEST_CALL), action.purpose
         if outcome.goes_on_as:
             self._running[outcome.goes_on_as] = action
         is_running = action.in_background or bool(outcome.goes_on_as) or (outcome.timed_out and purpose == SERVING)
         if not call or (is_running and purpose not in ("", SERVING)):  # whether those tests pass is not known yet
             return
         failed = outcome.failed and not (outcome.timed_out and is_running)
-        error = _short(telling_line(self._redact(outcome.text)), _LONGEST_ERROR) if failed else None
-        if self._errors.get(call, False) != error:
-            ending = self._worked(call, is_running) if error is None else self._failed(call, error)
+        error = _short(telling_line(self._redact(outcome.text)), _LONGEST_ERROR) if failed else ""
+        kind = "failed" if failed else "worked" if outcome.is_known or is_running else "ran"
+        if self._last.get(call) != (kind, error):
+            if kind == "ran":
+                ending = self._ran(call, purpose)
+            else:
+                ending = self._failed(call, purpose, error) if failed else self._worked(call, purpose, is_running)
             text = f"To {purpose}, `{call}` {ending}" if purpose else f"`{call}` {ending}"
-            self._records[number] = [self._record(use, "failed" if failed else "worked", text, call, outcome.text)]
-        self._errors[call] = error
+            self._records[number] = [self._record(use, kind, text, call, outcome.text)]
+        self._last[call] = kind, error
 
     def records(self) -> dict[int, list[Message]]:
         records = dict(self._records)
@@ -111,32 +118,40 @@ class _Turn:
         for known in (self._files, *(failure.files for failure in self._failures)):
             known |= dict.fromkeys(files)
 
-    def _failed(self, call: str, error: str) -> str:
-        self._failures = [*self._failures, _Failure(call, error)][-_OPEN_FAILURES:]
+    def _failed(self, call: str, purpose: str, error: str) -> str:
+        self._failures = [*self._failures, _Failure(call, purpose, error)][-_OPEN_FAILURES:]
         return f"failed{_with(error)}."
 
-    def _worked(self, call: str, is_running: bool) -> str:
-        mended = [failure for failure in self._failures if _is_another_try(call, failure.call)]
+    def _ran(self, call: str, purpose: str) -> str:
+        self._may_mend(call, purpose)
+        return "ran, with an unknown result."
+
+    def _worked(self, call: str, purpose: str, is_running: bool) -> str:
+        mended = [failure for failure in self._failures if _is_another_try(call, purpose, failure)]
         self._failures = [failure for failure in self._failures if failure not in mended]
-        for failure in self._failures:
-            failure.calls[call] = None
+        self._may_mend(call, purpose)
         text = "started." if is_running else "worked."
         return f"{text} {_story(call, mended[-1])}" if mended else text
 
+    def _may_mend(self, call: str, purpose: str) -> None:
+        for failure in self._failures:
+            if purpose == DESTROYING:
+                failure.has_destroyed = True
+            elif call != failure.call:
+                failure.calls[call] = None
 
-def _is_another_try(call: str, failed: str) -> bool:
-    purposes = purpose_of(call), purpose_of(failed)
-    if all(purposes):
-        return purposes[0] == purposes[1]
-    if any(purposes):
-        return False
-    now, before = (_WORD.findall(text.rpartition(" && ")[2].partition("(")[0]) for text in (call, failed))
+
+def _is_another_try(call: str, purpose: str, failure: _Failure) -> bool:
+    if purpose != failure.purpose or purpose not in ("", DESTROYING):
+        return purpose == failure.purpose
+    now, before = (_WORD.findall(text.rpartition(" && ")[2].partition("(")[0]) for text in (call, failure.call))
     return now[:2] == before[:2] or 2 * len({*now} & {*before}) > max(len(now), len(before))
 
 
 def _story(call: str, failure: _Failure) -> str:
     steps = [f"editing {_listed(failure.files, _MOST_IN_A_FIX)}"] * bool(failure.files)
     steps += [f"running {_listed(failure.calls, _MOST_IN_A_FIX)}"] * bool(failure.calls)
+    steps += ["deleting or undoing something"] * failure.has_destroyed
     subject = "It" if call == failure.call else f"`{failure.call}`"
     fix = f" Fixed by {' and '.join(steps)}." if steps else ""
     return f"{subject} had failed{_with(failure.error)}.{fix}"

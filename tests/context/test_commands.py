@@ -89,7 +89,9 @@ everywhere = pytest.mark.parametrize("mid_chat", [False, True], ids=["first", "m
     [
         ("run the tests", f"`{TESTS}` worked"),
         ("can you check that the suite still passes?", f"`{TESTS}` worked"),
+        ("make sure nothing's broken", f"`{TESTS}` worked"),
         ("start the dev server", "`npm run dev` worked"),
+        ("start it up", "`npm run dev` worked"),
         ("deploy", "`./scripts/release.sh prod` worked"),
         ("please regenerate the api client", "`./tools/oas.sh --out sdk` worked"),
         (f'I get this:\nTraceback (most recent call last):\n  File "job.py", line 9\n{LOCKED}', "`conf/db.ini`"),
@@ -125,6 +127,53 @@ def test_a_command_is_given_once_while_it_is_in_view(shop):
     blocks(shop, "run the tests", conversation="twice", wing="shop")
     first, second = blocks(shop, "run the tests", "Done.", "run the tests again", conversation="twice", wing="shop")
     assert TESTS in first and TESTS not in second
+
+
+def recalled(palace, message, **where):
+    return [hit.drawer.content for hit in palace.context.recall(message, **where) if "command" in hit.why]
+
+
+@pytest.mark.parametrize(
+    ("message", "command"),
+    [
+        ("test it", "sail artisan test"),
+        ("run the e2e suite", "npx playwright test"),
+        ("rebuild", "cmake --build out"),
+        ("make me an apk", "./gradlew assembleDebug"),
+        ("bring the db schema up to date", "dotnet ef database update"),
+        ("let me preview the docs", "mkdocs serve"),
+    ],
+)
+def test_a_plain_request_gets_its_projects_command(shop, message, command):
+    work(
+        shop, 1, "fix the cart total", ran(command), ran("npx vitest run" if "e2e" in message else "./x"), wing=message
+    )
+    assert any(f"`{command}` worked" in text for text in recalled(shop, message, project=message))
+
+
+def test_a_project_without_records_gets_no_others_command(shop):
+    assert recalled(shop, "test it", project="new") == []
+
+
+@pytest.mark.contract
+def test_the_only_wing_with_such_records_is_meant(palace):
+    work(palace, 1, "fix the cart total", ran("make check"))
+    assert recalled(palace, "specs?") == ["To run the tests, `make check` worked."]
+
+
+@pytest.mark.parametrize(
+    ("message", "command"),
+    [
+        ("start the dev server", "kubectl delete namespace dev"),
+        ("deploy it", "kubectl delete deploy api-old"),
+        ("run the migrations", "npx prisma migrate reset --force"),
+        ("tidy up the bucket", "aws s3 sync ./out s3://prod-assets --delete"),
+    ],
+)
+def test_what_destroys_is_told_of_but_never_offered(real_palace, message, command):
+    work(real_palace, 1, message, ran(command))
+    assert command not in given(real_palace, message, mid_chat=False)
+    assert command in given(real_palace, f"did we run {command.split()[0]} to delete something?", mid_chat=False)
 
 
 @pytest.mark.contract

@@ -147,7 +147,7 @@ def test_an_applications_own_tool_is_recorded_without_its_contents():
     ],
 )
 def test_a_command_is_shown_without_what_looks_or_feeds(command, shown):
-    assert texts(bash(command)) == [f"`{shown}` worked."]
+    assert texts(bash(command, "OK")) == [f"`{shown}` worked."]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +172,95 @@ def test_other_output_is_not_quoted():
 def test_tests_that_pass_may_log_errors():
     assert "worked" in texts(bash("pytest | tail", "ERROR: retrying\n12 passed in 1s"))[0]
     assert "failed" in texts(bash("pytest | tail", "1 failed, 11 passed in 1s"))[0]
+
+
+HIDERS = ["2>&1 | tail -5", "| head -9", "| grep -v x", "| tee log", "| xcpretty", "|| true", "; echo done", "; ./x"]
+
+
+@pytest.mark.parametrize("hider", HIDERS)
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Finished in 2s\n12 examples, 3 failures",
+        "[INFO] BUILD FAILURE",
+        "BUILD FAILED in 3s\n4 actionable tasks: 4 executed",
+        "12 tests, 1 failure",
+        "FAILURES!\nTests: 5, Assertions: 9, Failures: 2.",
+        " ERR_PNPM_NO_SCRIPT  Missing script: test",
+        "Tests:       1 failed, 5 passed, 6 total",
+    ],
+)
+def test_a_failure_shows_through_a_hidden_status(hider, output):
+    (record,) = texts(bash(f"./go {hider}", output))
+    assert "` failed with " in record
+
+
+@pytest.mark.parametrize("hider", HIDERS)
+@pytest.mark.parametrize("output", ["", "Zwei Prüfungen sind gescheitert", "3 passed, and 2 did not", "not ok 4"])
+def test_a_hidden_status_is_no_success(hider, output):
+    (record,) = texts(bash(f"./go {hider}", output))
+    assert record.endswith("` ran, with an unknown result.")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "ending"),
+    [
+        ("./go | head -50", "12 examples, 0 failures", "worked."),
+        ("./go | tail", "Tests run: 5, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS", "worked."),
+        ("./go | tail", "Failed: 0, Passed: 12, Skipped: 0", "worked."),
+        ("./go | tail", "test result: ok. 4 passed; 0 failed", "worked."),
+        ("./go | tail", "ok  shop/cart 0.2s", "worked."),
+        ("./go | head -1", "ok  shop/cart 0.2s", "unknown result."),
+        ("./go | tail && ./x", "", "unknown result."),
+        ("set -euo pipefail; ./go | tail; echo done", "", "worked."),
+        ("./go && echo done", "", "worked."),
+    ],
+)
+def test_a_success_needs_a_status_or_words_that_say_so(command, output, ending):
+    (record,) = texts(bash(command, output))
+    assert record.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("purpose", "commands"),
+    [
+        (
+            "delete or undo something",
+            "kubectl delete namespace dev, aws s3 sync ./out s3://a --delete, npx prisma migrate reset --force, "
+            "rails db:drop db:migrate, php artisan migrate:fresh, terraform apply -destroy, git push -f, dropdb test, "
+            "alembic downgrade base, docker compose down -v && docker compose up, psql -c 'DROP TABLE a', "
+            "rm -rf data && npm test, kubectl scale deploy api --replicas=0, npm run test:reset-db",
+        ),
+        (
+            "",
+            "kubectl create namespace dev, aws s3 sync a s3://b, dbt run --target dev, ssh dev, git commit -m 'drop x'",
+        ),
+        ("build", "cmake --build out, ./gradlew assembleDebug, rm -rf dist && npm run build, docker buildx build ."),
+        (
+            "run the tests",
+            "pytest -k delete, uv run --frozen pytest tests/test_delete.py, python -m pytest, ./mvnw -q verify, "
+            "docker compose run --rm web pytest, ./gradlew --no-daemon jvmTest, vendor/bin/sail artisan test",
+        ),
+        ("start the dev server", "pnpm --filter web dev, uvx --with x mkdocs serve, python manage.py runserver 8001"),
+    ],
+)
+def test_a_purpose_is_read_from_the_job_and_not_from_what_it_names(purpose, commands):
+    for command in commands.split(", "):
+        assert texts(bash(command)) == [f"To {purpose}, " * bool(purpose) + f"`{command}` worked."]
+
+
+def test_what_destroys_is_not_named_as_a_fix():
+    uses = bash("prisma migrate dev", "Error: drift", True), bash("prisma migrate reset"), bash("prisma migrate dev")
+    assert texts(*uses)[2].endswith('It had failed with "Error: drift". Fixed by deleting or undoing something.')
+
+
+@pytest.mark.parametrize("key", ["workdir", "cwd", "dir_path", "directory", "working_directory"])
+def test_the_folder_of_a_command_is_part_of_it(key):
+    at_root = use("shell", {"command": "npm test", key: "."}, "npm error enoent", True)
+    assert texts(at_root, use("shell", {"command": "npm test", key: "my web"}, "4 passed", False))[1] == (
+        "To run the tests, `cd 'my web' && npm test` worked. `npm test` had failed with \"npm error enoent\"."
+    )
+    assert texts(use("shell", {"command": "ls", key: "web"})) == []
 
 
 def test_a_command_that_goes_on_is_recorded_by_its_end_unless_it_serves():

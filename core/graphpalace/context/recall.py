@@ -73,8 +73,8 @@ class Recall:
 
     def hits(self, question: str, earlier: Sequence[str], k: int) -> list[Hit]:
         need = need_of(question, earlier)
-        if need.nothing:
-            return []
+        if need.nothing:  # "test it" has only everyday words
+            return self._commands(question, [], [])[0][:k]
         self._withheld = withheld(self._engine, self._tenant)
         if need.latest:
             return self._latest_chat(in_mid_chat=bool(earlier))[:k]
@@ -86,10 +86,16 @@ class Recall:
             hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
         if need.ending and hits:
             hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])
-        commands, hits = commands_for(self._engine, self._tenant, self._selection, question, found, hits)
-        commands = [hit for hit in commands if self._may_give(hit.drawer, hit.excerpt)][:k]
-        hits = self._with_updates(hits[:k])[: k - len(commands)]
-        return [*commands, *hits, *self._partners_of(hits)]
+        commands, hits = self._commands(question, found, hits)
+        hits = self._with_updates(hits[:k])[: k - len(commands[:k])]
+        return [*commands[:k], *hits, *self._partners_of(hits)]
+
+    def _commands(self, question: str, found: list[Hit], hits: list[Hit]) -> tuple[list[Hit], list[Hit]]:
+        project = getattr(self, "_project", None)
+        commands, hits = commands_for(self._engine, self._tenant, self._selection, project, question, found, hits)
+        if commands and not found:
+            self._withheld = withheld(self._engine, self._tenant)
+        return [hit for hit in commands if self._may_give(hit.drawer, hit.excerpt)], hits
 
     def _relevant(self, question: str, need: Need, k: int) -> list[Hit]:
         # Each text of the prompt may be among the hits, and one question may have been asked many times.

@@ -20,6 +20,18 @@ _OPTIONS = {
     "openssl": "-pass(?:in|out|word)? pass:",
     "keytool": "-(?:store|key)pass ",
 }
+# Commands that store a secret, with what stands before its value.
+_STORES = {
+    "secret": rf"secrets? (?:set|create|put|update|add)\b{_SAME_COMMAND} (?:--(?:body|value)[ =]|-[bv] )",
+    "secretsmanager": rf"secretsmanager {_SAME_COMMAND} --secret-string[ =]",
+    "put-parameter": rf"put-parameter\b{_SAME_COMMAND} --value[ =]",
+    "secrets set": r"(?:(?<=user-)|(?<=doppler ))secrets set [^\s=-][^\s=]{0,100} ",
+    "vault login": r"vault login (?=\S{0,80}\d)(?!\S{1,80}=)",
+    "config set": r"config set (?:--secret \S{1,100} |[^\s-]\S{0,100} (?=\S{1,256} --secret\b))",
+}
+_STORES_PAIRS = re.compile(rf"\b(?:vault (?:kv (?:put|patch)|write)|secrets? set|create secret) {_SAME_COMMAND}\Z")
+_NO_PAIR = re.compile(r"(?<!\S)(?:-[\w-]+|--from-(?:env-)?file[ =]\S*)\Z")
+_STORED = r"""(?P<quote>["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).){3,2048}|[^\s"'`@-][^\s"'`]{2,2048}))"""
 _SECRET_OPTION = "pass(?:word|phrase)?|token|secret|(?:api|access|secret|auth)-?key"
 _WORDS_FOR_IT = frozenset("password passwd pass pwd pw secret token".split())
 
@@ -60,6 +72,18 @@ def _is_sql_of_a_user(match: re.Match[str]) -> bool:
     return _is_given(match) and bool(
         match[0][0:10].isupper() or re.search(r"(?i)\b(?:user|grant) ", line_before(match))
     )
+
+
+def _is_stored(match: re.Match[str]) -> bool:
+    return match["secret"].startswith('{"') or _is_given(match)  # JSON is no template
+
+
+def _is_stored_pair(match: re.Match[str]) -> bool:
+    """In a store of secrets, a value is one whatever its name."""
+    before = match.string[max(0, match.start() - 320) : match.start()]
+    if "vault " not in before and " secret" not in before:
+        return False
+    return bool(_STORES_PAIRS.search(before)) and not _NO_PAIR.search(before) and _is_given(match)
 
 
 def _command(names: list[str], option: str) -> Rule:
@@ -118,6 +142,8 @@ RULES = [
         _is_random,
     ),
     *(_command(names.split(), option) for names, option in _OPTIONS.items()),
+    *(Rule("secret", [keyword], start + _STORED, _is_stored) for keyword, start in _STORES.items()),
+    Rule("secret", ["="], rf"(?<=\w)={_STORED}", _is_stored_pair),
     Rule(
         "secret",
         ["--"],

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from graphpalace_plugins.hooks.using.purposes import DESTROYING, destroys, purpose_of
 from graphpalace_plugins.hooks.using.shell import read_command
 
 Redact = Callable[[str], str]
@@ -26,6 +27,7 @@ _SHELL = re.compile(r"(?:^|_)(?:bash|sh|shell|powershell|terminal|exec|execute|r
 _EDITING = re.compile(r"(?:^|_)(?:edit|editor|write|replace|patch|(?:create|delete|save|update)_file)(?:_|$)")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.M)
 _PATH_KEYS = ("file_path", "path", "notebook_path", "filename", "file", "target_file")
+_FOLDER_KEY = re.compile(r"cwd|work(?:ing)?_?dir(?:ectory)?|dir(?:ectory|_path)?", re.I)
 _PROSE_KEY = re.compile(r"content|text|body|code|script|data|message|prompt|note", re.I)
 _LONGEST_VALUE = 60
 _MOST_ARGUMENTS = 6
@@ -38,7 +40,9 @@ class Action(NamedTuple):
     files: Sequence[str] = ()
     is_command: bool = False
     hides_status: bool = False
+    hides_end: bool = False
     in_background: bool = False
+    purpose: str = ""
 
 
 def action_of(tool: str, arguments: Mapping[str, Any] | str, redact: Redact) -> Action:
@@ -47,10 +51,12 @@ def action_of(tool: str, arguments: Mapping[str, Any] | str, redact: Redact) -> 
     if _PALACE_TOOL.search(name):
         return Action()
     if _SHELL.search(name) and (command := _command(fields)):
-        return _of_command(redact(command), fields)
+        return _of_command(redact(command), redact(_folder(fields)), fields)
     if _EDITING.search(name) and (files := _files(fields)):
         return Action() if fields.get("command") == "view" else Action(files=[redact(file) for file in files])
-    return Action() if _LOOKING.search(name) or not name else Action(redact(_as_call(tool, fields, redact)))
+    if _LOOKING.search(name) or not name:
+        return Action()
+    return Action(redact(_as_call(tool, fields, redact)), purpose=DESTROYING * destroys(name))
 
 
 def awaited(arguments: Mapping[str, Any] | str) -> str:
@@ -78,12 +84,20 @@ def _command(fields: Mapping[str, Any]) -> str:
     return command if isinstance(command, str) else ""
 
 
-def _of_command(text: str, fields: Mapping[str, Any]) -> Action:
+def _folder(fields: Mapping[str, Any]) -> str:
+    """Where the command is run, if the call names a place other than the agent's own."""
+    folders = (value for key, value in fields.items() if _FOLDER_KEY.fullmatch(str(key)) and isinstance(value, str))
+    return next((folder for folder in folders if folder.strip() not in ("", ".", "./")), "")
+
+
+def _of_command(text: str, folder: str, fields: Mapping[str, Any]) -> Action:
     if "apply_patch" in text and (patched := _PATCHED.findall(text)):
         return Action(files=patched)
     command = read_command(text)
     in_background = bool(fields.get("run_in_background") or fields.get("is_background")) or command.text.endswith("&")
-    return Action(command.text, command.written, True, command.hides_status, in_background)
+    call = f"cd {shlex.quote(folder)} && {command.text}" if folder and command.text else command.text
+    purpose = purpose_of(command.text)
+    return Action(call, command.written, True, command.hides_status, command.hides_end, in_background, purpose)
 
 
 def _files(fields: Mapping[str, Any]) -> list[str]:

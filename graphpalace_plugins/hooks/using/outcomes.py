@@ -17,15 +17,31 @@ _STATUS = re.compile(
     r"[ _]?(?:code|status)\W{1,3}?(-?\d{1,10})[^\w\n]*$",
     re.I | re.M,
 )
-_OPENS_WITH_ERROR = re.compile(r"\W{0,3}(?:error\b|\w*(?:Error|Exception)[:(]|failed\b|fatal:)", re.I)
+_OPENS_WITH_ERROR = re.compile(r"\W{0,3}(?:error\b|\w*(?:Error|Exception)[:(]|failed\b(?!: +0\b)|fatal:)", re.I)
 _SURELY_FAILED = re.compile(
     r"^(?:Traceback \(most recent|FAIL(?:ED)?\b|--- FAIL|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|fatal: |panic: |"
     r"error(?:\[\w+\])?: |ERROR: |\w*Error: )|: (?:command )?not found$|"
-    r": No module named |: No such file or directory$|\berror TS\d+",
+    r": No module named |: No such file or directory$|\berror TS\d+|"
+    r"\b(?:BUILD|TEST) FAIL|^FAILURES?[!:]|^\[(?:ERROR|error)\]|\bERR_PNPM_|\bELIFECYCLE\b|\bMissing script\b",
     re.M,
 )
-_SOME_FAILED = re.compile(r"\b[1-9]\d{0,5} (?:failed|failing|errors?)\b")
+_SOME_FAILED = re.compile(
+    r"(?<![\d:] )\b[1-9]\d{0,5} (?:tests? )?(?:fail(?:ed|ing|ures?)?|errors?|offenses?)\b|: [1-9]\d{0,5} failed\b|"
+    r"\b(?:Failures|Errors|Failed): +[1-9]"
+)
 _PASSED = re.compile(r"\b[1-9]\d{0,5} pass(?:ed|ing)\b|^OK$", re.M)
+# What a program says only of a whole run, and what it may say of one part before another fails.
+_ALL_WENT_WELL = re.compile(
+    r"\b\d{1,6} passed\b.{0,80} in \d|\b(?:BUILD|TEST) SUCCE|\b\d{1,6} (?:examples?|tests?), 0 failures|^OK(?: \(|$)|"
+    r"\bAll (?:\d+ )?(?:checks|tests) passed|\bno (?:issues found|offenses)|^added \d+ packages?",
+    re.M,
+)
+_WENT_WELL = re.compile(
+    r"\b(?:pass(?:ed|ing)?|succe(?:ss\w*|eded)|built|compiled|installed|up to date|(?:0|no) (?:failures|errors))\b|"
+    r"^(?:test result: )?ok\b|^ *Finished \W?(?:dev|release)\b",
+    re.I | re.M,
+)
+_DOUBT = re.compile(r"(?<!\b0 )(?<!\bno )\b(?:fail|error|not\b|abort|unable|cannot|denied)(?!\w*[:=] *0)", re.I)
 _NOT_RUN = re.compile(
     r"\A\W{0,9}(?:error\W{1,4})?(?:the user doesn't want|request interrupted|permission (?:to use|for this)|"
     r"claude requested permission|this command requires approval|user (?:rejected|denied)|tool_use_error|"
@@ -52,6 +68,7 @@ _TELLING = [
         r"(?i)\berror(?:\[\w+\]| \w+\d)?:(?! (?:command failed|could not compile|test (?:run )?failed))",
         r"(?i)not found|no such|no module|no rule|missing|denied|refused|cannot|can't|could not|couldn't|unable to|"
         r"unknown|unrecognized|undefined|invalid|already in use|timed out|not (?:set|installed|recognized)",
+        _SOME_FAILED.pattern,
         r"\bFAIL|(?i:\b(?:error|failed|fatal)\b)",
     )
 ]
@@ -61,6 +78,8 @@ class Outcome(NamedTuple):
     text: str
     """The start and the end of what the call printed, without private parts."""
     failed: bool
+    is_known: bool
+    """False if its exit status is hidden, and the output says neither that it worked nor that it failed."""
     timed_out: bool
     goes_on_as: str
     """The id under which a command is still running, or ""."""
@@ -76,8 +95,9 @@ def outcome_of(output: str, said_to_fail: bool | None, action: Action) -> Outcom
     failed = bool(said_to_fail or status)
     if not failed and (action.hides_status or running or (said_to_fail is None and status is None)):
         failed = _reads_as_failure(text, action)
+    is_known = failed or not action.hides_status or _reads_as_success(text.rstrip()[-_EDGE:], action)
     timed_out = bool(_TIMED_OUT.search(f"{whole[:_EDGE]}\n{whole[-_EDGE:]}"))
-    return Outcome(text, failed, timed_out, running[1] if running else "")
+    return Outcome(text, failed, is_known, timed_out, running[1] if running else "")
 
 
 def _unwrapped(output: str) -> tuple[str, bool | None]:
@@ -120,6 +140,12 @@ def _reads_as_failure(text: str, action: Action) -> bool:
     if _PASSED.search(text[-_EDGE:]) and not _SURELY_FAILED.search(text[-_EDGE:].rstrip().rpartition("\n")[2]):
         return bool(_SOME_FAILED.search(text))  # tests that pass may log errors
     return bool(_OPENS_WITH_ERROR.match(text.lstrip()) or _SURELY_FAILED.search(text) or _SOME_FAILED.search(text))
+
+
+def _reads_as_success(end: str, action: Action) -> bool:
+    return bool(
+        _ALL_WENT_WELL.search(end) or (not action.hides_end and _WENT_WELL.search(end) and not _DOUBT.search(end))
+    )
 
 
 def telling_line(text: str) -> str:

@@ -29,6 +29,8 @@ _LOOKING = re.compile(
 _SCRIPT = re.compile(r"(?<!\S)(?:python[\d.]*|node|ruby|perl|php)(?: -[ce](?!\S)| -(?!\S)| <<)")
 _PALACE = re.compile(r"(?<!\S)(?:\S*/)?graphpalace(?:\.exe)?(?!\S)")
 _IN_PLACE = re.compile(r"(?:sed|perl)(?: -\S+)* -\w?i")
+_EXITS_ON_ERROR = re.compile(r"\bset -[a-z]{0,5}e")
+_KEEPS_STATUS = {"|": re.compile(r"o pipefail\b"), ";": _EXITS_ON_ERROR, "\n": _EXITS_ON_ERROR}
 _RUNNERS = re.compile(r"(?:uvx?|pipx|poetry|python[\d.]*|graphpalace)\b")
 
 
@@ -39,12 +41,15 @@ class Command(NamedTuple):
     """The files that it writes text into."""
     hides_status: bool
     """Whether it exits as a later step does, as `pytest | tail` would."""
+    hides_end: bool = False
+    """Whether the end of its output may be missing too, as with `pytest | head`."""
 
 
 def read_command(command: str) -> Command:
     steps: list[str] = []
     written: list[str] = []
-    end, hides_status = 0, False
+    end, hides_status, hides_end = 0, False, False
+    safe_joints = {"&&", *(joint for joint, setting in _KEEPS_STATUS.items() if setting.search(command))}
     for joint, words in _steps(_without_heredocs(command)):
         words = [word for word in words if not _QUIETING.fullmatch(word)]
         program = _program(words)
@@ -53,15 +58,15 @@ def read_command(command: str) -> Command:
             return Command("", [], False)
         if name in _PRINTING or name == "tee" or _IN_PLACE.match(text):
             written += _targets(program, is_piped_work=joint == "|" and end > 0)
+        hides_status |= end > 0 and joint not in safe_joints
+        hides_end |= end > 0 and joint == "|" and name not in ("tail", "tee", "cat")
         if not program or name in _SETTING:
             steps.append(f" && {' '.join(words)}" if words and words != ["env"] else "")
-        elif _LOOKING.match(text) or _SCRIPT.search(text) or _IN_PLACE.match(text):
-            hides_status |= end > 0 and joint != "&&"
-        else:
+        elif not (_LOOKING.match(text) or _SCRIPT.search(text) or _IN_PLACE.match(text)):
             is_fed = joint == "|" and (end == 0 or end < len(steps))
             steps.append(f" {'&& … |' if is_fed else joint if joint in ('|', '||') else '&&'} {' '.join(words)}")
-            end, hides_status = len(steps), False
-    return Command("".join(steps[:end]).lstrip(" &|"), written, hides_status)
+            end = len(steps)
+    return Command("".join(steps[:end]).lstrip(" &|"), written, hides_status, hides_end)
 
 
 def _without_heredocs(command: str) -> str:
