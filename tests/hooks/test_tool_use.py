@@ -121,7 +121,7 @@ def test_a_private_turn_has_no_records_and_the_next_has(palace):
     history = [*turn(), *turn(steps=[("bash", {"command": "make"}, "")], question="make it")]
     chat.record_history(history)
     session(palace).record_history(history)
-    assert said(palace, "c") == [("user", "make it"), ("tool", "`make` worked."), WHOLE[-1]]
+    assert said(palace, "c") == [("user", "make it"), ("tool", "To build, `make` worked."), WHOLE[-1]]
 
 
 def test_a_later_record_does_not_tell_of_a_private_call(palace):
