@@ -9,6 +9,7 @@ from tests.support import Clock, WordEmbedder
 pytest_plugins = ["tests.fixtures.stores"]
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -15,12 +15,15 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
 from graphpalace_plugins.tools import ALL_TOOLS
+from tests.adapters.drivers import Script, agent_framework, pydantic_ai
 from tests.compatibility.surface import PINNED
 from tests.support import REPOSITORY
 
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
 PAGES = {page: page.read_text(encoding="utf-8") for page in [README, *sorted(DOCS.rglob("*.md"))]}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+MODELS = {"adapters.md": agent_framework.Model, "pydantic-ai.md": pydantic_ai.model}
+"""What makes a page's `model` from a script, if it is not LangChain's."""
 
 
 def page_id(page):
@@ -48,7 +51,8 @@ def table(page, first_heading):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=page_id)
 async def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__", "model": ScriptedChatModel(), "llm": ScriptedLLM()}
+    model = MODELS[page.name](Script()) if page.name in MODELS else ScriptedChatModel()
+    names = {"__name__": "__main__", "model": model, "llm": ScriptedLLM()}
     for language, code in examples(page):
         if language == "python":
             running = eval(compile(code, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)

@@ -11,8 +11,10 @@ from tests.adapters.drivers import INSTRUCTIONS, MODES, CallTool, ModelError, Sc
 from tests.support import WordEmbedder, contents, said, stored_bytes
 
 DRIVERS = [
+    "agent_framework:AgentFramework",
     "langchain:LangChain",
     "llamaindex:LlamaIndex",
+    "pydantic_ai:PydanticAI",
 ]
 FERRY, WHICH_FERRY = (
     "The night ferry to Kiel leaves from pier 7.",

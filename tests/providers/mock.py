@@ -79,6 +79,7 @@ class Provider(HTTPServer):
         choice = {"index": 0, "delta" if body.get("stream") else "message": message}
         choice |= {"finish_reason": "tool_calls" if call else "stop"}
         reply = {"id": f"chatcmpl-{number}", "created": 0, "model": body["model"], "choices": [choice]}
+        reply["object"] = "chat.completion.chunk" if body.get("stream") else "chat.completion"
         return [reply] if body.get("stream") else reply
 
     def responses(self, body):
