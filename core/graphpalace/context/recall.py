@@ -63,6 +63,7 @@ class Recall:
         self._engine = engine
         self._tenant = tenant
         self._zone = zone
+        self._project: str | None = None
         self._selection = Selection(engine.now(), wing)
         self._least = engine.config.context.min_similarity
         self._prompt = prompt
@@ -91,8 +92,7 @@ class Recall:
         return [*commands[:k], *hits, *self._partners_of(hits)]
 
     def _commands(self, question: str, found: list[Hit], hits: list[Hit]) -> tuple[list[Hit], list[Hit]]:
-        project = getattr(self, "_project", None)
-        commands, hits = commands_for(self._engine, self._tenant, self._selection, project, question, found, hits)
+        commands, hits = commands_for(self._engine, self._tenant, self._selection, self._project, question, found, hits)
         if commands and not found:
             self._withheld = withheld(self._engine, self._tenant)
         return [hit for hit in commands if self._may_give(hit.drawer, hit.excerpt)], hits
