@@ -15,14 +15,19 @@ from graphpalace_plugins.cli import main
 from graphpalace_plugins.cli.scripted_langchain import ScriptedChatModel
 from graphpalace_plugins.cli.scripted_llamaindex import ScriptedLLM
 from graphpalace_plugins.tools import ALL_TOOLS
-from tests.adapters.drivers import Script, agent_framework, pydantic_ai
+from tests.adapters.drivers import Script, adk, agent_framework, openai_agents, pydantic_ai
 from tests.compatibility.surface import PINNED
 from tests.support import REPOSITORY
 
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
 PAGES = {page: page.read_text(encoding="utf-8") for page in [README, *sorted(DOCS.rglob("*.md"))]}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-MODELS = {"adapters.md": agent_framework.Model, "pydantic-ai.md": pydantic_ai.model}
+MODELS = {
+    "adk.md": adk.scripted,
+    "openai-agents.md": openai_agents.scripted,
+    "adapters.md": agent_framework.Model,
+    "pydantic-ai.md": pydantic_ai.model,
+}
 """What makes a page's `model` from a script, if it is not LangChain's."""
 
 

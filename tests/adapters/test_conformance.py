@@ -7,13 +7,15 @@ from pkgutil import resolve_name
 import pytest
 
 from graphpalace import InputError, Palace, StorageError
-from tests.adapters.drivers import INSTRUCTIONS, MODES, CallTool, ModelError, Script
+from tests.adapters.drivers import INSTRUCTIONS, MODES, CallTool, ModelError
 from tests.support import WordEmbedder, contents, said, stored_bytes
 
 DRIVERS = [
+    "adk:ADK",
     "agent_framework:AgentFramework",
     "langchain:LangChain",
     "llamaindex:LlamaIndex",
+    "openai_agents:OpenAIAgents",
     "pydantic_ai:PydanticAI",
 ]
 FERRY, WHICH_FERRY = (
@@ -31,18 +33,8 @@ def kind(request):
 
 
 @pytest.fixture
-def script():
-    return Script()
-
-
-@pytest.fixture
 def app(kind, palace, script):
     return kind(palace, script, strict=True)
-
-
-@pytest.fixture
-def ana(palace):
-    return palace.for_tenant("ana")
 
 
 def turn(question, answer="Noted."):
