@@ -159,9 +159,8 @@ def test_the_index_lists_every_page():
 
 def test_nothing_advises_installing_the_package_by_name():
     """It is on no index, so the name would fetch nothing, or a stranger's package."""
-    by_name = re.compile(
-        r"""(?:(?<!plugin )(?<!plugin un)install|uv add|uvx|pipx run)(?: +-\S+)* +\\?["'`]?graphpalace\b(?![/_])"""
-    )
+    installs = r"(?:(?<!plugin )(?<!plugin un)install|uv add|uvx|pipx run)"
+    by_name = re.compile(installs + r"""(?: +-\S+)* +\\?["'`]?graphpalace\b(?![/_])""")
     folders = {"core": "*.py", "graphpalace_plugins": "*.py", "skills": "*.md"}
     files = [*PAGES, *(file for folder, names in folders.items() for file in (REPOSITORY / folder).rglob(names))]
     assert [page_id(file) for file in files if by_name.search(file.read_text(encoding="utf-8"))] == []

@@ -10,6 +10,8 @@ _CALLS = ("tool_use", "function_call", "custom_tool_call", "local_shell_call", "
 
 
 class Call(NamedTuple):
+    """The model's call of a tool."""
+
     id: str
     """Its tool's name, if the model gives its calls no ids."""
     name: str
@@ -17,6 +19,8 @@ class Call(NamedTuple):
 
 
 class Result(NamedTuple):
+    """What the call with this id gave. With `failed=None`, the output tells whether it failed."""
+
     id: str
     output: str
     failed: bool | None = None

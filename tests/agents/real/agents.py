@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sysconfig
 from dataclasses import dataclass
@@ -97,11 +98,16 @@ class ClaudeCode(Agent):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_TELEMETRY": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",  # no user is typing while the server starts
         }
 
     def words(self, resume):
         allowed = ["--permission-mode", "default", "--allowedTools", f"{self.prefix}*,Bash"]
         return ["claude", *allowed, *(["--continue"] if resume else []), "--print"]
+
+    def tools(self):
+        """It may only name a server's tools, and fetch a schema when the model asks."""
+        return re.findall(rf"{self.prefix}\w+", json.dumps(self.model.requests[-1]))
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -121,6 +127,7 @@ model = "scripted"
 model_provider = "scripted"
 model_auto_compact_token_limit = 100000
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 60000
 analytics.enabled = false
 features = {{ plugins = false, apps = false }}
 

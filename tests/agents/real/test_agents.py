@@ -57,7 +57,7 @@ def test_claude_code_remembers_through_the_plugin(machine):
     agent.prefix = "mcp__plugin_graphpalace_graphpalace__"
     machine.environment["GRAPHPALACE_PATH"] = str(machine.palace)
     for folder in (REPOSITORY, REPOSITORY / "skills"):
-        assert "warning" not in machine.run("claude", "plugin", "validate", folder).stdout.lower()
+        assert "Validation passed\n" in machine.run("claude", "plugin", "validate", folder).stdout
     machine.run("claude", "plugin", "marketplace", "add", REPOSITORY)
     machine.run("claude", "plugin", "install", "graphpalace@graphpalace")
     machine.graphpalace("init")
