@@ -79,7 +79,7 @@ def real_turns(longmemeval_file: Path, known: set[str]) -> list[Turn]:
     chats = (messages for history in longmemeval(longmemeval_file) for messages in history.sessions.values())
     unseen = (messages for messages in chats if not any(message.content in known for message in messages))
     pairs = (pair for messages in unseen for pair in pairwise(messages))
-    return list(dict((one.content, other.content) for one, other in pairs if one.role == "user" != other.role).items())
+    return list({one.content: other.content for one, other in pairs if one.role == "user" != other.role}.items())
 
 
 @click.command(help=__doc__)
@@ -129,7 +129,10 @@ def main(locomo_file: Path, longmemeval_file: Path, keep: Path | None, only: tup
         if not only or "thread" in only:
             long, short = list(islice(turns, 500)), list(islice(turns, 50))
             rivals = {"long": thread(palace, long), "short": thread(palace, short)}
-            rivals |= {"bare long": thread(palace, long, memory=False), "bare short": thread(palace, short, memory=False)}
+            rivals |= {
+                "bare long": thread(palace, long, memory=False),
+                "bare short": thread(palace, short, memory=False),
+            }
             spent = race(palace, rivals, islice(turns, 20))
             compare("A LangChain turn in a thread of 1,000 messages, and of 100", spent["long"], spent["short"])
             compare("… with no memory", spent["bare long"], spent["bare short"])

@@ -70,4 +70,4 @@ def _steps(events: Sequence[Event]) -> Iterator[Message | Call | Result]:
             at = datetime.fromtimestamp(event.timestamp, UTC)
             yield Message("user" if asks else "assistant", text, id=event.id or None, at=at)
         yield from FORM.tool_use(event.content)
-        unanswered = text if asks else None
+        unanswered = text if asks else None if text.strip() and not is_result(event.content) else unanswered

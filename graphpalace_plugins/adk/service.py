@@ -26,6 +26,8 @@ class PalaceMemoryService(Adapter, BaseMemoryService):
     form = FORM
 
     def __init__(self, palace: Palace, **options: Unpack[Options]) -> None:
+        if "tenant_key" in options:
+            raise InputError("ADK tells a memory service only the user_id, so it takes no tenant_key. Leave it out.")
         super().__init__(palace, **options)
         self._options = options
 

@@ -13,7 +13,7 @@ from typing import Any, Literal, Self, TypeVar
 from graphpalace import Drawer, Given, Hit, InputError, Message, Palace, PalaceError
 from graphpalace.prompt import TokenCounter, count_tokens, strip_blocks
 from graphpalace.telemetry import observed
-from graphpalace_plugins.hooks.adapting import Shared, TimeZone, require_palace, whole_number
+from graphpalace_plugins.hooks.adapting import Shared, TimeZone, private_turn, require_palace, whole_number
 from graphpalace_plugins.hooks.capturing import Capturer
 from graphpalace_plugins.hooks.extractor import Extracting
 from graphpalace_plugins.hooks.forms import STANDARD, AnyForm
@@ -91,6 +91,10 @@ class Session:
             self._shared = guarded(self, "Finding the shared tenants", lambda: names(shared(palace.tenant))) or []
         if not isinstance(capture, bool):
             raise InputError(f"capture must be True or False, not {capture!r}.")
+        if capture and palace.tenant in self._shared:
+            raise InputError(
+                f"The tenant {palace.tenant!r} is shared, so no chat may be stored in it. Give each user their own."
+            )
         self.palace = palace
         self.conversation = conversation or uuid.uuid4().hex
         self._is_named = conversation is not None
@@ -307,7 +311,7 @@ class Session:
 
     def _told(self, **texts: object) -> dict[str, object]:
         """What telemetry may say of whose chat this is, and of its words."""
-        if self._pauses or not self.palace.config.telemetry.include_text:
+        if self._pauses or private_turn.get() or not self.palace.config.telemetry.include_text:
             return {}
         return {"tenant": self.palace.tenant, "conversation": self.conversation, **texts}
 
@@ -370,9 +374,9 @@ def guarded(session: Session, what: str, action: Callable[[], T]) -> T | None:
     return session._runner.guarded(what, action, None)
 
 
-def block_for(session: Session, question: str, earlier: Sequence[str]) -> Given:
+def block_for(session: Session, question: str, earlier: Sequence[str], in_view: Sequence[Given] = ()) -> Given:
     """What `Session.context` gives, with its items. It is not recorded."""
-    return session._block(question, earlier, (), session._max_tokens)
+    return session._block(question, earlier, (), session._max_tokens, in_view)
 
 
 def next_block(

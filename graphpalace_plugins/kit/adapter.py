@@ -1,10 +1,10 @@
 """What every adapter does, whatever its framework."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import ClassVar, Unpack
 
-from graphpalace import Hit, InputError, Palace, StorageError
+from graphpalace import Hit, InputError, Palace
 from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.adapting import private_turn, setting
@@ -25,8 +25,8 @@ class Adapter:
     """The base of a framework's adapter. Set `form`, and call `run` from the framework's extension point.
 
     Each user has a tenant, named by their run's `user_id`, or by its value for `tenant_key`. A run without one is an
-    error, unless there is one user alone: no `tenant_key`, and a palace that is one tenant's view or has no other
-    users. `name` tells apart two adapters in one conversation. The other keywords are the `Options`.
+    error, unless the palace is the view of one user's tenant, other than the default. `name` tells apart two adapters
+    in one conversation. The other keywords are the `Options`.
 
     Raises `InputError` for a bad option, or for a `tenant_key` on a palace that is not the default tenant's.
     """
@@ -42,7 +42,6 @@ class Adapter:
         self._chats: Chats[Run] = Chats(palace, tenant_key, name, options)
         self._runs: RecentValues[Run] = RecentValues(RUNS_KEPT)
         self._last_runs: RecentValues[Run] = RecentValues(RUNS_KEPT)
-        self._has_users = tenant_key is not None
 
     def run(self, key: Hashable, *contexts: object, conversation: object = None, delegated: bool = False) -> Run:
         """Return the `Run` that has this key, which is made the first time. No two runs may have the same key.
@@ -51,7 +50,7 @@ class Adapter:
         `graphpalace_paused=True` for a private turn. `conversation` is the chat's id, or None if it has none. A run is
         `delegated` if another agent's model wrote its question. It recalls, and stores nothing.
 
-        Raises `InputError` if the user is missing or ambiguous, whatever `strict` is.
+        Raises `InputError` if the user is missing or ambiguous, or has a shared tenant's name, whatever `strict` is.
         """
         user = tenants.tenant_in(self._chats.tenant_key or _USER_ID, contexts)
         if (run := self._runs.get((user, key))) is None:
@@ -83,7 +82,7 @@ class Adapter:
 
         With no `conversation` it is the user's last run in this process. With no `tenant` it is the palace's.
 
-        Raises `InputError` if there are several users and no `tenant`.
+        Raises `InputError` if the palace is not one user's, and there is no `tenant`.
         """
         session = self._last_session(conversation, tenant)
         return list(session.last_recall) if session else []
@@ -101,7 +100,7 @@ class Adapter:
             session.reward(useful, misleading=misleading)
 
     def _last_session(self, conversation: object, tenant: object) -> Session | None:
-        if tenant is None and not self._has_one_user():
+        if tenant is None and self._chats.palace.tenant == _DEFAULT:
             raise InputError("Say whose recall you mean: pass tenant= the user's id.")
         if conversation is None:
             run = self._last_runs.get(self._chats.palace.tenant if tenant is None else str(tenant))
@@ -111,17 +110,10 @@ class Adapter:
     def _palace_for(self, contexts: Sequence[object]) -> Palace:
         palace, key = self._chats.palace, self._chats.tenant_key or _USER_ID
         user = tenants.tenant_in(key, contexts)
-        if user is None and not self._has_one_user():
-            raise tenants.missing_user(key, f"{self.user_advice} For one user alone, pass palace.for_tenant(NAME).")
+        if user is None and palace.tenant == _DEFAULT:
+            advice = self.user_advice
+            raise tenants.missing_user(key, f'{advice} For one user alone, give the adapter palace.for_tenant("me").')
         if user is None or user == palace.tenant:
             return palace
         tenants.require_default_tenant(palace, f"The run's {key}")
-        self._has_users = True
         return palace.for_tenant(user)
-
-    def _has_one_user(self) -> bool:
-        palace = self._chats.palace
-        if palace.tenant == _DEFAULT and not self._has_users:
-            with suppress(StorageError), palace.context.deadline():
-                self._has_users |= bool(set(palace.tenants()) - {_DEFAULT, *self._chats.session(palace, None)._shared})
-        return not self._has_users

@@ -28,7 +28,10 @@ class Chats(Generic[R]):
             raise TypeError(f"There is no option {next(iter(unknown))!r}. Use tenant_key, name, {known}.")
         # A bad option fails now, not in the first chat. A function of the tenant's name knows only real users.
         by_tenant = [name for name in ("timezone", "shared") if callable(self.options.get(name))]
-        Session(palace, **{name: value for name, value in self.options.items() if name not in by_tenant})
+        fixed = {name: value for name, value in self.options.items() if name not in by_tenant}
+        shared = fixed.pop("shared", ())  # which may name this palace's own tenant, where each user has another
+        Session(palace, **fixed)
+        palace.context.shared_tenants(shared)
         check_tenant_key(tenant_key, palace)
         self.palace, self.tenant_key, self.name = palace, tenant_key, name
         self.latest: RecentValues[R] = RecentValues(RUNS_KEPT)

@@ -1,21 +1,27 @@
 """What became of a question that is met again: after a failure, or when its turn is resumed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TypeVar
 
 from graphpalace import Message
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.hooks.session import guarded
-from graphpalace_plugins.hooks.using.log import Step
 
-_RECENT = 200
+T = TypeVar("T")
+
+_RECENT, _RECORDS_OF_A_TURN = 200, 20
 
 
-def without_retries(steps: Iterable[Step]) -> list[Step]:
-    """A framework's history may keep each try."""
-    kept: list[Step] = []
-    for step in steps:
-        if not (isinstance(step, Message) and step.role == "user" and kept[-1:] == [step]):
-            kept.append(step)
+def without_retries(messages: Iterable[T], said: Callable[[T], object] = lambda step: step) -> list[T]:
+    """A framework's history may keep each try. `said` gives a `Message` for one that the user or the model wrote."""
+    kept, last = [], None
+    for message in messages:
+        if isinstance(words := said(message), Message) and (words.role == "user" or words.content.strip()):
+            if words.role == "user" and replace(words, id=None, at=None) == last:
+                continue
+            last = replace(words, id=None, at=None) if words.role != "tool" else last
+        kept.append(message)
     return kept
 
 
@@ -23,7 +29,9 @@ def unanswered_in(session: Session, question: str) -> str | None:
     """The conversation that ends with this question, if the session's does. One with no name may go on with any."""
 
     def find() -> str | None:
-        for last in session.palace.list(conversation=session.conversation if session._is_named else None, limit=1):
+        conversation = session.conversation if session._is_named else None
+        latest = session.palace.list(conversation=conversation, limit=_RECORDS_OF_A_TURN if session._tool_use else 1)
+        for last in [drawer for drawer in latest if drawer.role != "tool"][:1]:
             if last.role == "user" and last.content == session.redact(question):
                 return last.conversation
         return None

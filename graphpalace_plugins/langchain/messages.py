@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
@@ -77,15 +76,10 @@ def without_private_turns(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
     return public
 
 
-def without_retries(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """A thread keeps a question that failed, and then the same again."""
-
-    def asked(message: BaseMessage) -> object:
-        return role(message) == "user" and (message.text, message.name, message.response_metadata.get(PAUSED))
-
-    repeats = (later for earlier, later in pairwise(messages) if asked(later) and asked(later) == asked(earlier))
-    dropped = set(map(id, repeats))
-    return [message for message in messages if id(message) not in dropped]
+def as_said(message: BaseMessage) -> Message | None:
+    """A private question and a public one differ."""
+    who, privacy = role(message), {PAUSED: message.response_metadata.get(PAUSED)}
+    return Message(who, str(message.text), speaker=message.name, metadata=privacy) if who else None
 
 
 def with_block(system: SystemMessage | None, block: str) -> SystemMessage:

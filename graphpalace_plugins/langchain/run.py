@@ -10,16 +10,17 @@ from langchain_core.messages import BaseMessage
 
 from graphpalace_plugins.hooks import Session
 from graphpalace_plugins.kit.options import Placement
+from graphpalace_plugins.kit.retries import without_retries
 from graphpalace_plugins.kit.run import Delivery
 from graphpalace_plugins.langchain.messages import (
     FORM,
+    as_said,
     for_palace,
     is_summary,
     role,
     spoken,
     turn_start,
     without_private_turns,
-    without_retries,
 )
 
 
@@ -53,7 +54,7 @@ class AgentRun:
 
     def capture(self, messages: Sequence[BaseMessage], *, private: bool, redacting: bool = False) -> None:
         """Keep the history the first time, and the current turn each time."""
-        messages = without_retries(self._with_ids(messages))
+        messages = without_retries(self._with_ids(messages), as_said)
         with self.session.paused() if private else nullcontext():
             if self._history_ids is None:
                 messages = messages if redacting else [*self._summarized_away(messages), *messages]

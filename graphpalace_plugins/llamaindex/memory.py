@@ -137,7 +137,7 @@ class PalaceMemory(Memory):
             await record(steps)
 
     def _is_a_retry(self, messages: list[ChatMessage]) -> bool:
-        is_alone = len(messages) == 1 and is_question(messages[0])
+        is_alone = len(messages) == 1 and is_question(messages[0]) and "name" not in messages[0].additional_kwargs
         return is_alone and unanswered_in(self.session, messages[0].content or "") == self.session.conversation
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:

@@ -34,6 +34,9 @@ class Turn:
         self._theirs: RunConfig = RunConfig(**config) if isinstance(config, dict) else config
         self._config = replace(self._theirs, call_model_input_filter=self._filter)
         self._adapter, self._agent, self._input, self._options = adapter, agent, input, options
+        if caller and caller._is_over and not caller.is_private:  # a task that its tool started has gone on
+            caller = None
+        self._is_over: bool = False
         self._resumes, self._is_delegated = isinstance(input, RunState), caller is not None
         self._was_private = bool(caller and caller.is_private)
         self._opening: list[Any] | None = None
@@ -56,8 +59,9 @@ class Turn:
             current.reset(token)
 
     def finish(self, result: RunResultBase) -> None:
+        self._is_over = True
         if any(verdict.output.tripwire_triggered for verdict in result.input_guardrail_results):
-            return self._keep_question(tripped=True)
+            return self._keep_out()
         run, opening = self._begin(result.context_wrapper.context), self._opening
         new = [item.to_input_item() for item in result.new_items if item.type != "tool_approval_item"]
         if opening is None:  # it has not called the model
@@ -69,14 +73,17 @@ class Turn:
         return run.keep([*opening, *new])
 
     def fail(self, error: BaseException) -> None:
-        """No answer is kept, since it may be one that a guardrail refused."""
-        self._keep_question(tripped=isinstance(error, InputGuardrailTripwireTriggered))
+        """No answer is kept, nor a question that waits for a verdict, since a guardrail might have refused either."""
+        self._is_over = True
+        if isinstance(error, InputGuardrailTripwireTriggered):
+            self._keep_out()
 
-    def _keep_question(self, *, tripped: bool) -> None:
+    def _keep_out(self) -> None:
+        """A session saves refused input, and sends it again with the next turn."""
         if self._is_guarded:
             context = self._options.get("context")
             run = self._begin(context.context if isinstance(context, RunContextWrapper) else context)
-            run.private |= tripped  # a session saves refused input, and sends it again with the next turn
+            run.private = True
             run.keep(self._opening or ItemHelpers.input_to_new_input_list(self._input))
 
     def _begin(self, context: object) -> Run:

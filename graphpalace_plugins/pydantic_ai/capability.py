@@ -19,8 +19,8 @@ from graphpalace_plugins.pydantic_ai.messages import RESUMES, PartsForm, spoken,
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 
 _PAUSED = "graphpalace_paused"
-_callers_pause: ContextVar[bool | None] = ContextVar("graphpalace_callers_pause", default=None)
-"""Within an agent's tool, whether its turn is private."""
+_callers: ContextVar[Sequence[Run]] = ContextVar("graphpalace_callers", default=())
+"""Within an agent's tool, its run. It is emptied when the tool ends, since a task that the tool started may go on."""
 
 
 class PalaceCapability(Adapter, AbstractCapability[Any]):
@@ -69,7 +69,7 @@ class PalaceCapability(Adapter, AbstractCapability[Any]):
             return await handler(output)
 
     def _run(self, ctx: RunContext[Any]) -> Run:
-        key, delegated = (ctx.conversation_id, ctx.run_id), _callers_pause.get() is not None
+        key, delegated = (ctx.conversation_id, ctx.run_id), bool(_callers.get())
         return self.run(key, *_contexts(ctx), conversation=_conversation(ctx), delegated=delegated)
 
     def _keep(self, ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> Run:
@@ -93,7 +93,7 @@ def _contexts(ctx: RunContext[Any]) -> list[object]:
     """The history, which may be a client's, can make a turn private but never names the user."""
     pauses = [ctx.metadata, *(message.metadata for message in _resumes(ctx))]
     marks = [{_PAUSED: (metadata or {}).get(_PAUSED)} for metadata in pauses]
-    return [{"user_id": ctx.user_id, _PAUSED: _callers_pause.get()}, ctx.deps, *marks]
+    return [{"user_id": ctx.user_id, _PAUSED: any(run.private for run in _callers.get())}, ctx.deps, *marks]
 
 
 def _resumes(ctx: RunContext[Any]) -> list[ModelMessage]:
@@ -130,8 +130,10 @@ def _tools_answer(result: AgentRunResult[Any]) -> list[ModelResponse]:
 
 @contextmanager
 def _delegating(run: Run) -> Iterator[None]:
-    token = _callers_pause.set(run.private)
+    token = _callers.set(callers := [run])
     try:
         yield
     finally:
-        _callers_pause.reset(token)
+        _callers.reset(token)
+        if not run.private:  # but what a private turn has started stays out
+            callers.clear()

@@ -86,6 +86,15 @@ async def test_a_failed_turn_keeps_its_question_and_a_retry_doubles_nothing(app,
     assert said(ana, "c") == [*turn(WHICH_FERRY, "Seven."), *turn("Thanks")]
 
 
+async def test_a_retry_after_a_tool_call_doubles_nothing(app, ana, script):
+    script.on(WHICH_FERRY, CallTool(), ModelError("down"), "Seven.")
+    with pytest.raises(Exception, match="down"):
+        await app.ask(WHICH_FERRY)
+    for question in (WHICH_FERRY, "Thanks"):
+        await app.ask(question)
+    assert said(ana, "c") == [*turn(WHICH_FERRY, "Seven."), *turn("Thanks")]
+
+
 async def test_the_agent_that_takes_over_has_the_memory(app, ana, script):
     ana.add(FERRY)
     script.on(WHICH_FERRY, "Seven.")
@@ -130,10 +139,10 @@ async def test_two_users_at_once_stay_apart(app, palace, script):
 
 
 async def test_a_missing_user_is_an_error(app, palace, script):
-    await app.ask(FERRY)
-    with pytest.raises(InputError, match=r"user_id|tenant"):
-        await app.ask(LOCKER, user="", chat="other")
-    assert len(script.requests) == 1 and palace.count() == 0
+    for user in (None, ""):
+        with pytest.raises(InputError, match=r"user_id|tenant"):
+            await app.ask(LOCKER, user=user)
+    assert not script.requests and not palace.tenants()
 
 
 @each_mode
@@ -194,6 +203,8 @@ async def test_shared_knowledge_is_read_and_never_written(kind, palace, ana, scr
     app.reward()
     request = script.requests[-1]
     assert FERRY in request.memory and "shared by company" in request.memory and "pregnant" not in str(request)
+    with pytest.raises(InputError, match="is shared"):
+        await app.ask("I am pregnant too", user="company", chat="x")
     assert contents(company.list()) == [FERRY] and not company.trails.hot_paths() and not company.given.list("c")
 
 

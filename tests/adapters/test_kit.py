@@ -32,6 +32,7 @@ def ask(run, question):
 
 
 def test_a_delegated_run_recalls_and_leaves_the_chat_as_it_was(palace):
+    palace = palace.for_tenant("me")
     palace.add(FERRY)
     memory = Memory(palace, strict=True)
     ask(memory.run(1, conversation="c"), "Thanks")
@@ -51,6 +52,7 @@ def test_with_no_conversation_the_last_recall_is_the_users_last_run(palace):
 @pytest.mark.parametrize("conversation", ["c", None])
 @pytest.mark.parametrize("private", [False, True])
 def test_a_turn_that_another_process_resumes_is_as_private_as_it_began(palace, conversation, private):
+    palace = palace.for_tenant("me")
     begun = [("user", "Hello"), ("assistant", "Hi."), ("user", "My biopsy is on Monday"), ("assistant", "Let me see.")]
     first = Memory(palace, strict=True).run(1, {"graphpalace_paused": private}, conversation=conversation)
     for length in (3, 4):

@@ -31,7 +31,7 @@ from openai.types.responses import ResponseReasoningItem
 
 from graphpalace import Palace
 from graphpalace_plugins.openai_agents import PalaceMemory
-from tests.adapters.drivers import CallTool
+from tests.adapters.drivers import CallTool, ModelError
 from tests.adapters.drivers.openai_agents import OpenAIAgents, scripted
 from tests.adapters.test_conformance import FERRY, LOCKER, WHICH_FERRY, WHICH_LOCKER, each_mode, extends, turn
 from tests.providers.test_strict import faults
@@ -96,9 +96,17 @@ async def test_one_user_needs_no_context_and_a_context_may_be_an_object(palace, 
         user_id: int
 
     memory, agent = PalaceMemory(palace), Agent("a", model=scripted(script))
-    await memory.runner.run(agent, "Hello")
+    await PalaceMemory(me := palace.for_tenant("me")).runner.run(agent, "Hello")
     await memory.runner.run(agent, "Hi", context=RunContextWrapper(Context(7)))
-    assert (said(palace), said(palace.for_tenant("7"))) == (turn("Hello"), turn("Hi"))
+    assert (said(me), said(palace.for_tenant("7"))) == (turn("Hello"), turn("Hi"))
+
+
+async def test_input_that_waits_for_a_verdict_is_not_stored_if_the_model_fails(app, ana, script):
+    script.on("Blast", ModelError("down"))
+    app.agent.input_guardrails = [InputGuardrail(lambda *_: asyncio.Event().wait())]
+    with pytest.raises(ModelError):
+        await app.ask("Blast")
+    assert said(ana) == []
 
 
 async def test_the_palace_is_not_used_on_the_event_loop(app, script, monkeypatch):

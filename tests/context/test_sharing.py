@@ -32,6 +32,14 @@ def test_both_are_in_one_ranking_and_the_source_is_shown(real_palace, company):
     assert chat.recall("When do I plan to start my leave?")[0].drawer.shared_by is None
 
 
+def test_it_is_given_in_mid_chat_and_beside_an_old_answer(real_palace, company):
+    Session(real_palace).record(ASKED, "You get 12 weeks.")
+    chat = Session(real_palace, shared=[company])
+    assert LEAVE in chat.context(ASKED.lower())
+    earlier = ["Help me write a birthday card for Tom", "Happy birthday, Tom!"]
+    assert "shared" not in ask(chat, earlier[0]) and "20th" in ask(chat, *earlier, "when do I get my expenses back")
+
+
 def test_their_profile_and_their_last_chat_are_not_the_users(real_palace, company):
     company.set_identity("Bob of accounts")
     company.add("Mention the summer party", pinned=True)

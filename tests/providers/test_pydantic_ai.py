@@ -25,7 +25,7 @@ async def test_each_request_extends_the_last(palace, provider, model):
     agent = Agent(model, instructions=SYSTEM, tools=memory.tools(), capabilities=[memory])
     provider.script += [{"search_memory": {"query": "parrot", "limit": None}}]
     for topic in ("locker", "ferry"):
-        history = (await agent.run(about(topic), message_history=history)).all_messages()
+        history = (await agent.run(about(topic), message_history=history, user_id="default")).all_messages()
     assert provider.extensions() == [True, True] and questions(palace) == [about("locker"), about("ferry")]
     assert all(NOTES[topic] in provider.seen for topic in ("locker", "parrot", "ferry"))
     assert provider.seen.count("<graphpalace_memory>") == 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 
 from graphpalace.checks import encode
 from graphpalace.context.builder import Builder
@@ -33,16 +34,18 @@ _LATEST_SIZE = 600
 _MID_CHAT_HITS = 3
 _FEWEST_TOKENS, _MID_CHAT_TOKENS = 100, 250
 _MOST_COMMANDS, _COMMAND_TOKENS = 3, 250
+_MID_CHAT_SHARED_HITS, _SHARED_TOKENS = 2, 400
 _ANY_MATCH = 0.15
 _SHARE_FOR_A_WHOLE_REPLY = 0.9
 _MOST_MISSES = 4
+_HAS_A_QUESTION = re.compile(r"[?？]|\b(?:what|how|when|where|which|who|(?:is|can|do|should) (?:i|we|it|that))\b", re.I)
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)+")
 
 
 class Chooser:
     def __init__(self, builder: Builder, hits: Sequence[Hit], question: str, need: Need) -> None:
         self._builder = builder
-        self._need = need
+        self._need, self._asks = need, bool(_HAS_A_QUESTION.search(question))
         self._commands = [hit for hit in hits if "command" in hit.why]
         self._hits = [hit for hit in hits if "exchange" not in hit.why and "command" not in hit.why]
         self._at: dict[str | None, dict[Position, Hit]] = {}
@@ -108,7 +111,15 @@ class Chooser:
         clear = [hit for hit in best if hit.similarity >= CLEAR_MATCH * min_similarity]
         # Each later request pays for a block again, so a chat that has had a budget's worth gets only a line or two.
         left = min(builder.max_tokens - builder.tokens_in_view, _MID_CHAT_TOKENS)
+        if shared := self._shared_answers(min_similarity):
+            return [*shared, *(hit for hit in clear if hit not in shared)], builder.spent + _SHARED_TOKENS
         return clear, builder.spent + (_MID_CHAT_TOKENS if need.past else max(left, _FEWEST_TOKENS))
+
+    def _shared_answers(self, min_similarity: float) -> list[Hit]:
+        """Shared knowledge is there to be asked at any time, and a short question is never very like a document."""
+        best = nlargest(_MID_CHAT_SHARED_HITS, (h for h in self._hits if h.drawer.shared_by), lambda h: h.similarity)
+        fair = [hit for hit in best if hit.similarity >= min_similarity] or best[: self._asks]
+        return [hit for hit in fair if not self._has(hit)]
 
     def _reply_asked_for(self) -> Hit | None:
         """The model's long text that the question is after: the best hit, or the reply to it."""

@@ -67,7 +67,7 @@ class Context(Namespace):
         `shared_by`. It raises as `Palace.search` does.
         """
         checks.text(question, "The question")
-        others, earlier = shared_tenants(self._engine, self._tenant, shared), checks.many(earlier, "earlier")
+        others, earlier = shared_tenants(self._engine, shared), checks.many(earlier, "earlier")
         k = self._engine.config.context.recall_hits if k is None else checks.whole_number(k, "k", least=1)
         wing, zone = checks.optional_name(wing, "wing"), self._engine.zone(timezone)
         prompt, project = [*checks.many(prompt, "prompt"), question], checks.optional_name(project, "project")
@@ -76,12 +76,13 @@ class Context(Namespace):
             if project and wing is None
             else Recall(self._engine, self._tenant, wing, zone, prompt)
         )
+        others = [name for name in others if name != self._tenant]
         theirs = [SharedRecall(self._engine, name, zone, prompt).hits(question, earlier, k) for name in others]
         return in_one_ranking(recall.hits(question, earlier, k), theirs, k)
 
     def shared_tenants(self, shared: Iterable[object]) -> list[str]:
-        """Return the names of the other tenants that `recall` would read. Raises `InputError` for another palace's."""
-        return shared_tenants(self._engine, self._tenant, shared)
+        """Return the names of tenants that are given as to `recall`. Raises `InputError` for another palace's."""
+        return shared_tenants(self._engine, shared)
 
     def build(
         self,

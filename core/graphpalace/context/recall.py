@@ -59,6 +59,9 @@ _FLOOR, _FLOOR_FOR_THE_PAST = 0.35, 0.3
 class Recall:
     """One message's search."""
 
+    _NEW_TOPIC = CLEAR_MATCH
+    """How well a hit must match what seems a follow-up, read alone."""
+
     def __init__(self, engine: Engine, tenant: str, wing: str | None, zone: tzinfo, prompt: Sequence[str]) -> None:
         self._engine = engine
         self._tenant = tenant
@@ -83,7 +86,7 @@ class Recall:
         if need.follows and earlier:
             in_context = self._relevant(with_earlier(question, earlier), need, k)
             # It may be on a new topic after all.
-            alone = [hit for hit in hits if hit.similarity >= CLEAR_MATCH * self._least or not in_context]
+            alone = [hit for hit in hits if hit.similarity >= self._NEW_TOPIC * self._least or not in_context]
             hits = _distinct(filter(None, chain(*zip_longest(in_context[::2], in_context[1::2], alone))))
         if need.ending and hits:
             hits = _distinct([hits[0], *self._ending_of(hits[0]), *hits[1:]])

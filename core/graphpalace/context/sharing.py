@@ -13,11 +13,13 @@ from graphpalace.errors import InputError, shown
 from graphpalace.model import Hit
 
 _SHARE_OF_THE_BEST = 0.6
-"""Each tenant's best match may be a chance one, so a shared hit must be near the best of all."""
+"""Of the best shared hit. The user's own best may be this very question, from the last time that they asked it."""
 
 
 class SharedRecall(Recall):
     """It leaves out what only the user's own chats can tell: where they left off, and what they have changed."""
+
+    _NEW_TOPIC = 1.0
 
     def __init__(self, engine: Engine, tenant: str, zone: tzinfo, prompt: Sequence[str]) -> None:
         super().__init__(engine, tenant, None, zone, prompt)
@@ -33,7 +35,7 @@ class SharedRecall(Recall):
         return hits
 
 
-def shared_tenants(engine: Engine, own: str, shared: object) -> list[str]:
+def shared_tenants(engine: Engine, shared: object) -> list[str]:
     """The names of some tenants, each given as its name or as its view of this palace."""
     if isinstance(shared, str) or not isinstance(shared, Iterable):
         raise InputError(f'shared must be a list, such as [palace.for_tenant("company")], not {shown(shared)}.')
@@ -42,14 +44,14 @@ def shared_tenants(engine: Engine, own: str, shared: object) -> list[str]:
         if (other := getattr(each, "_engine", None)) and other.store.keyed_hash() != engine.store.keyed_hash():
             raise InputError("shared reads tenants of the same palace. Import the other into one, and name that.")
         names.append(each.tenant if other else checks.short_name(each, "Each of shared"))
-    return [name for name in dict.fromkeys(names) if name != own]
+    return list(dict.fromkeys(names))
 
 
 def in_one_ranking(own: list[Hit], shared: Sequence[list[Hit]], k: int) -> list[Hit]:
     """Scores order only one tenant's hits. So each list keeps its order, and similarity says whose turn it is."""
     if any("latest" in hit.why for hit in own) or not any(shared):
         return own
-    least = _SHARE_OF_THE_BEST * max(hit.similarity for hit in chain(own, *shared))
+    least = _SHARE_OF_THE_BEST * max(hit.similarity for hit in chain(*shared))
     lists = [own, *([hit for hit in hits if hit.similarity >= least] for hits in shared)]
     merged = merge(*map(_with_similarities, lists), key=lambda each: -each[0])
     hits = [hit for _, group in merged for hit in group][:k]

@@ -79,7 +79,7 @@ def _run(palace: Palace, file: Path, cases: "list[Case]", k: int, max_tokens: in
     # With a mistyped tenant or wing, nothing is given, and every `never` would pass.
     known, tenants = set(palace.tenants()), {tenant for case in cases for tenant in case.tenants}
     for case in cases:
-        if unknown := [tenant for tenant in case.tenants if tenant not in known]:
+        if unknown := [tenant for tenant in case.shared or case.tenants if tenant not in known]:
             raise NotFoundError(
                 f"{file}, line {case.line}: there is no tenant {unknown[0]!r}. See: graphpalace tenants"
             )

@@ -69,9 +69,14 @@ class Scorer:
             only_wing=case.only_wing,
             shared=case.shared,
             max_tokens=self._max_tokens,
+            capture=False,
             strict=True,
         )
-        given, hits = block_for(session, case.question, case.after), self._search(case, self._k)
+        in_view: list[Given] = []
+        for place in range(len(case.after) % 2, len(case.after), 2):  # the user's, if the last is the model's
+            in_view.append(block_for(session, case.after[place], case.after[:place], in_view))
+        given, hits = block_for(session, case.question, case.after, in_view), self._search(case, self._k)
+        given = replace(given, items=tuple(item for each in (*in_view, given) for item in each.items))
         wanted = [*(_Wanted(text, False) for text in case.find), *(_Wanted(id, True) for id in case.find_ids)]
         sought = list(map(partial(self._seek, case, hits, given), wanted))
         leaks = [

@@ -69,7 +69,7 @@ class ADK(Driver):
 
     async def run(self, text, *, user="ana", chat="c", mode="async", runner=None, **options):
         runner = runner or self.runner()
-        options |= {"user_id": user, "session_id": chat, "new_message": content(text)}
+        options |= {"user_id": user or "", "session_id": chat, "new_message": content(text)}
         if mode == "sync":
             return await asyncio.to_thread(lambda: list(runner.run(**options)))
         if mode == "streamed":
