@@ -1,19 +1,23 @@
-"""Redraw docs/guides/viewer.png, from an invented palace."""
+"""Redraw the viewer's pictures in docs/guides, from invented palaces."""
 
+import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
+
+from playwright.sync_api import Browser
 
 from graphpalace import Palace
 from graphpalace_plugins.viewer import Viewer
 from tests.fixtures.browser import chromium, frames, settle
+from tests.fixtures.lived_in import live_in
+from tests.support import Clock
 
-PICTURE = Path(__file__).parent.parent / "docs/guides/viewer.png"
+GUIDES = Path(__file__).parent.parent / "docs/guides"
 NOW = datetime(2025, 6, 15, tzinfo=UTC)
-OPEN_A_ROOM_AND_ZOOM_OUT = """
-const [room] = app.model.find("shop/database");
-app.open(room);
-app.scene.show(null);
-app.open(room, { fly: false });
+ZOOM_OUT = """
+app.graph.scene.show(null);
+app.graph.scene.show(new Focus(app.graph.model.find('shop/database')), {fly: false});
 """
 NOTES = """
 shop/database: We chose Postgres because checkout needs concurrent writes. | Orders are partitioned by month.
@@ -83,17 +87,33 @@ def furnish(palace: Palace) -> None:
     palace.trails.deposit(["room:shop/database", "room:platform/database"])
 
 
-def main() -> None:
-    with Palace(":memory:", clock=lambda: NOW) as palace, chromium() as browser:
-        furnish(palace)
-        with Viewer(palace) as viewer:
-            page = browser.new_page(viewport={"width": 1440, "height": 860}, reduced_motion="reduce")
-            page.goto(viewer.url)
+def draw(browser: Browser, palace: Palace, place: str, name: str, scheme: Literal["light", "dark"]) -> None:
+    with Viewer(palace, edit=True) as viewer:
+        page = browser.new_page(
+            viewport={"width": 1280, "height": 770},
+            device_scale_factor=1.5,
+            color_scheme=scheme,
+            reduced_motion="reduce",
+            timezone_id="Europe/Lisbon",
+            locale="en-GB",
+        )
+        page.goto(viewer.url + place)
+        page.wait_for_selector("main[aria-busy=false]")
+        if place.startswith("#graph"):
             settle(page)
-            page.evaluate(OPEN_A_ROOM_AND_ZOOM_OUT)
-            page.wait_for_selector(".drawer")
-            frames(page, 10)
-            page.screenshot(path=PICTURE)
+            page.evaluate(ZOOM_OUT)
+        frames(page, 10)
+        page.screenshot(path=GUIDES / name)
+
+
+def main() -> None:
+    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
+        with Palace(Path(folder) / "maya.duckdb", clock=(clock := Clock())) as palace:
+            live_in(palace, clock)
+            draw(browser, palace, "#conversation?name=packing for Japan", "viewer.png", "light")
+        with Palace(Path(folder) / "work.duckdb", clock=lambda: NOW) as palace:
+            furnish(palace)
+            draw(browser, palace, "#graph?wing=shop&room=database", "viewer-graph.png", "dark")
 
 
 if __name__ == "__main__":

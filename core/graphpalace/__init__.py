@@ -17,12 +17,14 @@ from graphpalace.errors import (
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Route, Status, Step, Wing
 from graphpalace.palace import Palace
 from graphpalace.text.markup import readable
+from graphpalace.text.terms import matching_spans
 
 if TYPE_CHECKING:
     from graphpalace.archive.checkup import Checkup as Checkup
     from graphpalace.archive.restoring import Restored as Restored
     from graphpalace.context.items import Given as Given
     from graphpalace.context.items import GivenItem as GivenItem
+    from graphpalace.conversations import ConversationSummary as ConversationSummary
     from graphpalace.diary import DiaryEntry as DiaryEntry
     from graphpalace.facts.entities import Entity as Entity
     from graphpalace.facts.facts import Contradiction as Contradiction
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
 _ON_FIRST_USE = {
     "Checkup": "archive.checkup",
     "Contradiction": "facts.facts",
+    "ConversationSummary": "conversations",
     "DiaryEntry": "diary",
     "Dream": "swarm.dreaming",
     "Entity": "facts.entities",
@@ -91,6 +94,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Wing",
+    "matching_spans",
     "readable",
     *_ON_FIRST_USE,
 ]

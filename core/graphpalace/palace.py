@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from graphpalace.archive.archive import Archive
     from graphpalace.context.context import Context
     from graphpalace.context.given import GivenLog
+    from graphpalace.conversations import Conversations
     from graphpalace.diary import Diary
     from graphpalace.facts.entities import Entities
     from graphpalace.facts.facts import Facts
@@ -143,6 +144,13 @@ class Palace:
         from graphpalace.graph.graph import Graph
 
         return Graph(self._engine, self._tenant)
+
+    @property
+    def conversations(self) -> "Conversations":
+        """The tenant's chats, to list and to read in order."""
+        from graphpalace.conversations import Conversations
+
+        return Conversations(self._engine, self._tenant)
 
     @property
     def diary(self) -> "Diary":
@@ -390,7 +398,7 @@ class Palace:
     ) -> ForgetPreview:
         """Return the memories about a topic, with their replies, as a preview whose `apply` deletes them.
 
-        The filters are those of `list`. They narrow the topic, or with no `query` they alone choose the drawers.
+        The filters work as in `list`. They narrow the topic, or with no `query` they alone choose the drawers.
         Pinned memories and documents are among them.
 
         Raises `InputError` if there is neither a query nor a filter, or a query is blank or comes with a `collection`.
@@ -478,6 +486,7 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         where: Where | None = None,
+        speaker: str | None = None,
         now: When | None = None,
         timezone: str | tzinfo | None = None,
         mode: Mode = "hybrid",
@@ -488,6 +497,7 @@ class Palace:
         `since` is inclusive and `until` is not. `where` tests the metadata, as in {"priority": {"$gte": 3}}. `now` is
         when the question is asked, which gives "last week" its meaning; None is the present. `mode="terms"` loads no
         model, and "vectors" ranks by cosine alone. If the embedder fails, "hybrid" logs that and goes by words.
+        `speaker` is a message's speaker, or its role if it has none.
 
         The query's dates, and a `now` that is a bare date, are days in `timezone`, an IANA name or a tzinfo. None is
         the zone or offset that `now` states, or else the setting `context.timezone`, or else the clock's.
@@ -503,7 +513,7 @@ class Palace:
             self._tenant,
             _collection(collection),
             query,
-            select(clock, wing, room, conversation, since, until, where),
+            select(clock, wing, room, conversation, since, until, where, speaker),
             checks.whole_number(k, "k", least=1),
             clock if now is None else now_in(now, zone),
             checks.choice(mode, "mode", MODES),
@@ -592,11 +602,13 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         where: Where | None = None,
+        speaker: str | None = None,
+        pinned: bool | None = None,
         collection: str | None = None,
     ) -> int:
-        """Return how many drawers pass the filters, which are those of `search`."""
+        """Return how many drawers pass the filters, which are those of `list`."""
         collection = _collection(collection)
-        selection = select(self._engine.now(), wing, room, conversation, since, until, where)
+        selection = select(self._engine.now(), wing, room, conversation, since, until, where, speaker, pinned)
         with self._engine.store.read(self._tenant) as reader:
             return reader.count(collection, followed(reader, collection, selection))
 
@@ -679,17 +691,19 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         where: Where | None = None,
+        speaker: str | None = None,
+        pinned: bool | None = None,
         order: Literal["newest", "oldest", "stored"] = "newest",
         limit: int | None = None,
         offset: int = 0,
         collection: str | None = None,
     ) -> builtins.list[Drawer]:
-        """Return the drawers that pass the filters, which are those of `search`.
+        """Return the drawers that pass the filters, which are those of `search`, and `pinned`.
 
         "newest" and "oldest" order them by `at`, and "stored" by when they were first stored. `limit=None` is all.
         """
         collection = _collection(collection)
-        selection = select(self._engine.now(), wing, room, conversation, since, until, where)
+        selection = select(self._engine.now(), wing, room, conversation, since, until, where, speaker, pinned)
         limit = None if limit is None else checks.whole_number(limit, "limit", least=0)
         offset = checks.whole_number(offset, "offset", least=0)
         with self._engine.store.read(self._tenant) as reader:

@@ -22,6 +22,9 @@ class Selection:
     where: filters.Filter | None = None
     also: tuple[tuple[str, str], ...] = ()
     """Wings and rooms that pass for `room`, since its name leads there."""
+    speaker: str | None = None
+    pinned: bool | None = None
+    """Only the store tests this. No index does."""
 
 
 class Priority(NamedTuple):
@@ -43,6 +46,8 @@ def select(
     since: When | None = None,
     until: When | None = None,
     where: filters.Where | None = None,
+    speaker: str | None = None,
+    pinned: bool | None = None,
 ) -> Selection:
     start, end = optional_micros(since, "since"), optional_micros(until, "until")
     if start is not None and end is not None and start > end:
@@ -55,4 +60,6 @@ def select(
         start,
         end,
         filters.parse(where),
+        speaker=checks.optional_name(speaker, "speaker"),
+        pinned=None if pinned is None else checks.flag(pinned, "pinned"),
     )

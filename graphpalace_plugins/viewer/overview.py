@@ -1,19 +1,32 @@
-"""What the page draws: wings, rooms, links, heat and findings, as JSON values."""
+"""A palace as a whole: its name and size, and the wings, rooms, links, heat and findings that are drawn."""
 
 import math
-from typing import Any
 
 from graphpalace import Findings, Palace, Tunnel
+from graphpalace_plugins.viewer.fields import Json
 
-Json = dict[str, Any]
 RoomKey = tuple[str, str]
 
 _ALL = 10**9
+_MOST_SPEAKERS = 200
 
 
-def overview(palace: Palace, *, text: bool) -> Json:
-    """Without `text`, the only stored words in it are the names of the tenant, the wings and the rooms."""
-    rooms, wings, spots = palace.rooms(), palace.wings(), palace.trails.rooms()
+def summary(palace: Palace) -> Json:
+    """What every view needs. It is quick at any size."""
+    status = palace.status()
+    return {
+        "palace": status.location,
+        "tenant": palace.tenant,
+        "memories": status.drawers,
+        "speakers": list(palace.conversations.speakers())[:_MOST_SPEAKERS],
+        "wings": _wings(palace, text=True),
+    }
+
+
+def graph(palace: Palace, *, text: bool) -> Json:
+    """Without `text`, the only stored words in it are the names of the wings and the rooms."""
+    palace.withheld.ids()  # a request to forget renames rooms only once it has been read
+    rooms, spots = palace.rooms(), palace.trails.rooms()
     numbers = {(room.wing, room.name): number for number, room in enumerate(rooms)}
     room_of = {spot.node: room for room, spot in spots.items()}
     link_heat = {
@@ -23,9 +36,8 @@ def overview(palace: Palace, *, text: bool) -> Json:
     # One use leaves 0.2, which should already show.
     heat = {room: math.sqrt(min(spot.exploitation, 1)) for room, spot in spots.items()}
     return {
-        "tenant": palace.tenant,
-        "at": palace.now().isoformat(),
-        "wings": [{"name": wing.name, "description": wing.description if text else ""} for wing in wings],
+        "memories": sum(room.drawers for room in rooms),
+        "wings": _wings(palace, text=text),
         "rooms": [
             {
                 "wing": room.wing,
@@ -52,6 +64,10 @@ def overview(palace: Palace, *, text: bool) -> Json:
     }
 
 
+def _wings(palace: Palace, *, text: bool) -> list[Json]:
+    return [{"name": wing.name, "description": wing.description if text else ""} for wing in palace.wings()]
+
+
 def _ends(link: Tunnel) -> tuple[RoomKey, RoomKey]:
     return (link.source_wing, link.source_room), (link.target_wing, link.target_room)
 
@@ -70,7 +86,8 @@ def _findings(found: Findings, text: bool) -> Json:
         ],
         "totalConflicts": found.total_conflicts,
         "themes": [
-            {"label": theme.label if text else "", "drawers": theme.drawers, "places": theme.rooms}
+            {"drawers": theme.drawers, "places": theme.rooms}
+            | ({"label": theme.label, "ids": theme.drawer_ids} if text else {})
             for theme in found.themes
         ],
     }

@@ -8,21 +8,29 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from graphpalace_plugins.viewer.overview import Json
+from graphpalace_plugins.viewer.fields import Json
 
 OPENING = "<!doctype html><!-- GraphPalace viewer -->\n"
 
-# They share one global scope, and each uses only those before it.
+# The scripts share one global scope. Each uses those before it, and reaches the rest through `app`.
+_MODULES = {
+    "parts": ("dom", "words", "place", "loading", "lists", "changes", "memory", "block"),
+    "sources": ("served", "written"),
+    "graph": ("model", "layout", "shapes", "labels", "scene", "panels"),
+    "views": ("about", "conversations", "search", "review", "graph"),
+}
 _SCRIPTS = (
     "vendor/3d-force-graph.min.js",
-    *(f"assets/{name}.js" for name in ("model", "dom", "layout", "shapes", "labels", "scene", "panels", "app")),
+    *(f"assets/{folder}/{name}.js" for folder, names in _MODULES.items() for name in names),
+    "assets/app.js",
 )
+_STYLES = ("page", "views", "graph")
 
 
 def page(data: Json, *, served: bool) -> bytes:
     body = Template(_read("assets/page.html")).substitute(
         policy=_policy(served),
-        style=_read("assets/page.css"),
+        style="".join(_read(f"assets/styles/{name}.css") for name in _STYLES),
         # With no "<" in it, no stored text can end the element that holds it.
         data=json.dumps({**data, "served": served}, separators=(",", ":")).replace("<", "\\u003c"),
         scripts="\n".join(f"<script>{_read(name)}</script>" for name in _SCRIPTS),

@@ -1,8 +1,14 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from graphpalace import Palace
+from graphpalace_plugins.viewer import Viewer, write_html
 from tests.fixtures.browser import CHROMIUM, chromium
+from tests.fixtures.lived_in import live_in
+from tests.support import Clock, WordEmbedder
+from tests.viewer.support import DESKTOP, PHONE, Reader
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must end before any async test starts
@@ -14,17 +20,45 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A page that records its requests, and fails the test on a script error or a breach of its policy."""
-    page = browser.new_page(viewport={"width": 1100, "height": 520}, reduced_motion="reduce")
-    page.requested, errors = [], []
-    page.on("request", lambda request: page.requested.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
-    page.errors = errors
-    yield page
-    page.close()
-    assert errors == []
+def reader(browser, request, tmp_path):
+    """Someone in Los Angeles, with a "mouse", a "keyboard" or a "phone". A script error or a breach of policy fails."""
+    hand = getattr(request, "param", "mouse")
+    page = browser.new_page(
+        viewport=PHONE if hand == "phone" else DESKTOP,
+        has_touch=hand == "phone",
+        reduced_motion="reduce",
+        timezone_id="America/Los_Angeles",
+        locale="en-US",
+        permissions=["clipboard-read", "clipboard-write"],
+    )
+    with ExitStack() as viewers:
+        reader = Reader(
+            page,
+            hand,
+            serve=lambda palace, **options: viewers.enter_context(Viewer(palace, **options)).url,
+            write=lambda palace, **options: write_html(palace, tmp_path / "palace.html", **options).as_uri(),
+        )
+        yield reader
+        page.close()
+    assert reader.errors == []
+
+
+@pytest.fixture
+def page(reader):
+    return reader.page
+
+
+@pytest.fixture(scope="module")
+def _lived_in_once():
+    with Palace(":memory:", embedder=WordEmbedder(), clock=(clock := Clock())) as palace:
+        live_in(palace, clock)
+        yield palace
+
+
+@pytest.fixture
+def lived_in(_lived_in_once):
+    with _lived_in_once.snapshot() as palace:
+        yield palace
 
 
 @pytest.fixture

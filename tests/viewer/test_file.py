@@ -3,12 +3,11 @@ import re
 import stat
 
 import pytest
-from click.testing import CliRunner
 
-from graphpalace import InputError, Palace, StorageError
-from graphpalace_plugins.cli import main
+from graphpalace import InputError, Message, Palace, StorageError
 from graphpalace_plugins.viewer import write_html
 from tests.support import WordEmbedder
+from tests.viewer.support import explore
 
 pytestmark = pytest.mark.contract
 
@@ -29,6 +28,22 @@ def test_the_file_is_private_and_can_leave_the_text_out(furnished, tmp_path):
     page = write_html(furnished, path, text=False).read_text(encoding="utf-8")
     assert [words for words in STORED if words.lower() in page.lower()] == []
     assert stat.S_IMODE(path.stat().st_mode) == 0o600 and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_can_leave_out_the_names_that_the_palace_gave_or_all(furnished, tmp_path):
+    told = "My divorce from Katarzyna is final. Katarzyna signed the divorce papers."
+    (message,) = furnished.add_messages([Message("user", told)], wing="music")
+    furnished.add("a note beside it", wing="music", room=message.room)
+    furnished.add("it has the first number", wing="music", room="room 1")
+    furnished.tunnels.add("music", message.room, "shop", "checkout")
+    assert furnished.structure.named_by_palace() == [("music", message.room)] and "divorce" in message.room
+    data = data_in(write_html(furnished, tmp_path / "palace.html", text=False))
+    assert [room["name"] for room in data["rooms"] if room["wing"] == "music"] == ["room 2", "piano", "room 1"]
+    assert not re.search("divorce|katarzyna|palace", json.dumps(data), re.IGNORECASE)
+    bare = data_in(write_html(furnished, tmp_path / "palace.html", names=False))
+    names = [*STORED, "default", *(word for room in furnished.rooms() for word in (room.wing, room.name))]
+    assert [name for name in names if name in json.dumps(bare, ensure_ascii=False) and name != "room 1"] == []
+    assert (len(bare["rooms"]), bare["links"]) == (len(data["rooms"]), data["links"])
 
 
 def test_trails_are_heat_even_where_a_name_has_a_slash(furnished, tmp_path):
@@ -63,10 +78,6 @@ def test_no_other_file_is_replaced(palace, tmp_path):
 
 
 def test_the_command_says_what_the_file_holds(tmp_path):
-    def explore(*words):
-        result = CliRunner().invoke(main, ["explore", *map(str, words)], catch_exceptions=False)
-        return result.exit_code, result.output
-
     out = tmp_path / "\x1b[2J.html"
     assert explore("--out", out)[0] == 3
     with Palace(embedder=WordEmbedder()) as palace:
@@ -78,3 +89,7 @@ def test_the_command_says_what_the_file_holds(tmp_path):
         assert report == {"path": str(out), "holds_memory_text": False}
         assert "a quiet secret" not in out.read_text(encoding="utf-8")
         assert explore("--no-text")[0] == explore("--out", out, "--port", 0)[0] == 2
+        assert explore("--no-names")[0] == explore("--out", out, "--edit")[0] == 2
+        palace.add_many([f"invoice {n}" for n in range(25)], room="bills")
+        assert "leaves out 5 of 26 memories" in explore("--out", out)[1]
+        assert json.loads(explore("--out", out, "--json")[1]).items() >= {"memories": 26, "left_out": 5}.items()

@@ -7,7 +7,7 @@ and rooms play little part, so it does not matter whether a topic fills one room
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -50,6 +50,8 @@ class Theme:
     """The wing and name of the rooms that hold most of it."""
     examples: tuple[Drawer, ...]
     """The drawers that are most typical of it."""
+    drawer_ids: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The ids of all its drawers, the most typical first."""
 
 
 def main_themes(table: DrawerTable, rows: Rows, most: int) -> list[Theme]:
@@ -169,6 +171,7 @@ def _theme(table: DrawerTable, label: str, members: Rows) -> Theme:
         drawers=len(records),
         rooms=tuple(address for address, _ in rooms.most_common(_MOST_ROOMS)),
         examples=tuple(record.drawer(MEMORIES) for record in _distinct(records)),
+        drawer_ids=tuple(record.id for record in records),
     )
 
 

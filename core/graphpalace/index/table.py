@@ -207,6 +207,10 @@ class DrawerTable:
             for wing, room in selection.also:
                 in_room = in_room | self.wing.equals(wing) & self.room.equals(room)
             mask &= in_room
+        if selection.speaker is not None:
+            (unnamed,) = (mask & (self.speaker.values < 0)).nonzero()
+            mask &= self.speaker.equals(selection.speaker)
+            mask[unnamed] = [self.records[row].role == selection.speaker for row in unnamed.tolist()]
         if selection.since is not None:
             mask &= self.at.values >= selection.since
         if selection.until is not None:

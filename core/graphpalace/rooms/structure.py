@@ -14,6 +14,7 @@ from graphpalace.store import redirects
 from graphpalace.store import structure as table
 from graphpalace.store.reader import Reader
 from graphpalace.store.redirects import Origin, Redirects
+from graphpalace.store.rooms import named_by_palace
 from graphpalace.store.structure import WHOLE_WING, Declaration
 from graphpalace.times import to_datetime
 from graphpalace.writing import moving
@@ -108,6 +109,11 @@ class Structure(Namespace):
         """Return the rooms that were renamed or merged, oldest first."""
         with self._engine.store.read(self._tenant) as reader:
             return _listed(reader)
+
+    def named_by_palace(self) -> list[tuple[str, str]]:
+        """Return the wing and name of each room that the palace has named after its messages' words, in order."""
+        with self._engine.store.read(self._tenant) as reader:
+            return named_by_palace(reader)
 
     def resolve(self, wing: str, room: str) -> tuple[str, str]:
         """Return the wing and room that a name leads to: itself, unless it was renamed or merged."""

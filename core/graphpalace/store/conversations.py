@@ -1,6 +1,7 @@
 """Read a tenant's memories as conversations."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from graphpalace.model import MEMORIES
 from graphpalace.selection import Selection
@@ -53,3 +54,31 @@ def latest_of_tools(reader: Reader, selection: Selection, start: str, count: int
     seqs = [seq for (seq,) in rows]
     by_seq = {record.seq: record for record in reader.records(MEMORIES, "seq", seqs)}
     return [by_seq[seq] for seq in seqs]
+
+
+def summaries(reader: Reader, selection: Selection, limit: int | None, offset: int) -> list[tuple[str, int, int, int]]:
+    """Each conversation's name, size, last time and the ordinal of its opening, the latest first."""
+    return _messages(
+        reader,
+        selection,
+        "conversation, count(*), max(happened_at), coalesce(min(ordinal) FILTER (WHERE role = 'user'), min(ordinal))",
+        "GROUP BY conversation ORDER BY max(happened_at) DESC, max(first_seq) DESC"
+        + (f" OFFSET {offset:d}" if limit is None else f" LIMIT {limit:d} OFFSET {offset:d}"),
+    )
+
+
+def ids(reader: Reader, selection: Selection) -> list[str]:
+    return [id for (id,) in _messages(reader, selection, "id", "ORDER BY ordinal")]
+
+
+def speakers(reader: Reader, selection: Selection) -> list[tuple[str, int]]:
+    return _messages(reader, selection, "coalesce(speaker, role), count(*)", "GROUP BY 1")
+
+
+def _messages(reader: Reader, selection: Selection, columns: str, tail: str) -> list[Any]:
+    passing, values = condition_of(selection)
+    return reader.connection.execute(
+        f"SELECT {columns} FROM drawers "
+        f"WHERE tenant = ? AND collection = ? AND {passing} AND conversation IS NOT NULL {tail}",
+        [reader.tenant, MEMORIES, *values],
+    )

@@ -205,6 +205,8 @@ def condition_of(selection: Selection) -> Condition:
         "(expires_at IS NULL OR expires_at > ?)": selection.clock,
         "wing = ?": selection.wing,
         "conversation = ?": selection.conversation,
+        "coalesce(speaker, role) = ?": selection.speaker,
+        "pinned = ?": selection.pinned,
         "happened_at >= ?": selection.since,
         "happened_at < ?": selection.until,
     }

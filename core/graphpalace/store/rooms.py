@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphpalace.model import MEMORIES, Address
+from graphpalace.model import GENERAL, MEMORIES, Address
 from graphpalace.store.database import among
 from graphpalace.store.reader import Reader
 
@@ -65,6 +65,16 @@ def inferred_rooms(reader: Reader) -> list[Address]:
     """The rooms in which the palace filed every drawer."""
     sql = f"SELECT wing, room {_MEMORIES} GROUP BY wing, room HAVING bool_and(room_inferred)"
     return sorted(reader.connection.execute(sql, [reader.tenant, MEMORIES]))
+
+
+def named_by_palace(reader: Reader) -> list[Address]:
+    """The rooms whose oldest drawer the palace filed, and that nobody has declared."""
+    sql = (
+        f"SELECT wing, room {_MEMORIES} AND room <> ? GROUP BY wing, room "
+        "HAVING min(first_seq) = min(first_seq) FILTER (WHERE room_inferred) "
+        "EXCEPT SELECT wing, room FROM places WHERE tenant = ?"
+    )
+    return sorted(reader.connection.execute(sql, [reader.tenant, MEMORIES, GENERAL, reader.tenant]))
 
 
 def oldest_if_inferred(reader: Reader, names: Sequence[str]) -> dict[Address, int]:

@@ -61,6 +61,20 @@ def _words_of(text: str) -> Iterator[str]:
                 yield _stem(part)
 
 
+def matching_spans(query: str, text: str) -> list[tuple[int, int]]:
+    """Return the start and end of each word of the text that search matches with one of the query's, in order.
+
+    So "Runs" matches "running", and "the" matches nothing. In a script without spaces, each character is a word.
+    """
+    wanted, spans = set(words(query)), []
+    for token in _TOKEN.finditer(text):
+        if token[1]:
+            spans += [(at, at + 1) for at in range(*token.span()) if plain(text[at]) in wanted]
+        elif not wanted.isdisjoint(_words(token[2])):
+            spans.append(token.span())
+    return spans
+
+
 def _stem(word: str) -> str:
     if not word.isalpha():
         return word

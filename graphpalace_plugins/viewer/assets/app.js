@@ -1,206 +1,202 @@
-// Join the parts: read the data, fill the page, and answer clicks and keys.
+// Join the parts: show the view in the address, and show it again after a change.
 "use strict";
 
-/** Where memory text comes from: the server, or the file itself. */
-class Source {
-  constructor({ served, contents }, model) {
-    this.served = served;
-    this.holdsText = served || contents !== null;
-    this.written = new Map(contents?.map((held) => [model.roomsAt([held.place])[0], held]));
-  }
-
-  async room(room, offset, after = "") {
-    if (this.served) return this.#ask("room", { wing: room.wing.name, room: room.name, offset, after });
-    return this.written.get(room) ?? { drawers: [], totalDrawers: 0, facts: [], totalFacts: 0 };
-  }
-
-  search(query) {
-    return this.#ask("search", { query });
-  }
-
-  async #ask(path, fields) {
-    const token = new URLSearchParams(location.search).get("token");
-    const reply = await fetch(`/${path}?${new URLSearchParams({ ...fields, token })}`).catch(() => {
-      throw new Error("The viewer does not answer. Start it again with graphpalace explore.");
-    });
-    if (!reply.ok) throw new Error(await reply.text());
-    return reply.json();
-  }
-}
+const VIEWS = new Map([
+  ["about", { tab: "about", render: aboutView, needs: "served" }],
+  ["conversations", { tab: "conversations", render: conversationsView, needs: "holdsText" }],
+  ["conversation", { tab: "conversations", render: conversationView, needs: "holdsText" }],
+  ["search", { tab: "search", render: searchView, needs: "holdsText" }],
+  ["memory", { tab: "search", render: memoryView, needs: "holdsText" }],
+  ["review", { tab: "review", render: reviewView, needs: "served" }],
+  ["graph", { tab: "graph" }],
+]);
+const TOAST_MILLISECONDS = 6000;
 
 class App {
-  #pathStart = null;
+  #main = byId("view");
+  #showings = 0;
+  #graphIsStale = false;
+  #toastTimer;
 
   constructor(data) {
-    this.model = new PalaceModel(data);
-    this.source = new Source(data, this.model);
-    this.#describe(data);
-    fill(byId("overview"), overviewPanel(this, this.model, data.findings));
-    this.scene = this.#makeScene(data);
-    this.#listen();
+    this.data = data;
+    this.served = data.served;
+    this.holdsText = data.served || "contents" in data;
+    this.source = data.served ? new ServedSource() : new WrittenSource(data);
   }
 
-  open(node, options) {
-    if (this.#pathStart && !node.isWing && node !== this.#pathStart) {
-      this.#showPath(this.#pathStart, node);
-    } else if (node.isWing) {
-      this.#show(wingPanel(this, node), new Focus([node], node.rooms.values()), options);
+  start() {
+    for (const tab of document.querySelectorAll("[data-view]")) tab.hidden = !this.#has(tab.dataset.view);
+    this.#describe();
+    this.#listen();
+    this.show();
+  }
+
+  /** After a change, the view is made out of sight and then put in place, so that nothing jumps. */
+  async show({ afterChange = false } = {}) {
+    const { view: wanted, fields } = currentPlace();
+    const view = this.#has(wanted) ? wanted : this.served ? "about" : "graph";
+    const { tab, render } = VIEWS.get(view);
+    const showing = ++this.#showings;
+    onTheirWay.clear();
+    this.#main.ariaBusy = true;
+    this.#markTab(tab);
+    if (render) {
+      const page = make(`div.page.${view}-page`, render(fields));
+      if (afterChange) await allArrived();
+      if (showing === this.#showings) fill(this.#main, page);
     } else {
-      const around = [node.wing, ...node.links.map((link) => farEnd(link, node))];
-      this.#show(roomPanel(this, node), new Focus([node], around), options);
+      await this.#showGraph(showing, afterChange);
+    }
+    if (showing !== this.#showings) return;
+    if (!afterChange) this.#enter(view, fields);
+    await allArrived();
+    if (showing !== this.#showings) return;
+    this.#resume(afterChange);
+    this.#main.ariaBusy = false;
+  }
+
+  async changed(message) {
+    document.querySelector("dialog")?.close();
+    this.#keepProgress();
+    this.#graphIsStale = true;
+    this.#main.ariaBusy = true;
+    set(this.data, await this.source.read("summary"));
+    this.#describe();
+    await this.show({ afterChange: true });
+    this.say(message);
+  }
+
+  say(message) {
+    clearTimeout(this.#toastTimer);
+    fill(byId("toast"), message);
+    this.#toastTimer = setTimeout(() => fill(byId("toast")), TOAST_MILLISECONDS);
+  }
+
+  #has(view) {
+    return VIEWS.has(view) && (this[VIEWS.get(view).needs] ?? true);
+  }
+
+  #markTab(current) {
+    for (const tab of document.querySelectorAll("[data-view]")) {
+      tab.ariaCurrent = tab.dataset.view === current ? "page" : null;
+      if (tab.ariaCurrent) document.title = `${tab.textContent.trim()} · GraphPalace`;
     }
   }
 
-  showFinding(title, note, rooms) {
-    const focus = rooms.length
-      ? new Focus(
-          rooms,
-          rooms.map((room) => room.wing),
-        )
-      : null;
-    this.#show(findingPanel(this, title, note, rooms), focus);
+  /** A large graph is slow to make, so a change that is made in its panel leaves it as it is until the next step. */
+  async #showGraph(showing, afterChange) {
+    if (!this.graph || (this.#graphIsStale && !afterChange)) {
+      const waiting = "Working out how the rooms are linked. The first time, a large palace takes a while…";
+      const loading = awaited(this.source.read("graph"), (data) => this.#replaceGraph(data, showing), waiting);
+      fill(this.#main, make("div.page", heading("Graph"), loading));
+      await allArrived();
+      if (showing !== this.#showings || loading.hasChildNodes()) return;
+    }
+    if (!this.graph.element.isConnected) fill(this.#main, this.graph.element);
+    this.graph.show(currentPlace().fields);
   }
 
-  startPath(room) {
-    this.#setPathStart(room);
-    this.scene?.show(null);
-    byId("query").value = "";
-    byId("query").focus();
-    this.#find();
+  #replaceGraph(data, showing) {
+    if (showing !== this.#showings) return;
+    this.graph?.scene?.close();
+    this.graph = new GraphView(data);
+    this.#graphIsStale = false;
   }
 
-  #setPathStart(room) {
-    this.#pathStart = room;
-    byId("prompt").hidden = !room;
-    if (room)
-      fill(byId("prompt"), "Path from ", make("b", make("bdi", room.name)), ": click or find a room. Esc cancels.");
+  #scroller() {
+    return this.#main.querySelector(".panel") ?? document.scrollingElement;
   }
 
-  #showPath(start, goal) {
-    const steps = this.model.path(start, goal);
-    const focus = steps
-      ? new Focus(
-          steps.map((step) => step.node),
-          [],
-          { isPath: true },
-        )
-      : new Focus([start, goal]);
-    this.#setPathStart(null);
-    this.#show(pathPanel(this, start, goal, steps), focus);
+  /** A new view starts at its top, with the focus on its heading or where one types. */
+  #enter(view, { query }) {
+    this.#scroller().scrollTop = 0;
+    const wantsTyping =
+      view === "graph"
+        ? this.graph?.wantsTyping
+        : view === "search" && !query && !matchMedia("(pointer: coarse)").matches;
+    focusOn(wantsTyping ? byId("query") : this.#main.querySelector("h1"), { preventScroll: true });
   }
 
-  #show(children, focus, options) {
-    const close = Object.assign(
-      button("close", () => this.#close(), "×"),
-      { ariaLabel: "Close" },
-    );
-    Object.assign(fill(byId("details"), close, children), { hidden: !children, scrollTop: 0 });
-    this.scene?.show(focus, options);
+  /** Go back to where the reader was, or else to the marked memory, unless they have moved on meanwhile. */
+  #resume(afterChange) {
+    const [scroll, marked] = [progress.get("scroll"), this.#main.querySelector(".marked")];
+    const items = this.#main.querySelectorAll(".item");
+    if (!afterChange && this.#scroller().scrollTop) return;
+    if (scroll !== undefined) {
+      const item = items[Math.min(progress.get("item"), items.length - 1)];
+      this.#scroller().scrollTop = scroll;
+      if (item || afterChange) focusOn(item ?? this.#main.querySelector("h1"), { preventScroll: true });
+    } else if (marked) {
+      focusOn(marked, { preventScroll: true });
+      const isTall = marked.offsetHeight > innerHeight / 2;
+      ((isTall && marked.querySelector("mark")) || marked).scrollIntoView({ block: "center" });
+    }
   }
 
-  #close(options) {
-    this.#setPathStart(null);
-    this.#show(null, null, options);
+  #keepProgress() {
+    const item = [...this.#main.querySelectorAll(".item")].indexOf(document.activeElement.closest(".item"));
+    progress.keep({ scroll: this.#scroller().scrollTop, item });
   }
 
-  #picked(node) {
-    if (node) this.open(node);
-    else if (!this.#pathStart) this.#close({ fly: false });
-  }
-
-  /** List the places that match what is typed, with whatever is to follow them. */
-  #find(memories) {
-    const query = byId("query").value.trim();
-    const found = query ? this.model.find(query) : [];
-    const places = section("Wings and rooms", found, (node) => nodeRow(this, node), { first: memories ? 4 : 12 });
-    const offer = this.source.served && button("pill", () => this.#search(query), "Search memories");
-    const none = [make("h3", "Wings and rooms"), make("p.quiet", "None has that name.")];
-    fill(byId("results"), places ?? none, memories ?? (offer && [make("h3", "Memories"), offer]));
-    byId("results").hidden = !query;
-    byId("overview").hidden = Boolean(query);
-    return found;
-  }
-
-  #search(query) {
-    this.#find(awaited(this.source.search(query), (hits) => hitRows(this, this.model, hits)));
-  }
-
-  /** Enter opens the best place, and on a served page it also searches. */
-  #submit() {
-    const query = byId("query").value.trim();
-    const [best] = this.#find();
-    if (query && this.source.served && !this.#pathStart) this.#search(query);
-    if (best) this.open(best);
+  /** For a link to the very place that is shown, which the browser would ignore. */
+  #startOver() {
+    history.replaceState(null, "");
+    this.show();
   }
 
   #listen() {
-    byId("query").oninput = () => this.#find();
-    byId("home").onclick = () => this.#close();
-    byId("finder").onsubmit = (event) => {
-      event.preventDefault();
-      this.#submit();
-    };
+    history.scrollRestoration = "manual";
+    addEventListener("hashchange", () => this.show());
+    const keep = () => this.#main.ariaBusy === "false" && this.#keepProgress();
+    document.addEventListener("scrollend", keep, { capture: true });
+    document.addEventListener("click", (event) => {
+      const target = event.target.closest("a")?.hash;
+      if (target === location.hash) this.#startOver();
+      else if (target) keep();
+    });
+    byId("skip").onclick = () => focusOn(this.#main.querySelector("h1"));
     document.onkeydown = (event) => {
-      if (event.key === "Escape") this.#close();
-      if (event.key === "/" && event.target !== byId("query")) {
+      if (document.querySelector("dialog")) return;
+      if (event.key === "Escape" && this.graph?.element.isConnected) {
+        if (location.hash === address("graph")) this.#startOver();
+        else location.hash = address("graph");
+      } else if (event.key === "/" && !event.target.matches("input, select")) {
         event.preventDefault();
-        byId("query").focus();
+        if (byId("query")) byId("query").focus();
+        else location.hash = address("search");
       }
     };
   }
 
-  #describe({ tenant, at }) {
-    const { wings, rooms, links } = this.model;
-    const drawers = rooms.reduce((sum, room) => sum + room.drawers, 0);
-    const tunnels = links.filter((link) => link.kind === "tunnel").length;
-    const totals = [counted(rooms.length, "room"), counted(drawers, "drawer"), counted(tunnels, "tunnel")];
-    fill(byId("totals"), tenant !== "default" && [make("bdi", tenant), " · "], totals.map(unbroken).join(" · "));
-    if (tunnels > MOST_TUNNELS) fill(byId("tunnels-drawn"), `the ${MOST_TUNNELS} strongest tunnels`);
-    const hint = this.source.served ? "Find a room or a memory" : "Find a room";
-    Object.assign(byId("query"), { placeholder: hint, ariaLabel: hint, disabled: !wings.length });
-
-    const written = `Written on ${at.slice(0, 10)}.`;
-    if (this.source.served) {
-      fill(byId("privacy"), "Read-only, on this machine only. Reload to see changes.");
-    } else if (this.source.holdsText) {
-      fill(byId("privacy"), make("b", "This file holds memory text."), ` Whoever gets it can read that. ${written}`);
-      byId("privacy").classList.add("warning");
-    } else {
-      fill(byId("privacy"), `This file holds no memory text, but a room's name may have a message's words. ${written}`);
-    }
+  /** Whose palace this is, and what the page may do with it. */
+  #describe() {
+    const { palace, tenant, memories, editable, at, from } = this.data;
+    const [mode, tone, meaning] = editable
+      ? ["Editing", "good", "Changes are saved at once. The page is served to this machine only."]
+      : this.served
+        ? ["Read-only", "plain", "The page is served to this machine only. Reload to see what is new."]
+        : from
+          ? ["Not stored", "plain", "This graph is only shown. It is in no palace."]
+          : this.holdsText
+            ? ["Holds memory text", "wary", "This file holds memory text. Whoever gets it can read that."]
+            : ["No memory text", "plain", "This file holds no memory text."];
+    const name = [tenant !== "default" && tenant, palace?.split(/[\\/]/).at(-1), from].filter(Boolean).join(" · ");
+    const fact = (term, value) => value && make("div", make("dt", term), make("dd", value));
+    const facts = make(
+      "dl.meanings",
+      fact("Palace: where memories are kept", palace),
+      fact("Tenant: whose they are", tenant),
+      fact("Size", counted(memories, "memory")),
+      fact("Written", at && when(at)),
+    );
+    fill(
+      byId("whose"),
+      make("summary", make("bdi", name), tag(mode, tone), this.holdsText && make("span.zone", `Times in ${TIME_ZONE}`)),
+      make("div", make("p.small", meaning), facts),
+    );
   }
-
-  #makeScene({ served }) {
-    if (!this.model.wings.length) {
-      return notice(
-        make("h2", "This palace is empty"),
-        make("p", "Store a memory, or bring in chats and documents that you have:"),
-        make("code", 'graphpalace add "We chose Postgres" --wing shop --room database'),
-        make("code", "graphpalace import PATH"),
-        make("p", served ? "Then reload this page." : "Then write this file again."),
-        make("p", "If you expected memories here, check --palace and --tenant."),
-      );
-    }
-    try {
-      return new Scene(byId("graph"), this.model, (node) => this.#picked(node));
-    } catch (error) {
-      console.warn(error);
-      return notice(
-        make("h2", "The 3D view needs WebGL"),
-        make(
-          "p",
-          "This browser has it turned off, or lacks it. You can still open wings and rooms from the list, find rooms and paths, and read the findings.",
-        ),
-      );
-    }
-  }
-}
-
-/** Show a message in place of the scene. */
-function notice(...children) {
-  fill(byId("notice"), children).hidden = false;
-  for (const id of ["graph", "legend", "home"]) byId(id).hidden = true;
-  return null;
 }
 
 const app = new App(JSON.parse(byId("data").textContent));
+app.start();

@@ -26,9 +26,12 @@ class PalaceModel {
     this.links = data.links.map((link) => this.#addLink(link));
 
     const isolated = new Set(data.findings.isolatedWings);
+    // Red marks an exception. In a young palace, having no tunnels is the rule.
+    this.marksIsolated = isolated.size > 0 && isolated.size <= this.wings.length / 2;
     this.wings.forEach((wing, rank) => {
       wing.isolated = isolated.has(wing.name);
-      wing.colour = wing.isolated ? ISOLATED_COLOUR : WING_COLOURS[rank % WING_COLOURS.length];
+      const own = WING_COLOURS[rank % WING_COLOURS.length];
+      wing.colour = wing.isolated && this.marksIsolated ? ISOLATED_COLOUR : own;
       for (const room of wing.rooms.values()) room.colour = wing.colour;
     });
   }
@@ -64,12 +67,12 @@ class PalaceModel {
 
   /** The wings and rooms whose names hold every word, the closest match and then the fullest first. */
   find(query) {
-    const wanted = folded(query).trim();
+    const wanted = simplified(query).trim();
     const words = wanted.split(/[\s/]+/);
     const found = [];
     for (const node of this.nodes) {
-      const name = folded(node.name);
-      const whole = node.isWing ? name : `${folded(node.wing.name)}/${name}`;
+      const name = simplified(node.name);
+      const whole = node.isWing ? name : `${simplified(node.wing.name)}/${name}`;
       if (!words.every((word) => whole.includes(word))) continue;
       const closeness = [whole === wanted || name === wanted, name.startsWith(wanted), name.includes(wanted), true];
       found.push({ node, rank: closeness.indexOf(true) });
@@ -114,11 +117,4 @@ function stepsTo(last) {
 
 function farEnd(link, room) {
   return link.ends[link.ends[0] === room ? 1 : 0];
-}
-
-function folded(text) {
-  return text
-    .normalize("NFKD")
-    .replace(/\p{Diacritic}/gu, "")
-    .toLowerCase();
 }

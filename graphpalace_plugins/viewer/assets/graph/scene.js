@@ -3,6 +3,7 @@
 
 const CLICK_SLACK = 5;
 const FLIGHT_MILLISECONDS = 700;
+const IDLE_MILLISECONDS = 200;
 const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 /** What stands out while the rest is dimmed: the chosen nodes, those around them, and the beams between. */
@@ -25,12 +26,14 @@ class Scene {
   #hovered = null;
   #drawnView = null;
   #steered = false;
+  #resting = false;
+  #changedAt = 0;
 
   /** Throws if the browser has no WebGL. `onPick` gets the node that was clicked, or null. */
-  constructor(element, model, onPick) {
+  constructor(element, labels, model, onPick) {
     this.element = element;
     this.model = model;
-    this.labels = new Labels(byId("labels"), model);
+    this.labels = new Labels(labels, model);
     this.graph = new ForceGraph3D(element, { controlType: "orbit", rendererConfig: { antialias: false } })
       .backgroundColor("rgba(0,0,0,0)")
       .showNavInfo(false)
@@ -46,9 +49,9 @@ class Scene {
       });
     this.graph.camera().fov = 32;
     this.graph.controls().addEventListener("start", () => (this.#steered = true));
+    this.graph.controls().addEventListener("change", () => this.#wake());
     layOut(this.graph, model);
     new ResizeObserver(() => this.#resize()).observe(element);
-    addEventListener("resize", () => this.shapes && !this.#steered && this.#frame(0));
     this.#listen(onPick);
   }
 
@@ -56,10 +59,16 @@ class Scene {
     this.#focus = focus;
     if (!this.shapes) return;
     this.shapes.paintBeams(focus);
-    this.#drawnView = null;
-    if (!fly) return;
-    this.#steered = false;
-    this.#frame(STILL ? 0 : FLIGHT_MILLISECONDS);
+    if (fly) {
+      this.#steered = false;
+      this.#frame(STILL ? 0 : FLIGHT_MILLISECONDS);
+    }
+    this.#wake();
+  }
+
+  /** A browser allows a page only a few WebGL contexts. */
+  close() {
+    this.graph.pauseAnimation().renderer().forceContextLoss();
   }
 
   #moved() {
@@ -73,7 +82,24 @@ class Scene {
   }
 
   #resize() {
-    this.graph.width(this.element.clientWidth).height(this.element.clientHeight);
+    const { clientWidth: width, clientHeight: height } = this.element;
+    if (!width || !height) return this.#rest(); // it is hidden, or another view has its place
+    this.graph.width(width).height(height);
+    if (this.shapes && !this.#steered) this.#frame(0);
+    this.#wake();
+  }
+
+  /** Draw no more frames until something changes. */
+  #rest() {
+    this.#resting = true;
+    this.graph.pauseAnimation();
+  }
+
+  #wake() {
+    [this.#drawnView, this.#changedAt] = [null, performance.now()];
+    if (!this.#resting || !this.element.clientWidth) return;
+    this.#resting = false;
+    this.graph.resumeAnimation();
   }
 
   /** Move the camera, without turning it, until the focus or else the whole palace is in view. */
@@ -106,7 +132,10 @@ class Scene {
       size.width,
       size.height,
     ].join();
-    if (view === this.#drawnView) return;
+    if (view === this.#drawnView) {
+      const isIdle = this.element.dataset.layout && performance.now() > this.#changedAt + IDLE_MILLISECONDS;
+      return STILL && isIdle && queueMicrotask(() => this.#rest()); // once the library has asked for its next frame
+    }
     this.#drawnView = view;
     const focal = size.height / 2 / Math.tan((camera.fov * Math.PI) / 360);
     const point = camera.position.clone();
@@ -139,7 +168,7 @@ class Scene {
   #hover(node) {
     if (node === this.#hovered) return;
     this.#hovered = node;
-    this.#drawnView = null;
+    this.#wake();
     this.element.classList.toggle("over", Boolean(node));
   }
 
