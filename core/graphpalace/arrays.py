@@ -20,6 +20,16 @@ class GrowableArray:
         self._buffer: NDArray[Any] = np.empty((0, *row_shape), dtype)
         self.values: NDArray[Any] = self._buffer
 
+    @staticmethod
+    def within(buffer: NDArray[Any], length: int) -> "GrowableArray":
+        """One that holds the start of a buffer, and grows into the rest."""
+        array = GrowableArray(buffer.dtype)
+        array._buffer, array.values = buffer, buffer[:length]
+        return array
+
+    def take_over(self, other: "GrowableArray") -> None:
+        self._buffer, self.values = other._buffer, other.values
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -11,11 +11,11 @@ from graphpalace.engine import Engine
 from graphpalace.facts.mentions import Mentions
 from graphpalace.index.interface import Index
 from graphpalace.index.memory import MemoryIndex
+from graphpalace.index.records import Records
 from graphpalace.model import MEMORIES
 from graphpalace.selection import Selection
 from graphpalace.store import links
 from graphpalace.store.links import Alias
-from graphpalace.store.rows import Record
 from graphpalace.text.proper_names import key_of
 
 _BYTES_PER_ALIAS = 700
@@ -47,7 +47,7 @@ class Aliases:
 class EntityIndex:
     """The entities at one moment. Use it only while its index is held."""
 
-    def __init__(self, records: list[Record], live: Mask, mentions: Mentions, aliases: Aliases) -> None:
+    def __init__(self, records: Records, live: Mask, mentions: Mentions, aliases: Aliases) -> None:
         self.records, self.live, self.mentions, self.aliases = records, live, mentions, aliases
         self.revision = object()
         """It stands for these entities in a cache's key."""

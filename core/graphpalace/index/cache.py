@@ -11,6 +11,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from graphpalace import waits
 from graphpalace.forks import ForkAware
+from graphpalace.index import saved
 from graphpalace.index.interface import CollectionRef, Index
 from graphpalace.index.memory import MemoryIndex
 from graphpalace.index.postgres import PostgresIndex
@@ -60,12 +61,14 @@ class IndexCache(ForkAware):
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
         with waits.holding(slot.lock, self._store.lock_timeout, self._store.database.held_up):
-            index = slot.index
+            index = known = slot.index
             if index is None or slot.stamp is None or slot.stamp != self._store.database.stamp(tenant):
                 slot.index = None  # an update that is cut short must not be used
                 with self._store.read(tenant) as reader:
                     slot.stamp = self._store.database.stamp(tenant)
                     slot.index = index = self._caught_up(index, reader, CollectionRef(self._store, *key, slot.lock))
+                if index is not known:
+                    index.keep()
             try:
                 yield index
             finally:
@@ -89,12 +92,22 @@ class IndexCache(ForkAware):
 
     def close(self) -> None:
         with self._lock:
-            indexes = list(self._open)
+            indexes, slots = list(self._open), list(self._slots.values())
         for index in indexes:
             index.close()
+        for slot in slots:
+            if slot.lock.acquire(blocking=False):
+                try:
+                    if slot.index:
+                        slot.index.keep()
+                finally:
+                    slot.lock.release()
         self.forget()
 
     def forget(self, tenant: str | None = None) -> None:
+        """Drop every index from memory, or one tenant's from the disk as well."""
+        if tenant is not None:
+            saved.discard_tenant(self._store, tenant)
         with self._lock:
             for key in [key for key in self._slots if tenant in (None, key[0])]:
                 self.nbytes -= self._slots.pop(key).nbytes
@@ -103,7 +116,8 @@ class IndexCache(ForkAware):
         version = reader.version()
         if index is None or not index.can_reach(version):
             # A file can only be searched in memory.
-            index = MemoryIndex(ref, version, most_bytes=self._budget if self._store.can_search else math.inf)
+            most_bytes = self._budget if self._store.can_search else math.inf
+            index = MemoryIndex.from_saved(ref, reader, version) or MemoryIndex(ref, version, most_bytes)
             with self._lock:
                 self._open.add(index)
         if not index.catch_up(reader, version):

@@ -96,6 +96,9 @@ class Index(ABC):
     def close(self) -> None:  # noqa: B027
         """Stop any work in the background."""
 
+    def keep(self) -> None:  # noqa: B027
+        """Save what it holds, if that would spare the next process much. The caller must be in no transaction."""
+
     def save(self) -> None:  # noqa: B027
         """Build and save now whatever it would build in the background. The caller must not hold the lock."""
 

@@ -7,18 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphpalace.arrays import Floats, Mask, Rows
+from graphpalace.arrays import Floats, Mask, Rows, top
+from graphpalace.index import saved
 from graphpalace.index.candidates import Candidates, ConversationStatistics, TermStatistics, is_crowded_out
 from graphpalace.index.interface import CollectionRef, Index, Summary
 from graphpalace.index.nearest import VectorIndex
 from graphpalace.index.postings import Matches
 from graphpalace.index.table import DrawerTable, estimated_bytes
-from graphpalace.model import DEFAULT_IMPORTANCE
 from graphpalace.selection import Priority, Selection
+from graphpalace.store.digest import digest
 from graphpalace.store.postgres.statistics import CollectionStats
 from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Version
+from graphpalace.store.trails import TrailTables
 from graphpalace.text.query import Query
+
+FEWEST_SAVED = 4096
+# Saving a row takes about as long as this share of reading one from the store.
+_UNSAVED_SHARE = 1 / 64
+_FEWEST_UNSAVED = 512
 
 
 class MemoryIndex(Index):
@@ -27,18 +34,36 @@ class MemoryIndex(Index):
         self.table = DrawerTable(version.generation, self.derived)
         self.vector_index = VectorIndex(self, self.table)
         self._most_bytes = most_bytes
+        self._saved_rows = 0
+
+    @staticmethod
+    def from_saved(ref: CollectionRef, reader: Reader, version: Version) -> "MemoryIndex | None":
+        """The saved index, caught up with that version, if there is one that agrees with the store."""
+        if (state := saved.load(ref, version)) is None:
+            return None
+        index = MemoryIndex(ref, version, math.inf)
+        index.table.restore(state["table"])
+        index.version, index._saved_rows = version._replace(seq=state["seq"]), len(index.table)
+        index.catch_up(reader, version)
+        index.feedback = index.feedback.caught_up(TrailTables(reader), ref.collection)
+        index._summarise()
+        # An older palace that was copied over the file has the same lineage, and uses its change numbers again.
+        if index.can_reach(version) and index.table.digest() == digest(reader, ref.collection):
+            return index
+        saved.discard(ref)
+        return None
 
     @property
     def nbytes(self) -> int:
         return self.table.nbytes + self.vector_index.nbytes + self.feedback.nbytes
 
     def can_reach(self, version: Version) -> bool:
-        mostly_removed = len(self.table) > 2 * len(self.table.row_of) + 256
+        mostly_removed = len(self.table) > 2 * self.table.live_drawers + 256
         return super().can_reach(version) and not mostly_removed
 
     def _take_changes(self, reader: Reader, version: Version) -> bool:
         table = self.table
-        if table.records:
+        if len(table):
             table.remove(reader.removed(self.collection, self.version.seq))
         elif self._is_too_large_to_load(reader):
             return False
@@ -46,9 +71,12 @@ class MemoryIndex(Index):
             table.add(rows)
             if table.nbytes > self._most_bytes:
                 return False
-        wings = len(table.wing.codes)
-        self.summary = Summary(table.empty, bool(table.vectors), table.awaiting_vectors > 0, wings, table.speakers())
+        self._summarise()
         return True
+
+    def _summarise(self) -> None:
+        table, wings = self.table, len(self.table.wing.codes)
+        self.summary = Summary(table.empty, bool(table.vectors), table.awaiting_vectors > 0, wings, table.speakers())
 
     def _is_too_large_to_load(self, reader: Reader) -> bool:
         if self.version.seq or self._most_bytes == math.inf:
@@ -62,11 +90,18 @@ class MemoryIndex(Index):
     def close(self) -> None:
         self.vector_index.stop()
 
+    def keep(self) -> None:
+        rows = len(self.table)
+        is_behind = rows - self._saved_rows > max(_FEWEST_UNSAVED, _UNSAVED_SHARE * rows)
+        if is_behind and self.table.live_drawers >= FEWEST_SAVED:
+            saved.save(self.ref, self.version, self.table)
+            self._saved_rows = rows
+
     def save(self) -> None:
         self.vector_index.complete()
 
     def records(self, ids: Sequence[str]) -> list[Record]:
-        return [self.table.records[self.table.row_of[id]] for id in ids if id in self.table.row_of]
+        return [self.table.records[row] for row in map(self.table.row_of.get, ids) if row is not None]
 
     def messages_at(self, selection: Selection, positions: Collection[tuple[str | None, int | None]]) -> list[Record]:
         table = self.table
@@ -81,7 +116,7 @@ class MemoryIndex(Index):
 
     def expired_ids(self, clock: int) -> frozenset[str]:
         rows = np.flatnonzero(self.table.alive.values & (self.table.expires_at.values <= clock))
-        return frozenset(self.table.records[row].id for row in rows)
+        return frozenset(self.table.records[row].id for row in rows.tolist())
 
     def candidates(self, query: Query, selection: Selection, k: int) -> Candidates:
         table = self.table
@@ -97,13 +132,15 @@ class MemoryIndex(Index):
 
     def by_priority(self, selection: Selection, priority: Priority, outdated: Collection[str]) -> Iterator[Record]:
         table = self.table
-        weights = self.derived.get((self.version, priority), _weights, table.records, priority).copy()
+        weights = priority.pinned * table.pinned.values + table.importance.values + priority.note * table.is_note.values
         weights[[table.row_of[id] for id in outdated if id in table.row_of]] += priority.outdated
         rows = np.flatnonzero(table.allowed(selection) & (weights > -np.inf))
         times = table.at.values[rows]
         recency = 0.5 ** (np.maximum(selection.clock - times, 0) / priority.half_life)
-        order = np.lexsort((rows, times, weights[rows] + priority.recency * recency))[::-1]
-        return (table.records[row] for row in rows[order[: priority.limit]])
+        scores = weights[rows] + priority.recency * recency
+        (best,) = (scores >= scores[top(scores, priority.limit)].min(initial=np.inf)).nonzero()
+        order = best[np.lexsort((rows[best], times[best], scores[best]))[::-1]]
+        return (table.records[row] for row in rows[order[: priority.limit]].tolist())
 
     def fullest_rooms(self, selection: Selection, limit: int) -> list[tuple[str, str, int]]:
         table, allowed = self.table, self.table.allowed(selection)
@@ -129,14 +166,3 @@ def _conversation_statistics(table: DrawerTable, query: Query, allowed: Mask, fo
         crowded_out = is_crowded_out(int(np.count_nonzero(theirs)), int(np.count_nonzero(allowed)))
     count, df = table.live_conversations, (tf > 0).sum(axis=1)
     return ConversationStatistics(count, lengths.sum() / count, df, tf, lengths, with_speaker, crowded_out)
-
-
-def _weights(records: list[Record], priority: Priority) -> NDArray[np.float64]:
-    def weight(record: Record) -> float:
-        if record.kind not in ("note", "message") or record.superseded_by:
-            return -np.inf
-        if record.role not in (None, "user") and not record.pinned and record.importance <= DEFAULT_IMPORTANCE:
-            return -np.inf
-        return priority.pinned * record.pinned + record.importance + priority.note * (record.kind == "note")
-
-    return np.array(list(map(weight, records)), float)

@@ -23,6 +23,7 @@ LARGEST_EXACT_SEARCH = 4096
 _SMALLEST_GRAPH = 32_768
 _LONGEST_TAIL = 1024
 _RESCORED_FROM_GRAPH = 5
+_SCANS_BEFORE_INDEXING = 8
 _FEWEST_WANTED = 30
 _ROWS_PER_STEP = 128
 _PASSAGE_BITS = 16
@@ -74,8 +75,8 @@ class VectorIndex:
             allowed = allowed & table.embedded.values
         drawers = int(np.count_nonzero(allowed))
         self._searches += 1
-        # A command that searches once is done sooner with one scan than with any index.
-        if drawers * len(owners) > LARGEST_EXACT_SEARCH * len(table) and self._searches > 1:
+        # A command that searches a few times is done sooner with scans than with any index.
+        if drawers * len(owners) > LARGEST_EXACT_SEARCH * len(table) and self._searches > _SCANS_BEFORE_INDEXING:
             wanted = max(count, _FEWEST_WANTED)
             passages = self._from_graph(table, vector, allowed, drawers, wanted)
             if passages is None:

@@ -1,6 +1,7 @@
 """An inverted index in sorted arrays. New passages form a segment, and segments of like size are merged."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,16 @@ class _Segment(NamedTuple):
 class Postings:
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
-        self.nbytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for segment in self._segments for array in segment)
+
+    def state(self) -> dict[str, Any]:
+        return {str(number): segment._asdict() for number, segment in enumerate(self._segments)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._segments = [_Segment(*(saved[name].values for name in _Segment._fields)) for saved in state.values()]
 
     def add(self, terms: Terms, passages: NDArray[np.integer]) -> None:
         """Index each term under the passage at the same place. Passages only ever count up."""
@@ -44,7 +54,6 @@ class Postings:
         while self._segments and len(self._segments[-1].passages) <= _MERGE_WITHIN * len(segment.passages):
             segment = _merged(self._segments.pop(), segment)
         self._segments.append(segment)
-        self.nbytes = sum(array.nbytes for segment in self._segments for array in segment)
 
     def find(self, terms: Terms) -> Matches:
         found = [Matches(np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0, np.uint8))]

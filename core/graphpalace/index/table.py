@@ -1,6 +1,7 @@
 """Drawers and their passages in arrays, with an inverted index and the vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +12,25 @@ from graphpalace.index import traits
 from graphpalace.index.derived import Derived
 from graphpalace.index.entries import PASSAGE
 from graphpalace.index.postings import Matches, Postings
+from graphpalace.index.records import BYTES_PER_RECORD, LiveRows, Records
 from graphpalace.index.vectors import MOST_IN_FLOAT32, VectorTable
+from graphpalace.model import DEFAULT_IMPORTANCE
 from graphpalace.selection import Selection
+from graphpalace.store.digest import MODULUS
 from graphpalace.store.postgres.statistics import Totals
 from graphpalace.store.rows import Record, Row
 from graphpalace.text.terms import Terms, unpack
 
 _NEVER = np.iinfo(np.int64).max
-_BYTES_PER_RECORD, _BYTES_PER_TERM = 850, 5
+_BYTES_PER_ROW, _BYTES_PER_TERM = 120, 5
+_TOTALS = ("live_drawers", "live_passages", "live_length", "live_conversations", "awaiting_vectors", "_expiring")
 
 
 def estimated_bytes(totals: Totals) -> int:
     """What a table of a whole collection would take."""
     vectors = totals.vector_numbers * (1 if totals.passages > MOST_IN_FLOAT32 else 4)
-    return totals.text_bytes + _BYTES_PER_RECORD * totals.drawers + _BYTES_PER_TERM * totals.terms + vectors
+    drawers = (BYTES_PER_RECORD + _BYTES_PER_ROW) * totals.drawers
+    return totals.text_bytes + drawers + _BYTES_PER_TERM * totals.terms + vectors
 
 
 class DrawerTable:
@@ -35,10 +41,10 @@ class DrawerTable:
         self._generation = generation
         self._derived = derived
 
-        self.records: list[Record] = []
-        self.row_of: dict[str, int] = {}
+        self.records = Records()
         self.seq = GrowableArray(np.int64)
         self.alive = GrowableArray(bool)
+        self.row_of = LiveRows(self.records, self.alive)
         self.embedded = GrowableArray(bool)
         self.by_model = GrowableArray(bool)
         self.at = GrowableArray(np.int64)
@@ -49,7 +55,12 @@ class DrawerTable:
         self.speaker = Categorical()
         self.first_passage = GrowableArray(np.int32)
         self.passage_count = GrowableArray(np.int32)
+        self.pinned = GrowableArray(bool)
+        self.is_note = GrowableArray(bool)
+        self.importance = GrowableArray(np.float64)
+        """Minus infinity for a drawer that is never listed by priority."""
         self._ordinal = GrowableArray(np.int32)
+        self._updated_at = GrowableArray(np.int64)
 
         self.owner = GrowableArray(np.int32)
         """The row of each passage's drawer."""
@@ -63,57 +74,85 @@ class DrawerTable:
         self.vectors: VectorTable | None = None
         self._postings = Postings()
 
+        self.live_drawers = 0
         self.live_passages = 0
         self.live_length = 0.0
         self.live_conversations = 1
         self.conversation_length = GrowableArray(np.float32)
         self.awaiting_vectors = 0
-        self._conversations_of: dict[int, set[int]] = {}
-        """For each speaker, where they have spoken."""
         self._expiring = False
-        self._bytes = 0
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self.seq)
 
     @property
     def nbytes(self) -> int:
-        return self._bytes + self._postings.nbytes + (self.vectors.nbytes if self.vectors else 0)
+        vectors = self.vectors.nbytes if self.vectors else 0
+        return _BYTES_PER_ROW * len(self) + self.records.nbytes + self._postings.nbytes + vectors
 
     @property
     def empty(self) -> bool:
-        return not self.row_of
+        return not self.live_drawers
+
+    def state(self) -> dict[str, Any]:
+        """All that it holds, as arrays and plain values."""
+        own = vars(self).items()
+        return {
+            "columns": {name: column.values for name, column in own if isinstance(column, GrowableArray)},
+            "names": {name: list(column.codes) for name, column in own if isinstance(column, Categorical)},
+            "totals": {name: getattr(self, name) for name in _TOTALS},
+            "records": self.records.state(),
+            "postings": self._postings.state(),
+            "vectors": None if self.vectors is None else self.vectors.state(),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Fill an empty table from a saved state."""
+        for name, column in state["columns"].items():
+            getattr(self, name).take_over(column)
+        for name, names in state["names"].items():
+            getattr(self, name).codes = dict(zip(names, range(len(names)), strict=True))
+        vars(self).update(state["totals"])
+        self.records.restore(state["records"])
+        self._postings.restore(state["postings"])
+        self.vectors = state["vectors"] and VectorTable.restored(state["vectors"])
+
+    def digest(self) -> tuple[int, ...]:
+        """What the store's `digest` gives for the same drawers."""
+        alive = self.alive.values
+        times = np.abs(self._updated_at.values[alive]) % MODULUS
+        return self.live_drawers, int(self.seq.values[alive].sum()), int(times.sum())
 
     def matches(self, terms: Terms) -> Matches:
         """Where the terms are, in the drawers that are alive."""
         matches = self._postings.find(terms)
-        if len(self.row_of) == len(self):
+        if self.live_drawers == len(self):
             return matches
         live = self.alive.values.take(self.owner.values.take(matches.passage))
         return Matches(*(column[live] for column in matches))
 
     def add(self, rows: Sequence[Row]) -> None:
-        first = len(self.records)
+        first = len(self)
         records = [row.record for row in rows]
         field = dict(zip(Record._fields, zip(*records, strict=True), strict=True))
-        self.records += records
-        self.row_of.update(zip(field["id"], range(first, len(self)), strict=True))
+        self.records.extend(records)
+        self.live_drawers += len(records)
         self.seq.extend(field["seq"])
         self.alive.extend(np.ones(len(records), bool))
         self.at.extend(field["happened_at"])
         self.expires_at.extend([_NEVER if time is None else time for time in field["expires_at"]])
         self._expiring |= bool((self.expires_at.values[first:] != _NEVER).any())
         self._ordinal.extend([ordinal or 0 for ordinal in field["ordinal"]])
+        self._updated_at.extend(field["updated_at"])
+        self.pinned.extend(field["pinned"])
+        self.is_note.extend([kind == "note" for kind in field["kind"]])
+        self.importance.extend([record.importance if _has_priority(record) else -np.inf for record in records])
         for name in ("wing", "room", "conversation", "speaker"):
             getattr(self, name).add(field[name])
         self.by_model.extend(list(map(traits.by_a_model, records)))
         self._add_passages(rows, first)
         self._add_vectors(rows, first)
-        speakers, conversations = self.speaker.values[first:], self.conversation.values[first:]
-        for speaker, conversation in set(zip(speakers.tolist(), conversations.tolist(), strict=True)):
-            self._conversations_of.setdefault(speaker, set()).add(conversation)
-        self._link(conversations)
-        self._bytes += sum(map(len, field["content"] + field["metadata"])) + _BYTES_PER_RECORD * len(records)
+        self._link(self.conversation.values[first:])
 
     def _add_passages(self, rows: Sequence[Row], first: int) -> None:
         tables = [row.entry.passages or b"" for row in rows]
@@ -177,14 +216,11 @@ class DrawerTable:
         passages = self.passages_of(rows)
         self.alive.values[rows] = False
         self.awaiting_vectors -= int((~self.embedded.values[rows]).sum())
+        self.live_drawers -= len(rows)
         self.live_passages -= len(passages)
         self.live_length -= float(self.length.values[passages].sum())
         if self.vectors is not None:
             self.vectors.discount(passages)
-        for row in rows.tolist():
-            record = self.records[row]
-            del self.row_of[record.id]
-            self.records[row] = record._replace(content=b"", metadata="{}")
         self._link(self.conversation.values[rows])
 
     def rows_with(self, seqs: NDArray[np.int64]) -> Rows:
@@ -194,7 +230,7 @@ class DrawerTable:
 
     def column(self, field: str) -> Column:
         column = self._derived.named(("column", field), None, lambda: Column(field))
-        return column.extend(record.metadata for record in self.records[len(column) :])
+        return column.extend(self.records[row].metadata for row in range(len(column), len(self)))
 
     def allowed(self, selection: Selection) -> Mask:
         """The drawers that pass the caller's filters."""
@@ -223,7 +259,7 @@ class DrawerTable:
 
     def speakers(self) -> tuple[str, ...]:
         """Those of whom something is still stored."""
-        if not self.speaker.codes or len(self.row_of) == len(self):
+        if not self.speaker.codes or self.live_drawers == len(self):
             return tuple(map(str, self.speaker.codes))
         present = np.zeros(len(self.speaker.codes) + 1, bool)  # the last is for no speaker
         present[self.speaker.values[self.alive.values]] = True
@@ -233,8 +269,14 @@ class DrawerTable:
         """Whether one of them has spoken in each conversation. The last element, for no conversation, is False."""
         spoken_in = np.zeros(len(self.conversation_length) + 1, bool)
         for speaker in speakers:
-            spoken_in[list(self._conversations_of.get(self.speaker.codes.get(speaker, -2), ()))] = True
+            spoken_in[self.conversation.values[self.speaker.equals(speaker) & self.alive.values]] = True
         return spoken_in
 
     def passages_of(self, rows: Rows) -> Rows:
         return ranges(self.first_passage.values[rows], self.passage_count.values[rows])
+
+
+def _has_priority(record: Record) -> bool:
+    if record.kind not in ("note", "message") or record.superseded_by:
+        return False
+    return record.role in (None, "user") or record.pinned or record.importance > DEFAULT_IMPORTANCE

@@ -1,5 +1,8 @@
 """A table's passage vectors, in memory."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from graphpalace.arrays import Floats, GrowableArray, Rows
@@ -18,7 +21,7 @@ class VectorTable:
         self._rows = GrowableArray(np.float32, width)
         self._scales: GrowableArray | None = None
         self.total = np.zeros(width)
-        """The sum of the vectors that are in use."""
+        """The sum of the vectors that are in use, as they are held, so that a removed one leaves no trace in it."""
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -27,27 +30,36 @@ class VectorTable:
     def nbytes(self) -> int:
         return self._rows.nbytes
 
-    def extend(self, vectors: Floats) -> None:
-        self.total += vectors.sum(axis=0)
-        self._append(vectors)
+    def state(self) -> dict[str, Any]:
+        scales = None if self._scales is None else self._scales.values
+        return {"rows": self._rows.values, "scales": scales, "total": self.total}
+
+    @staticmethod
+    def restored(state: Mapping[str, Any]) -> "VectorTable":
+        table = VectorTable(len(state["total"]))
+        table._rows, table._scales, table.total = state["rows"], state["scales"], state["total"].values
+        return table
 
     def discount(self, rows: Rows) -> None:
-        self.total -= self.take(rows).sum(axis=0)
+        self.total -= self.take(rows).sum(axis=0, dtype=np.float64)
 
-    def _append(self, vectors: Floats) -> None:
+    def extend(self, vectors: Floats) -> None:
         if self._scales is None and len(self) + len(vectors) > MOST_IN_FLOAT32:
             held = self._rows.values
             self._rows = GrowableArray(np.int8, self.width)
             self._scales = GrowableArray(np.float32)
-            self._append(held)
+            self.total = np.zeros(self.width)
+            self.extend(held)
         if self._scales is None:
             self._rows.extend(vectors)
+            self.total += vectors.sum(axis=0, dtype=np.float64)
             return
         for start in range(0, len(vectors), size := max(1, _NUMBERS_PER_STEP // self.width)):
             some = vectors[start : start + size]
             scales = np.maximum(np.abs(some).max(axis=1), 1e-20) / 127
             self._scales.extend(scales)
-            self._rows.extend(np.rint(some / scales[:, None]))
+            self._rows.extend(rounded := np.rint(some / scales[:, None]))
+            self.total += (rounded * scales[:, None]).sum(axis=0, dtype=np.float64)
 
     def take(self, rows: Rows) -> Floats:
         vectors: Floats = self._rows.values.take(rows, axis=0).astype(np.float32, copy=False)
