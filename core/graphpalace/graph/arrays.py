@@ -1,11 +1,15 @@
 """A graph in arrays. Nodes and edges are numbered, and every edge can be walked both ways."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from graphpalace.arrays import Rows
 from graphpalace.errors import InputError, NotFoundError, shown
+from graphpalace.index.records import Records
 from graphpalace.store import node_ids
-from graphpalace.store.rows import GraphElement, Record
+from graphpalace.store.rows import GraphElement
 from graphpalace.text.markup import readable_bytes
 
 Numbers = NDArray[np.int32]
@@ -32,6 +36,7 @@ _PREDICATE_WEIGHTS = {
     "identified_by": 1.5,
 }
 _EDGE_CODES = {kind: code for code, kind in enumerate(EDGE_KINDS)}
+_NODE_CODES = {kind: code for code, kind in enumerate(node_ids.KINDS)}
 _OPENING_CHARACTERS = 120
 _BYTES_PER_NODE, _BYTES_PER_EDGE, _BYTES_PER_LABEL = 220, 40, 200
 
@@ -39,24 +44,44 @@ _BYTES_PER_NODE, _BYTES_PER_EDGE, _BYTES_PER_LABEL = 220, 40, 200
 class GraphBuilder:
     """The nodes and edges while they are being collected."""
 
-    def __init__(self) -> None:
+    def __init__(self, records: Records | None = None) -> None:
+        self.records = records or Records()
         self.number_of = {node_ids.ROOT: ROOT}
-        self.about: list[str | Record] = [node_ids.ROOT]
-        """Each node's name, or a drawer's record."""
+        self.about: list[str | int] = [node_ids.ROOT]
+        """Each node's name, or a drawer's row."""
+        self.kinds = bytearray([_NODE_CODES[node_ids.ROOT]])
         self.parents = [ROOT]
         self.edges: list[int] = []
         """Three numbers for each edge: its source, target and kind."""
+        self.more_edges: list[Numbers] = []
+        """Those that came many at a time, as three rows. They are numbered after the others."""
         self.labels: dict[int, str] = {}
 
-    def node(self, id: str, about: str | Record, parent: int = ROOT, edge: str = "") -> int:
+    def node(self, id: str, name: str, parent: int = ROOT, edge: str = "") -> int:
         """The node's number. A new node is added, with any edge from its parent."""
         number = self.number_of.setdefault(id, len(self.about))
         if number == len(self.about):
-            self.about.append(about)
+            self.about.append(name)
+            self.kinds.append(_NODE_CODES[node_ids.kind_of(id)])
             self.parents.append(parent)
             if edge:
                 self.edge(parent, number, edge)
         return number
+
+    def nodes(self, kind: str, ids: Sequence[str], about: Iterable[str | int], parents: Rows, edge: str = "") -> Rows:
+        """The same for many nodes, all of them new."""
+        first = len(self.about)
+        self.number_of.update(zip(ids, range(first, first + len(ids)), strict=True))
+        self.about += about
+        self.kinds += bytes([_NODE_CODES[kind]]) * len(ids)
+        self.parents += parents.tolist()
+        numbers = np.arange(first, first + len(ids))
+        if edge:
+            self.join(parents, numbers, edge)
+        return numbers
+
+    def join(self, sources: Rows, targets: Rows, kind: str) -> None:
+        self.more_edges.append(np.array([sources, targets, np.full(len(sources), _EDGE_CODES[kind])], np.int32))
 
     def edge(self, source: int, target: int, kind: str, label: str = "") -> None:
         if label:
@@ -69,13 +94,15 @@ class GraphArrays:
 
     def __init__(self, builder: GraphBuilder) -> None:
         self.number_of, self._about, self.labels = builder.number_of, builder.about, builder.labels
+        self._records = builder.records
         self.ids = list(builder.number_of)
         self.parents = np.array(builder.parents, np.int32)
-        self.kinds = np.array([node_ids.KINDS.index(node_ids.kind_of(id)) for id in self.ids], np.int8)
-        self.sources, self.targets, self.edge_kinds = np.array(builder.edges, np.int32).reshape(-1, 3).T.copy()
+        self.kinds = np.array(builder.kinds, np.int8)
+        edges = np.array(builder.edges, np.int32).reshape(-1, 3).T
+        self.sources, self.targets, self.edge_kinds = np.ascontiguousarray(np.hstack([edges, *builder.more_edges]))
         self.weights = self._weights()
         ends = np.concatenate([self.sources, self.targets])
-        order = np.argsort(ends, kind="stable")
+        order = np.sort(ends.astype(np.int64) << 32 | np.arange(len(ends))) & 0xFFFFFFFF  # a quicker stable argsort
         self.offsets = np.append(0, np.bincount(ends, minlength=len(self.ids)).cumsum())
         """Node n's part of `neighbours` and `via` runs from offsets[n] to offsets[n + 1]."""
         self.neighbours = np.concatenate([self.targets, self.sources])[order]
@@ -97,7 +124,7 @@ class GraphArrays:
         return {self.name(node).casefold(): node for node in nodes} | {self.name(node): node for node in nodes}
 
     def _weights(self) -> NDArray[np.float64]:
-        weights = np.array(list(WEIGHTS.values()))[self.edge_kinds]
+        weights: NDArray[np.float64] = np.array(list(WEIGHTS.values()))[self.edge_kinds]
         for edge in self.edges_of_kind(FACT).tolist():
             weights[edge] = _PREDICATE_WEIGHTS.get(self.labels[edge], WEIGHTS[FACT])
         # A name that is everywhere says little about two drawers, and would be a short cut between any two.
@@ -117,8 +144,12 @@ class GraphArrays:
         about = self._about[node]
         if isinstance(about, str):
             return about
-        opening = readable_bytes(about.content)[: 4 * _OPENING_CHARACTERS].decode(errors="replace")
+        opening = readable_bytes(self._records[about].content)[: 4 * _OPENING_CHARACTERS].decode(errors="replace")
         return " ".join(opening[:_OPENING_CHARACTERS].split())
+
+    def rows(self, drawers: Rows) -> Rows:
+        """The table's row for each of some drawers' nodes."""
+        return np.array([self._about[node] for node in drawers.tolist()], np.intp)
 
     def enclosing(self, kind: str) -> Numbers:
         """For each node, the node of this kind that it is or lies in, or else the root."""

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphpalace import pheromones
+from graphpalace.arrays import Mask
 from graphpalace.engine import Engine
+from graphpalace.graph import members
 from graphpalace.graph.arrays import GraphArrays, Numbers
 from graphpalace.index.memory import MemoryIndex
 from graphpalace.index.table import DrawerTable
@@ -20,6 +22,8 @@ class Vectors(NamedTuple):
 
     rows: NDArray[np.int8]
     scales: NDArray[np.float32]
+    signatures: members.Signatures
+    """Of the drawers that each is made from, by which the next graph finds the vectors that still hold."""
 
 
 class Strengths(NamedTuple):
@@ -34,32 +38,46 @@ def strengths(engine: Engine, graph: GraphArrays, index: MemoryIndex) -> Strengt
     return Strengths(trails, pheromones.strength(pheromones.decayed(levels, (engine.now() - marked_at) / engine.cycle)))
 
 
-def node_vectors(graph: GraphArrays, table: DrawerTable) -> Vectors:
+def node_vectors(graph: GraphArrays, table: DrawerTable, last: Vectors | None) -> Vectors:
     """A drawer has the mean of its passages. Any other node has the mean of the drawers in it, or that mention it."""
     from graphpalace.graph import kernels
 
     passages, count = table.vectors, len(graph.ids)
-    found = Vectors(np.zeros((count, passages.width if passages else 0), np.int8), np.zeros(count, np.float32))
     if not passages:
-        return found
-    drawers = graph.nodes_of_kind("drawer")
-    rows = np.array([table.row_of[graph.ids[node].partition(":")[2]] for node in drawers.tolist()], np.intp)
-    has_text = table.passage_count.values[rows] > 0
-    drawers, rows = drawers[has_text], rows[has_text]
-    for first in range(0, len(rows), _DRAWERS_PER_STEP):
-        step = slice(first, first + _DRAWERS_PER_STEP)
-        counts = table.passage_count.values[rows[step]]
-        sums = np.add.reduceat(passages.take(table.passages_of(rows[step])), counts.cumsum() - counts)
+        return Vectors(np.zeros((count, 0), np.int8), np.zeros(count, np.float32), np.zeros(0, np.uint64))
+    drawers, references = graph.nodes_of_kind("drawer"), graph.edges_of_kind("references")
+    row_of = np.zeros(count, np.intp)
+    row_of[drawers] = graph.rows(drawers)
+    closets = graph.parents[drawers]
+    rooms = graph.parents[closets]
+    groups = np.concatenate([closets, rooms, graph.parents[rooms], graph.targets[references]])
+    within = np.concatenate([np.tile(drawers, 3), graph.sources[references]])
+    signatures = members.signatures(np.append(groups, drawers), row_of[np.append(within, drawers)], count)
+    signatures[drawers] += 1  # unlike that of a group with one member
+    found, is_new = _carried_over(last, signatures, passages.width)
+    drawers = drawers[is_new[drawers]]
+    for first in range(0, len(drawers), _DRAWERS_PER_STEP):
+        some = drawers[first : first + _DRAWERS_PER_STEP]
+        counts = table.passage_count.values[row_of[some]]
+        sums = np.add.reduceat(passages.take(table.passages_of(row_of[some])), counts.cumsum() - counts)
         rounded = np.rint(sums * (127 / np.maximum(np.abs(sums).max(axis=1, keepdims=True), 1e-20)))
-        found.rows[drawers[step]] = rounded
-        found.scales[drawers[step]] = 1 / np.maximum(np.linalg.norm(rounded, axis=1), 1)
-    references = graph.edges_of_kind("references")
-    enclosing = [graph.enclosing(kind)[drawers] for kind in ("closet", "room", "wing")]
-    groups = np.concatenate([*enclosing, graph.targets[references]])
-    members = np.concatenate([np.tile(drawers, len(enclosing)), graph.sources[references]])
-    order = np.argsort(groups, kind="stable")
-    kernels.average(*found, groups[order], members[order])
+        found.rows[some] = rounded
+        found.scales[some] = 1 / np.maximum(np.linalg.norm(rounded, axis=1), 1)
+    (pairs,) = is_new[groups].nonzero()
+    pairs = pairs[np.argsort(groups[pairs], kind="stable")]
+    kernels.average(found.rows, found.scales, groups[pairs], within[pairs])
     return found
+
+
+def _carried_over(last: Vectors | None, signatures: members.Signatures, width: int) -> tuple[Vectors, Mask]:
+    """The vectors that are known already, with zeros for the rest, and which those are."""
+    if last is None or not len(last.signatures):
+        zeros = np.zeros((len(signatures), width), np.int8), np.zeros(len(signatures), np.float32)
+        return Vectors(*zeros, signatures), np.ones(len(signatures), bool)
+    before = members.places(signatures, last.signatures)
+    found, is_new = Vectors(last.rows.take(before, axis=0), last.scales[before], signatures), before < 0
+    found.rows[is_new] = found.scales[is_new] = 0
+    return found, is_new
 
 
 def _marks(graph: GraphArrays, index: MemoryIndex) -> tuple[Numbers, pheromones.Levels, NDArray[np.int64]]:

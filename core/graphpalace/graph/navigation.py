@@ -62,8 +62,9 @@ def navigate(engine: Engine, tenant: str, start: str, goal: str, context: str) -
 
 def priced(engine: Engine, tenant: str, shares: tuple[float, float, float]) -> tuple[GraphArrays, "Costs"]:
     with building.current(engine, tenant) as (graph, index):
-        vectors = index.derived.get(graph.revision, costs.node_vectors, graph, index.table)
-        return graph, (*vectors, graph.weights, *costs.strengths(engine, graph, index), shares)
+        last = index.derived.last(costs.node_vectors)
+        rows, scales, _ = index.derived.get(graph.revision, costs.node_vectors, graph, index.table, last)
+        return graph, (rows, scales, graph.weights, *costs.strengths(engine, graph, index), shares)
 
 
 def route(graph: GraphArrays, prices: "Costs", start: int, goal: int) -> tuple["Array", "Array", "Array", float]:

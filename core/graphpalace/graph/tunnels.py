@@ -12,7 +12,6 @@ from graphpalace.facts.facts import Facts
 from graphpalace.facts.mentions import holds
 from graphpalace.graph.room_links import Rooms, link_rooms
 from graphpalace.index.memory import MemoryIndex
-from graphpalace.index.table import DrawerTable
 from graphpalace.model import MEMORIES, Address
 from graphpalace.rooms.structure import Structure
 from graphpalace.search.search import wait_for_vectors
@@ -161,7 +160,7 @@ def _caught_up(index: MemoryIndex, entities: EntityIndex, baseline: float | None
     made_from = entities.revision, overrides, baseline
     if last and last.made_from == made_from:
         return last
-    return _Links(made_from, _derive(index.table, entities, overrides, baseline))
+    return _Links(made_from, _derive(index, entities, overrides, baseline))
 
 
 def baseline_cosine(engine: Engine, tenant: str) -> float | None:
@@ -176,9 +175,9 @@ def baseline_cosine(engine: Engine, tenant: str) -> float | None:
 
 
 def _derive(
-    table: DrawerTable, entities: EntityIndex, overrides: list[LinkOverride], baseline: float | None
+    index: MemoryIndex, entities: EntityIndex, overrides: list[LinkOverride], baseline: float | None
 ) -> list[Tunnel]:
-    rooms = Rooms(entities)
+    rooms = Rooms(index.table, entities)
     own = [
         _tunnel(*override.ends, "user", 1.0, checks.decode(override.label))
         for ends, override in {ends_of(override): override for override in overrides if override.joined}.items()
@@ -189,9 +188,9 @@ def _derive(
     decided = set(map(ends_of, overrides))
     derived = (
         _tunnel(rooms.addresses[pair.first], rooms.addresses[pair.second], pair.reason, pair.strength, pair.label)
-        for pair in link_rooms(table, entities, rooms, baseline)
+        for pair in link_rooms(index, entities, rooms, baseline)
     )
-    return own + [link for link in derived if ends_of(link) not in decided]
+    return own + [link for link in derived if not decided or ends_of(link) not in decided]
 
 
 def forget_lost_rooms(engine: Engine, tenant: str) -> None:
