@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from graphpalace.model import Drawer, Hit
 from graphpalace.tokens import count_tokens
@@ -28,9 +29,13 @@ def strip_blocks(text: str) -> str:
 def already_in(prompt: Iterable[str]) -> Callable[[str], bool]:
     """A test of whether a prompt holds a text. "I am vegan" is not held by "Do you know if I am vegan?"."""
     texts = [text.strip() for text in prompt]
-    whole = "\n".join(texts)
-    parts = {*texts, *(line.strip() for line in whole.splitlines())}
-    return lambda text: (text := text.strip()) in parts or (len(text) >= _SURELY_QUOTED and text in whole)
+    known, whole = set(texts), "\n".join(texts)
+    lines = cache(lambda: set(map(str.strip, whole.splitlines())))
+
+    def holds(text: str) -> bool:
+        return (text := text.strip()) in known or (text in whole and (len(text) >= _SURELY_QUOTED or text in lines()))
+
+    return holds
 
 
 class Block:

@@ -13,13 +13,16 @@ from graphpalace.prompt import strip_blocks
 from graphpalace.telemetry import count_failure
 from graphpalace_plugins.hooks.events import Redaction
 from graphpalace_plugins.hooks.manager import plugin_manager
-from graphpalace_plugins.hooks.redaction import former_text, redaction_of
+from graphpalace_plugins.hooks.redaction import former_text, graphpalace_redact, redaction_of
 
 logger = logging.getLogger("graphpalace.session")
 
 T = TypeVar("T")
 
-_REDACTIONS_KEPT = 4096
+_REDACTIONS_KEPT, _MOST_CLEAN = 4096, 200_000
+
+_clean: set[int] = set()
+"""The hashes of the captured texts that the built-in rules leave as they are. Each turn sends a whole thread again."""
 
 
 class HookRunner:
@@ -29,16 +32,29 @@ class HookRunner:
         self.manager = plugin_manager(plugins, palace.config.plugins.disabled, importers=importers)
         self.hook = self.manager.hook
         self._palace, self._strict = palace, strict
+        # What a plugin of the user's makes of a text may differ from one session to the next.
+        rules = [each.function for each in self.hook.graphpalace_redact.get_hookimpls()]
+        self._clean = _clean if rules == [graphpalace_redact] else set()
+        self.failures = 0
         self._redaction = lru_cache(_REDACTIONS_KEPT)(partial(_redacted, self.hook))  # histories come again
-        self.former_text = lru_cache(_REDACTIONS_KEPT)(partial(_former_text, self.hook, self._redaction))
+        self._former_text = lru_cache(_REDACTIONS_KEPT)(partial(_former_text, self.hook, self._redaction))
 
     def redaction(self, text: str) -> Redaction:
         if not isinstance(text, str):
             raise InputError(f"A message's text must be a string, not {type(text).__name__}. Pass its text.")
-        return self._redaction(text)
+        return Redaction(text=text) if hash(text) in self._clean else self._redaction(text)
 
     def redact(self, text: str) -> str:
-        return self.redaction(text).text
+        return text if isinstance(text, str) and hash(text) in self._clean else self.redaction(text).text
+
+    def former_text(self, text: str) -> str:
+        if hash(text) in self._clean:
+            return text
+        if (former := self._former_text(text)) == text == self.redact(text):
+            if len(self._clean) >= _MOST_CLEAN:
+                self._clean.clear()
+            self._clean.add(hash(text))
+        return former
 
     def deadline(self) -> AbstractContextManager[None]:
         return nullcontext() if self._strict else self._palace.context.deadline()
@@ -53,6 +69,7 @@ class HookRunner:
             return fallback
 
     def failed(self, what: str, error: Exception) -> None:
+        self.failures += 1
         if self._strict:
             raise error
         count_failure(what, error)

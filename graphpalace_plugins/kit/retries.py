@@ -1,7 +1,6 @@
 """What became of a question that is met again: after a failure, or when its turn is resumed."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import TypeVar
 
 from graphpalace import Message
@@ -18,9 +17,10 @@ def without_retries(messages: Iterable[T], said: Callable[[T], object] = lambda 
     kept, last = [], None
     for message in messages:
         if isinstance(words := said(message), Message) and (words.role == "user" or words.content.strip()):
-            if words.role == "user" and replace(words, id=None, at=None) == last:
+            same = words.role, words.content, words.speaker, words.metadata
+            if words.role == "user" and same == last:
                 continue
-            last = replace(words, id=None, at=None) if words.role != "tool" else last
+            last = last if words.role == "tool" else same
         kept.append(message)
     return kept
 

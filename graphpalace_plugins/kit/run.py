@@ -15,6 +15,7 @@ from graphpalace_plugins.hooks.session import guarded, prepared
 from graphpalace_plugins.hooks.using.calls import Result
 from graphpalace_plugins.hooks.using.log import Step
 from graphpalace_plugins.kit.form import Form
+from graphpalace_plugins.kit.histories import KeptHistory
 from graphpalace_plugins.kit.options import Placement
 from graphpalace_plugins.kit.retries import unanswered_in, was_kept_out, without_retries
 
@@ -61,6 +62,9 @@ class Run:
         """Whether nothing of this turn is stored."""
         self._form, self._earlier = form, earlier if earlier and earlier.private else None
         self._delivery = Delivery(session, form, placement)
+        self._kept = KeptHistory(session)
+        if earlier:
+            self._kept.follow(earlier._kept)
         self._id = uuid.uuid4().hex
         self._ids: dict[tuple[str, str, int], str] = {}
         self._has_begun, self._is_delegated = False, delegated
@@ -119,7 +123,7 @@ class Run:
             self._stored_before = {step.id for step in turn if isinstance(step, Message)}
         if not self.private:
             # What precedes the question may be a question that failed, and is stored already.
-            self.session.record_history(steps[:-1] if asked else steps)
+            self._kept.record_history(steps[:-1] if asked else steps)
         elif asked[1:]:
             with self._pause():
                 self.session.record_history(steps[-len(asked) : -1])
@@ -141,8 +145,8 @@ class Run:
     def _keep_turn(self, steps: Sequence[Step]) -> None:
         turn = self._with_ids(steps)
         with self._pause():
-            self.session.record_messages(
-                step for step in turn if not (isinstance(step, Message) and step.id in self._stored_before)
+            self._kept.record_turn(
+                [step for step in turn if not (isinstance(step, Message) and step.id in self._stored_before)]
             )
 
     def _with_ids(self, steps: Sequence[Step]) -> list[Step]:

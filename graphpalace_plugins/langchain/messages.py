@@ -18,19 +18,31 @@ _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assi
 
 
 class _Form(StandardForm):
+    """Each turn reads a whole thread, so the usual message takes a short cut."""
+
     def read(self, message: BaseMessage) -> Message | None:
         """An agent's state may hold roles of the application's own, which are no error here."""
-        return super().read(message) if role(message) or is_summary(message) else None
+        if (who := role(message)) and isinstance(text := message.content, str):
+            return Message(who, text, id=message.id or None, speaker=(message.name or None) if who == "user" else None)
+        return super().read(message) if who or is_summary(message) else None
+
+    def signature(self, message: BaseMessage) -> str:
+        return "" if isinstance(message.content, str) else super().signature(message)
 
 
 FORM = _Form()
-is_summary = FORM.is_summary
+
+
+def is_summary(message: BaseMessage | None) -> bool:
+    return message is not None and "lc_source" in message.additional_kwargs and FORM.is_summary(message)
 
 
 def role(message: BaseMessage) -> str | None:
     """Who spoke, or None for what nobody said: system prompts, tool results and summaries."""
     if is_summary(message):
         return None
+    if who := _ROLES.get(message.type):
+        return who
     if isinstance(message, ChatMessage):
         return _ROLES.get(message.role)
     return "user" if isinstance(message, HumanMessage) else "assistant" if isinstance(message, AIMessage) else None
@@ -41,21 +53,22 @@ def spoken(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
 
 
 def for_palace(
-    messages: Iterable[BaseMessage], id_of: Callable[[str | None], str | None] = lambda id: id
+    messages: Iterable[BaseMessage], tool_use: bool, id_of: Callable[[str | None], str | None] = lambda id: id
 ) -> list[Step]:
-    """What was said, under the ids that `id_of` gives, and the traffic of tools, which a session may ignore."""
+    """What was said, under the ids that `id_of` gives, and with `tool_use` the traffic of tools."""
     steps: list[Step] = []
     for message in messages:
         if role(message) and (said := FORM.read(message)):
-            steps += [replace(said, id=id_of(said.id)), *calls_in(message)]
-        elif isinstance(message, ToolMessage):
+            steps.append(said if (id := id_of(said.id)) == said.id else replace(said, id=id))
+            steps += calls_in(message) if tool_use else ()
+        elif tool_use and isinstance(message, ToolMessage):
             steps += results_in(message)
     return steps
 
 
 def turn_start(messages: Sequence[BaseMessage]) -> int:
     """The position of the user's last message, or 0 if it has been summarized away."""
-    return max((position for position, message in enumerate(messages) if role(message) == "user"), default=0)
+    return next((position for position in reversed(range(len(messages))) if role(messages[position]) == "user"), 0)
 
 
 def marked_private(message: M) -> M:
@@ -78,8 +91,9 @@ def without_private_turns(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
 
 def as_said(message: BaseMessage) -> Message | None:
     """A private question and a public one differ."""
-    who, privacy = role(message), {PAUSED: message.response_metadata.get(PAUSED)}
-    return Message(who, str(message.text), speaker=message.name, metadata=privacy) if who else None
+    who, text = role(message), message.content if isinstance(message.content, str) else message.text
+    privacy = {PAUSED: message.response_metadata.get(PAUSED)}
+    return Message(who, text, speaker=message.name, metadata=privacy) if who else None
 
 
 def with_block(system: SystemMessage | None, block: str) -> SystemMessage:

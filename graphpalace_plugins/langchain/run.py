@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.kit.histories import KeptHistory
 from graphpalace_plugins.kit.options import Placement
 from graphpalace_plugins.kit.retries import without_retries
 from graphpalace_plugins.kit.run import Delivery
@@ -36,6 +37,7 @@ class AgentRun:
         self._history_ids: set[str | None] | None = None
         self._question: BaseMessage | None = None
         self._first_ids: dict[str | None, str | None] = {}
+        self._kept = KeptHistory(session)
         self._delivery = Delivery(session, FORM, placement)
 
     @property
@@ -45,6 +47,8 @@ class AgentRun:
 
     def take_over_from(self, earlier: "AgentRun", messages: Sequence[BaseMessage]) -> None:
         """If this run asks again what the model failed to answer, it is a retry, and the question is kept once."""
+        if earlier is not self:
+            self._kept.follow(earlier._kept)
         if not (earlier.failed and earlier._question and messages and self.unscreened):
             return
         before, now = earlier._question, self._with_ids(messages)[turn_start(messages)]
@@ -54,21 +58,24 @@ class AgentRun:
 
     def capture(self, messages: Sequence[BaseMessage], *, private: bool, redacting: bool = False) -> None:
         """Keep the history the first time, and the current turn each time."""
-        messages = without_retries(self._with_ids(messages), as_said)
+        messages, tool_use = self._with_ids(messages), self.session._tool_use
         with self.session.paused() if private else nullcontext():
             if self._history_ids is None:
+                retries = {message.id for message in messages}
+                messages = without_retries(messages, as_said)
+                retries -= {message.id for message in messages}
                 messages = messages if redacting else [*self._summarized_away(messages), *messages]
                 history = self._history(messages)
-                earlier = for_palace(without_private_turns(history), lambda id: None if self._is_own(id) else id)
-                self.session.record_history(earlier)
-                self._history_ids, self._opening = {message.id for message in history}, None
+                public = without_private_turns(history)
+                self._kept.record_history(for_palace(public, tool_use, lambda id: None if self._is_own(id) else id))
+                self._history_ids, self._opening = {message.id for message in history} | retries, None
             fresh = [message for message in messages if message.id not in self._history_ids]
             turn = fresh if private else without_private_turns(fresh)
-            self.session.record_messages(for_palace(turn, lambda id: self._first_ids.get(id, id)))
+            self._kept.record_turn(for_palace(turn, tool_use, lambda id: self._first_ids.get(id, id)))
 
     def keep_out(self, messages: Iterable[BaseMessage]) -> None:
         with self.session.paused():
-            self.session.record_messages(for_palace(messages))
+            self.session.record_messages(for_palace(messages, self.session._tool_use))
 
     def prepare(self, state: Sequence[BaseMessage], sent: Sequence[BaseMessage], system: str) -> tuple[list[Any], str]:
         """The messages to be sent, and a block for the system prompt."""
@@ -77,8 +84,8 @@ class AgentRun:
         return self._delivery.prepare(sent, system, question if last is None or is_summary(last) else None)
 
     def _find_question(self, messages: Sequence[BaseMessage]) -> str:
-        asked = [message for message in self._with_ids(messages) if role(message) == "user"]
-        self._question = asked[-1] if asked else self._question or next(filter(is_summary, messages), None)
+        asked = next((message for message in reversed(self._with_ids(messages)) if role(message) == "user"), None)
+        self._question = asked or self._question or next(filter(is_summary, messages), None)
         return str(self._question.text) if self._question else ""
 
     def _with_ids(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
@@ -102,6 +109,8 @@ class AgentRun:
         """The input that a summary replaced before the first call of the model."""
         opening = {message.id: message for message in self._opening or ()}
         summarized = any(is_summary(message) and message.id not in opening for message in messages)
+        if not summarized:
+            return []
         # If other middleware rewrote what is left, then what it would have made of the rest is unknown.
         rewritten = any(message.text != opening.pop(message.id, message).text for message in messages)
-        return list(opening.values()) if summarized and not rewritten else []
+        return [] if rewritten else list(opening.values())

@@ -63,3 +63,22 @@ def test_a_turn_that_another_process_resumes_is_as_private_as_it_began(palace, c
     assert second.private == private
     Memory(palace, strict=True).run(3, conversation=conversation).keep([*whole, ("user", "Thanks")])
     assert sorted(said(palace)) == sorted([*(begun[:2] if private else whole), ("user", "Thanks")])
+
+
+def test_a_history_that_the_last_turn_kept_is_not_compared_again(palace, monkeypatch):
+    memory, compared, add = Plain(me := palace.for_tenant("me")), [], Palace.add_messages
+
+    def noting(self, messages, **options):
+        compared.append(options.get("transcript"))
+        return add(self, messages, **options)
+
+    def take(key, history):
+        (run := memory.run(key, conversation="c")).keep(history[:-1])
+        run.keep(history)
+
+    take(1, history := turn(FERRY))
+    monkeypatch.setattr(Palace, "add_messages", noting)
+    take(2, history := [*history, *turn("Thanks")])
+    assert not any(compared)
+    take(3, history := [*history, *turn("Said to another worker, which lost it"), *turn("Bye")])
+    assert any(compared) and said(me, "c") == history

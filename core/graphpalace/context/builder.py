@@ -54,8 +54,11 @@ class Builder:
         for item in seen:
             self._seen[item.source] = self._seen.get(item.source, "") + item.line
         self._seen_as_memories = {item.source for item in seen if item.section not in OF_THE_PROFILE}
-        self.tokens_in_view = count_tokens("\n".join(self._seen.values()))
         self.spent = 0
+
+    def tokens_in_view(self) -> int:
+        """Those of the earlier blocks. A long chat's are counted only until they are surely over one budget."""
+        return count_tokens("\n".join(self._seen.values())[: self.max_tokens * _MOST_CHARACTERS_PER_TOKEN])
 
     def has(self, source: str) -> bool:
         """Whether the model is given some of a drawer or a fact, here or earlier, apart from the profile."""

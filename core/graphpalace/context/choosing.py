@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from heapq import nlargest
 
 from graphpalace.checks import encode
@@ -53,7 +54,11 @@ class Chooser:
         for hit in hits:
             self._at.setdefault(hit.drawer.shared_by, {})[position_of(hit.drawer)] = hit
         self._ranks = {source_of(hit.drawer): rank for rank, hit in ranked(hits)}
-        self._weights = term_weights(question, (hit.excerpt for hit in self._hits))
+        self._question = question
+
+    @cached_property
+    def _weights(self) -> dict[int, float]:
+        return term_weights(self._question, (hit.excerpt for hit in self._hits))
 
     def spend(self, *, opens: bool, min_similarity: float) -> None:
         builder, need = self._builder, self._need
@@ -110,7 +115,7 @@ class Chooser:
         best = (hit for rank, hit in ranked(self._hits) if rank < _MID_CHAT_HITS)
         clear = [hit for hit in best if hit.similarity >= CLEAR_MATCH * min_similarity]
         # Each later request pays for a block again, so a chat that has had a budget's worth gets only a line or two.
-        left = min(builder.max_tokens - builder.tokens_in_view, _MID_CHAT_TOKENS)
+        left = min(builder.max_tokens - builder.tokens_in_view(), _MID_CHAT_TOKENS) if clear else 0
         if shared := self._shared_answers(min_similarity):
             return [*shared, *(hit for hit in clear if hit not in shared)], builder.spent + _SHARED_TOKENS
         return clear, builder.spent + (_MID_CHAT_TOKENS if need.past else max(left, _FEWEST_TOKENS))

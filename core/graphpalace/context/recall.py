@@ -102,13 +102,15 @@ class Recall:
 
     def _relevant(self, question: str, need: Need, k: int) -> list[Hit]:
         # Each text of the prompt may be among the hits, and one question may have been asked many times.
-        depth = 2 * k + len(self._prompt)
+        # A long thread is not searched past its own messages, which would cost more with each turn.
+        depth = 2 * k + min(len(self._prompt), k)
+        deepest = depth if len(self._prompt) > k else _DEEPEST
         while True:
             found = self._found = self._search(question, depth)
             hits = _distinct(
                 hit for hit in found if self._may_give(hit.drawer, hit.excerpt) and not is_filler(hit.drawer)
             )
-            if len(hits) >= k or len(found) < depth or depth > _DEEPEST:
+            if len(hits) >= k or len(found) < depth or depth > deepest:
                 break
             depth *= 4
         similarity = max((hit.similarity for hit in hits[:10]), default=0.0)

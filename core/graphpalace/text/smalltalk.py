@@ -1,6 +1,7 @@
 """Tell what says nothing from what does. It goes by English words, and a few of other languages."""
 
 import re
+from itertools import islice
 
 from graphpalace.text.terms import words
 
@@ -46,8 +47,13 @@ def is_pleasantry(text: str) -> bool:
 
 def is_acknowledgement(text: str) -> bool:
     """Whether it only thanks, greets, agrees or says to go on."""
-    if len(text) > _LONGEST or _OF_THE_SPEAKER.search(_SET_PHRASES.sub("", text.replace("’", "'"))):
-        return False  # "my test is tomorrow" has only everyday words too
+    # Most texts fail at their first words, and recall asks this of each hit.
+    if len(text) > _LONGEST or not all(map(_only_agrees, (" ".join(text.split(maxsplit=2)[:2]), text))):
+        return False
+    return not _OF_THE_SPEAKER.search(_SET_PHRASES.sub("", text.replace("’", "'")))  # as in "my test is tomorrow"
+
+
+def _only_agrees(text: str) -> bool:
     spellings = {text.casefold(), _DRAWN_OUT.sub(r"\1", text.casefold())}
     return any(all(word in PLEASANTRIES or word in _GO_AHEAD for word in words(each)) for each in spellings)
 
@@ -59,11 +65,11 @@ def is_specific(text: str) -> bool:
 
 def is_courtesy(text: str) -> bool:
     """Whether a reply is pleasantries and at most one other word, as in "Good luck, and be kind to yourself."."""
-    if len(text) > _LONGEST or is_specific(text):
+    if len(text) > _LONGEST:
         return False
-    said = list(words(text.casefold()))
-    others = sum(word not in PLEASANTRIES and word not in _GO_AHEAD for word in said)
-    return others <= 1 < len(said) - others
+    others = (word for word in words(text.casefold()) if word not in PLEASANTRIES and word not in _GO_AHEAD)
+    count = len(list(islice(others, 2)))
+    return count <= 1 < len(list(words(text.casefold()))) - count and not is_specific(text)
 
 
 def is_about_oneself(text: str) -> bool:
