@@ -2,8 +2,9 @@
 
 import pytest
 
-from graphpalace import Message
+from graphpalace import Message, Palace
 from graphpalace_plugins.kit import Adapter, Form
+from tests.adapters.test_conformance import turn
 from tests.support import contents, said
 
 FERRY, WHICH_FERRY = (
@@ -66,7 +67,7 @@ def test_a_turn_that_another_process_resumes_is_as_private_as_it_began(palace, c
 
 
 def test_a_history_that_the_last_turn_kept_is_not_compared_again(palace, monkeypatch):
-    memory, compared, add = Plain(me := palace.for_tenant("me")), [], Palace.add_messages
+    memory, compared, add = Memory(me := palace.for_tenant("me")), [], Palace.add_messages
 
     def noting(self, messages, **options):
         compared.append(options.get("transcript"))
