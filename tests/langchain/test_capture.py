@@ -52,7 +52,7 @@ def test_two_yes_turns_stay_two(palace, memory, thread, resend):
     assert said(palace) == turns("yes", "ok", "yes", "ok")
 
 
-def test_a_checkpointed_thread_sends_its_history_once_a_run(palace):
+def test_a_checkpointed_thread_sends_its_history_only_after_another_workers_turn(palace):
     histories = []
 
     class Watch:
@@ -61,12 +61,13 @@ def test_a_checkpointed_thread_sends_its_history_once_a_run(palace):
             if event.transcript and event.messages:
                 histories.append(contents(event.messages))
 
-    memory = PalaceMiddleware(palace, plugins=[Watch()])
-    agent, _ = agent_with(memory, replies=["ok", calls()], checkpointer=InMemorySaver())
-    for _ in range(2):
-        agent.invoke(chat("yes"), config())
-    assert said(palace, "t") == turns("yes", "ok", "yes", "ok")
-    assert histories == [["yes", "ok"]]
+    saver = InMemorySaver()
+    for count in (1, 2):
+        agent, _ = agent_with(PalaceMiddleware(palace, plugins=[Watch()]), replies=[calls()], checkpointer=saver)
+        for _ in range(count):
+            agent.invoke(chat("yes"), config())
+    assert said(palace, "t") == turns(*3 * ["yes", "ok"])
+    assert [list(filter(None, history)) for history in histories] == [["yes", "ok"]]
 
 
 @pytest.mark.parametrize("ids", [False, True])
