@@ -87,7 +87,7 @@ class Engine:
         # If the embedder changed meanwhile, the rows are stored with stale vectors, which count as none.
         self.encoder.follow(generation)
 
-    def fill_vectors(self, tenant: str, collection: str) -> Iterator[int | None]:
+    def fill_vectors(self, tenant: str, collection: str, pace: Pace | None = None) -> Iterator[int | None]:
         """Embed the drawers that lack current vectors, in the steps of a `VectorJob`."""
         embedder = self.encoder.load()
         self._reembed_feedback(tenant, collection, embedder)
@@ -100,7 +100,7 @@ class Engine:
                 yield writer
                 self.filing.follow(writer)
 
-        yield from VectorJob(collection, embedder, self._pace, partial(self.store.read, tenant), write).steps()
+        yield from VectorJob(collection, embedder, pace or self._pace, partial(self.store.read, tenant), write).steps()
 
     def _reembed_feedback(self, tenant: str, collection: str, embedder: LoadedEmbedder) -> None:
         with self.store.read(tenant) as reader:
@@ -124,11 +124,17 @@ class Engine:
         if embedder is not None:
             self.encoder.switch(embedder)
             self._pace = Pace()
+        return self.embed_waiting(None, progress)
+
+    def embed_waiting(
+        self, only_tenant: str | None, progress: Callable[[int, int], object] | None, pace: Pace | None = None
+    ) -> int:
         self.encoder.follow(self.store.embedder().generation)
-        waiting = self.store.awaiting_vectors(self.encoder.load().generation)
+        everyones = self.store.awaiting_vectors(self.encoder.load().generation)
+        waiting = {key: count for key, count in everyones.items() if only_tenant in (None, key[0])}
         done, total = 0, sum(waiting.values())
         for tenant, collection in waiting:
-            for step in filter(None, self.fill_vectors(tenant, collection)):
+            for step in filter(None, self.fill_vectors(tenant, collection, pace)):
                 done += step
                 if progress:
                     progress(done, max(done, total))

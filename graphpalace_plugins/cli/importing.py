@@ -9,12 +9,16 @@ import click
 
 from graphpalace import InputError, NotFoundError, Palace, PalaceError
 from graphpalace_plugins.cli.common import Target, complete_path, json_option, open_palace
+from graphpalace_plugins.cli.exits import complain
 from graphpalace_plugins.cli.output import counted, one_line, report
+from graphpalace_plugins.cli.upkeep import embedding_progress
 
 if TYPE_CHECKING:
     from graphpalace_plugins.importers import ImportReport
 
 _OWN_FORMAT = "graphpalace"
+_STORED = "The text is stored, and its words find it."
+_MANY_DRAWERS = 100
 
 
 @click.command("import")
@@ -23,6 +27,7 @@ _OWN_FORMAT = "graphpalace"
 @click.option("--wing", help="Put everything in this wing.")
 @click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
 @click.option("--dry-run", is_flag=True, help="Count, and write nothing.")
+@click.option("--no-wait", is_flag=True, help="End once words find the text, and leave the embedding for later.")
 @click.option("--mode", type=click.Choice(["merge", "overlay", "replace"]), help="For our own export. Default: merge.")
 @click.option("--all-tenants", is_flag=True, help="For our own export: restore each tenant under its own name.")
 @click.option("--yes", is_flag=True, help="Replace without asking.")
@@ -33,6 +38,7 @@ def import_(
     wing: str | None,
     encoding: str | None,
     dry_run: bool,
+    no_wait: bool,
     mode: Any,
     all_tenants: bool,
     yes: bool,
@@ -47,10 +53,12 @@ def import_(
     if not own:
         if mode not in (None, "merge") or all_tenants:
             raise InputError(f"--mode and --all-tenants are for GraphPalace's own export, and {path} is not one.")
-        result = _import(path, format, wing, encoding, dry_run)
+        result = _import(path, format, wing, encoding, dry_run, wait=not no_wait)
         report(as_json, vars(result), _described(result))
     elif wing is not None or encoding is not None or format not in (None, _OWN_FORMAT):
         raise InputError(f"{path} is GraphPalace's own export, so leave out --wing, --encoding and --format.")
+    elif no_wait:
+        raise InputError(f"{path} is GraphPalace's own export, which is restored in one step. Leave out --no-wait.")
     else:
         counts = _restore(Path(str(source)), mode or "merge", all_tenants, dry_run, yes)
         labels = {"kept": "Already there", "refused": "Deleted from this palace, so left out"}
@@ -69,7 +77,9 @@ def _palace_or_empty() -> tuple[Palace, bool]:
         return context.with_resource(Palace(":memory:", tenant=target.tenant, config=target.config)), False
 
 
-def _import(path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool) -> "ImportReport":
+def _import(
+    path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool, *, wait: bool
+) -> "ImportReport":
     from tqdm import tqdm
 
     from graphpalace_plugins.importers import Skip
@@ -81,15 +91,39 @@ def _import(path: str, format: str | None, wing: str | None, encoding: str | Non
             # What is refused before its first record makes no palace.
             if any(not isinstance(record, Skip) for record in importer.read(source)):
                 palace = open_palace(create=True)
-    with tqdm(desc="Importing", unit=" records", disable=None, leave=False, miniters=1) as bar:
+    # It is closed while paused, or closing would begin the work that was put off or interrupted.
+    with palace.embeddings.paused(), palace:
+        with tqdm(desc="Importing", unit=" records", disable=None, leave=False, miniters=1) as bar:
 
-        def show(so_far: "ImportReport") -> None:
-            bar.update(so_far.added.total() + so_far.already_there.total() + so_far.skipped.total() - bar.n)
+            def show(so_far: "ImportReport") -> None:
+                bar.update(so_far.added.total() + so_far.already_there.total() + so_far.skipped.total() - bar.n)
 
-        progress = None if bar.disable else show
-        return import_path(
-            palace, path, format=format, wing=wing, encoding=encoding, dry_run=dry_run, progress=progress
-        )
+            progress = None if bar.disable else show
+            result = import_path(
+                palace,
+                path,
+                format=format,
+                wing=wing,
+                encoding=encoding,
+                dry_run=dry_run,
+                wait=False,
+                progress=progress,
+            )
+        waiting = 0 if dry_run else palace.status().awaiting_vectors
+        if waiting and wait:
+            _embed(palace, waiting)
+        elif waiting:
+            complain(f"{_STORED} To find it by meaning too, run: graphpalace reembed")
+    return result
+
+
+def _embed(palace: Palace, waiting: int) -> None:
+    if waiting >= _MANY_DRAWERS:  # said first, since a kill leaves no time to say it
+        complain(f"{_STORED} Embedding {counted(waiting, 'drawer')}. If this stops, go on with: graphpalace reembed")
+    with embedding_progress() as progress:
+        palace.embeddings.finish(progress=progress)
+    if waiting >= _MANY_DRAWERS:  # more than the next chat could wait for
+        palace.profile.list()
 
 
 def _restore(path: Path, mode: Any, all_tenants: bool, dry_run: bool, yes: bool) -> dict[str, dict[str, int]]:

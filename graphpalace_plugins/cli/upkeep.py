@@ -1,12 +1,14 @@
 """Commands that make a palace and look after it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
-from graphpalace import Status
+from graphpalace import EmbedderError, Status
 from graphpalace_plugins import _DEFAULT
 from graphpalace_plugins.cli.common import json_option, open_palace
+from graphpalace_plugins.cli.exits import complain
 from graphpalace_plugins.cli.output import counted, report
 
 
@@ -51,18 +53,30 @@ def _status_lines(state: Status) -> Iterator[str]:
 @json_option
 def reembed(embedder: str | None, as_json: bool) -> None:
     """Change the palace to EMBEDDER, or finish a change that was interrupted."""
-    from tqdm import tqdm
-
     palace = open_palace()
-    with tqdm(unit="drawer", disable=None, leave=False) as bar:
-
-        def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        embedded = palace.reembed(embedder, progress=advance)
+    with embedding_progress(embedder) as progress:
+        embedded = palace.reembed(embedder, progress=progress)
     name = palace.status().embedder
     report(as_json, {"embedder": name, "embedded": embedded}, f"Embedded {counted(embedded, 'drawer')} with {name}.")
+
+
+@contextmanager
+def embedding_progress(embedder: str | None = None) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal, and say how to go on if the work is cut short."""
+    from tqdm import tqdm
+
+    try:
+        with tqdm(desc="Embedding", unit=" drawers", disable=None, leave=False) as bar:
+
+            def advance(done: int, total: int) -> None:
+                bar.total = total
+                bar.update(done - bar.n)
+
+            yield advance
+    except (KeyboardInterrupt, EmbedderError) as error:
+        if embedder is None or isinstance(error, KeyboardInterrupt):  # a new embedder that fails is not one to retry
+            complain(f"\nNothing is lost. To embed the rest, run: graphpalace reembed {embedder or ''}".rstrip())
+        raise
 
 
 COMMANDS = [init, status, reembed]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 
 from graphpalace import InputError, Note, Palace
@@ -38,6 +38,7 @@ def import_path(
     wing: str | None = None,
     encoding: str | None = None,
     dry_run: bool = False,
+    wait: bool = True,
     progress: Callable[[ImportReport], object] | None = None,
     plugins: Iterable[object] = (),
 ) -> ImportReport:
@@ -49,13 +50,20 @@ def import_path(
     writes nothing. `progress` is called with the report as its counts grow. `plugins` may offer more importers and
     redaction rules, and a `ChatModelExtractor` among them starts its job once the import is done.
 
+    With `wait=False` it returns once the text is durable and its words find it. It is then embedded in the background,
+    users' messages and recent ones first, and `palace.embeddings.finish` waits for that.
+
     Raises `InputError` if the path is missing, damaged or past a limit, is of no known format, has nothing to import,
     or is GraphPalace's own export. What was added before that stays. Raises `StorageError` if the palace cannot be
     written or the temporary folder is full.
     """
-    with prepared(palace, path, format, wing, encoding, plugins) as (source, importer, runner), KeyCounter() as seen:
-        report = ImportReport(format=importer.name, dry_run=dry_run)
-        job = Job(palace, wing, Cleaner(runner.hook.graphpalace_redact), report, seen, progress or (lambda _: None))
+    with (
+        prepared(palace, path, format, wing, encoding, plugins, wait=wait) as (source, importer, runner),
+        KeyCounter() as seen,
+        nullcontext() if wait else palace.embeddings.paused(),
+    ):
+        report, cleaner = ImportReport(format=importer.name, dry_run=dry_run), Cleaner(runner.hook.graphpalace_redact)
+        job = Job(palace, wing, wait, cleaner, report, seen, progress or (lambda _: None))
         drawers = DrawerWriter(job)
         try:
             _store(importer.read(source), job, drawers)
@@ -82,10 +90,12 @@ def prepared(
     wing: str | None,
     encoding: str | None,
     plugins: Iterable[object] = (),
+    *,
+    wait: bool = True,
 ) -> Iterator[tuple[Source, Importer, HookRunner]]:
     """Check the arguments, and give the source, its importer and the hooks."""
     require_palace(palace)
-    palace.add_messages([], wing=wing)  # a bad name fails now, also in a dry run
+    palace.add_messages([], wing=wing, wait=wait)  # a bad name fails now, also in a dry run
     runner = HookRunner(palace, plugins, importers=True)
     with opened(path, encoding) as source:
         if is_own_export(source):

@@ -54,6 +54,7 @@ def digest(*parts: object) -> str:
 class Job:
     palace: Palace
     wing: str | None
+    wait: bool
     clean: Cleaner
     report: ImportReport
     seen: KeyCounter

@@ -158,7 +158,7 @@ class DrawerWriter:
             chat: new_messages(job.palace, chat.conversation, [message for message, _ in sent])
             for chat, sent in chats.items()
         }
-        if any(new.values()) and not job.report.dry_run:
+        if job.wait and any(new.values()) and not job.report.dry_run:
             # The embedder is far quicker on many texts at once, and the palace keeps these vectors for the writes.
             job.palace.embeddings.documents(message.content for messages in new.values() for message in messages)
         for chat, messages in new.items():
@@ -166,7 +166,7 @@ class DrawerWriter:
                 added = {message.id for message in messages}
             else:
                 drawers = job.palace.add_messages(
-                    messages, conversation=chat.conversation, wing=chat.wing, room=chat.room
+                    messages, conversation=chat.conversation, wing=chat.wing, room=chat.room, wait=job.wait
                 )
                 added = {drawer.message_id for drawer in drawers}
             if added:
@@ -186,7 +186,7 @@ class DrawerWriter:
         present = {drawer.id for drawer in job.palace.get_many(note.id or "" for note, _ in notes)}
         is_new = [not job.seen.add("note", note.id) and note.id not in present for note, _ in notes]
         if not job.report.dry_run:
-            job.palace.add_many(note for (note, _), new in zip(notes, is_new, strict=True) if new)
+            job.palace.add_many((note for (note, _), new in zip(notes, is_new, strict=True) if new), wait=job.wait)
         for (note, found), new in zip(notes, is_new, strict=True):
             kind = f"{note.kind or 'note'}s"
             if new:

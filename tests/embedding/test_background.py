@@ -177,3 +177,21 @@ FORKS = """
 @pytest.mark.duckdb
 def test_a_script_may_fork_while_the_profile_is_found(path):
     assert run(FORKS, path) == (0, ["1"])
+
+
+def test_a_search_waits_for_earlier_writes_and_not_for_those_that_keep_coming(path):
+    class Followed(WordEmbedder):
+        """Another write arrives during each step."""
+
+        is_on = True
+
+        def embed(self, texts):
+            if self.is_on and any("crate" in text for text in texts):
+                palace.add(f"crate {len(self.texts)}", wait=False)
+            return super().embed(texts)
+
+    embedder = Followed()
+    with Palace(path, embedder=embedder, config=PATIENT) as palace:
+        palace.add("the first crate", wait=False)
+        assert contents(palace.search("the first", k=1, mode="vectors")) == ["the first crate"]
+        embedder.is_on = False

@@ -3,7 +3,10 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain
 
 from graphpalace import waits
@@ -15,11 +18,27 @@ logger = logging.getLogger(__name__)
 
 Key = tuple[str, str]
 Steps = Iterator[int | None]
-"""Each is durable. None says that nobody need wait for the rest."""
+"""Each is durable. None says that nobody need wait for what was requested before the previous step began."""
 
 _SECONDS_BEFORE_RETRY = 30.0
 _SECONDS_PER_TURN = 0.5
 _SECONDS_FOR_THE_REST = 0.5
+
+
+@dataclass
+class _Awaited:
+    """A key's requests that somebody may wait for. All of a backfill's requests are numbered in one sequence."""
+
+    deadline: float
+    latest: int = 0
+    served: int = 0
+
+
+@dataclass
+class _Run:
+    steps: Steps
+    seen: int
+    """The latest request when its last step began."""
 
 
 class Backfill(ForkAware):
@@ -38,10 +57,11 @@ class Backfill(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._changed = threading.Condition()
-        self._deadlines: dict[Key, float] = {}
+        self._requests = 0
+        self._awaited: dict[Key, _Awaited] = {}
         self._queue: dict[Key, None] = {}
-        self._running: dict[Key, Steps] = {}
-        self._just_requested: set[Key] = set()
+        self._running: dict[Key, _Run] = {}
+        self._paused: Counter[str] = Counter()
         self._worker: threading.Thread | None = None
         self._is_awaited = False
 
@@ -52,57 +72,80 @@ class Backfill(ForkAware):
     def request(self, key: Key) -> None:
         with self._changed:
             self._queue[key] = None
-            self._just_requested.add(key)
-            self._deadlines.setdefault(key, time.monotonic() + self._delay + self._patience)
-            if self._worker is None and not self._closed:
-                self._worker = threading.Thread(target=self._work, name="graphpalace-backfill", daemon=True)
-                self._worker.start()
+            if not self._paused[key[0]]:
+                self._requests += 1
+                self._awaited.setdefault(key, _Awaited(self._deadline())).latest = self._requests
+                self._start()
 
     def resume(self, key: Key) -> None:
         """Take up what another process or an earlier failure left undone, unless it failed just now."""
-        if key not in self._deadlines and key not in self._running and time.monotonic() > self._retry_at.get(key, 0):
+        if key not in self._awaited and key not in self._running and time.monotonic() > self._retry_at.get(key, 0):
             self.request(key)
 
     def wait(self, key: Key) -> None:
-        if (deadline := self._deadlines.get(key)) is not None and waits.awaits_jobs():
+        """Wait for what has been requested so far. While others go on writing, there is always more."""
+        if (awaited := self._awaited.get(key)) and waits.awaits_jobs():
             with self._changed:
-                self._is_awaited = True
+                self._is_awaited, wanted = True, awaited.latest
                 self._changed.notify_all()
-                seconds = min(deadline - time.monotonic(), self._patience)
-                self._changed.wait_for(lambda: key not in self._deadlines, seconds)
+                seconds = min(awaited.deadline - time.monotonic(), self._patience)
+                self._changed.wait_for(lambda: awaited.served >= wanted, seconds)
+
+    @contextmanager
+    def paused(self, tenant: str) -> Iterator[None]:
+        """Begin no step for a tenant. Nobody waits for what it requests meanwhile, even afterwards."""
+        with self._changed:
+            self._paused[tenant] += 1
+            for key in [key for key in self._awaited if key[0] == tenant]:
+                self._serve(key, self._requests)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._paused -= Counter([tenant])
+                self._start()
 
     def close(self) -> None:
         if self._closed:
             return
-        for key in list(self._deadlines):
+        for key in list(self._awaited):
             self.wait(key)
-        if (worker := self._worker) and not self._deadlines:
+        with self._changed:
+            self._is_awaited = True
+            self._changed.notify_all()
+        if (worker := self._worker) and not self._awaited:
             worker.join(min(self._patience, _SECONDS_FOR_THE_REST))  # or brief processes would never finish it
         self._closed = True
         if worker:
             worker.join(self._patience)
 
+    def _deadline(self) -> float:
+        return time.monotonic() + self._delay + self._patience
+
+    def _start(self) -> None:
+        if self._worker is None and not self._closed and self._due():
+            self._worker = threading.Thread(target=self._work, name="graphpalace-backfill", daemon=True)
+            self._worker.start()
+
     def _work(self) -> None:
         while turn := self._next():
-            key, steps = turn
-            is_over = self._advance(key, steps)
+            key, run = turn
+            is_over = self._advance(key, run)
             with self._changed:
                 del self._running[key]
                 if not is_over:
-                    self._running[key] = steps
+                    self._running[key] = run
                 elif key not in self._queue:
-                    self._release(key)
+                    self._serve(key, self._requests)
 
-    def _advance(self, key: Key, steps: Steps) -> bool:
+    def _advance(self, key: Key, run: _Run) -> bool:
         """Take steps for a moment, and return whether they are over."""
         until = time.monotonic() + _SECONDS_PER_TURN
         try:
-            while not self._closed:
-                self._just_requested.discard(key)
-                if next(steps) is None:
-                    with self._changed:
-                        if key not in self._just_requested:
-                            self._release(key)
+            while not self._closed and not self._paused[key[0]]:
+                before, run.seen = run.seen, self._requests
+                if next(run.steps) is None:
+                    self._serve(key, before)
                 if time.monotonic() >= until:
                     break
             return False
@@ -117,20 +160,27 @@ class Backfill(ForkAware):
                 logger.warning("%s %s", self._warning, error, exc_info=not isinstance(error, PalaceError))
         return True
 
-    def _release(self, key: Key) -> None:
-        self._deadlines.pop(key, None)
-        self._changed.notify_all()
+    def _serve(self, key: Key, upto: int) -> None:
+        with self._changed:
+            if (awaited := self._awaited.get(key)) and upto > awaited.served:
+                awaited.served, awaited.deadline = upto, self._deadline()
+                if upto >= awaited.latest:
+                    del self._awaited[key]
+                self._changed.notify_all()
 
-    def _next(self) -> tuple[Key, Steps] | None:
+    def _due(self) -> Key | None:
         """What has not begun goes first. A key that was requested while it ran begins again when it is over."""
+        keys = chain((key for key in self._queue if key not in self._running), self._running)
+        return next((key for key in keys if not self._paused[key[0]]), None)
+
+    def _next(self) -> tuple[Key, _Run] | None:
         with self._changed:
             self._changed.wait_for(lambda: self._is_awaited or self._running or not self._queue, self._delay)
             self._is_awaited = self._is_awaited and bool(self._queue)
-            key = next(chain((key for key in self._queue if key not in self._running), self._running), None)
-            if key is None or self._closed:
+            if (key := self._due()) is None or self._closed:
                 self._worker = None
                 return None
             if key not in self._running:
                 del self._queue[key]
-                self._running[key] = self._fill(*key)
+                self._running[key] = _Run(self._fill(*key), self._requests)
             return key, self._running[key]

@@ -29,6 +29,11 @@ class Pace:
 
     size: int = _FIRST_STEP
 
+    @classmethod
+    def longest(cls) -> "Pace":
+        """For work that nothing takes turns with. A model is quicker on many texts at once."""
+        return cls(_LONG)
+
     @contextmanager
     def measured(self, size: int) -> Iterator[None]:
         wall, processor = time.monotonic(), time.process_time()
@@ -46,7 +51,7 @@ class _Waiting(NamedTuple):
 
 @dataclass
 class VectorJob:
-    """Short drawers go first, the newest of them first, even if they come while a long one is under way."""
+    """Short drawers go first, even if they come while a long one is under way, and so do those that came last."""
 
     collection: str
     embedder: LoadedEmbedder
@@ -62,12 +67,14 @@ class VectorJob:
     _failures: list[EmbedderError] = field(default_factory=list)
 
     def steps(self) -> Iterator[int | None]:
-        """Yield how many drawers each step has finished, and None when all that is left was begun earlier."""
+        """Yield how many drawers each step has finished, and None when nothing is left but what was begun earlier."""
         while self._list_new():
             waiting = self._short or self._long
             if waiting[-1].was_begun:
                 yield None
             yield self._embed_whole() if waiting[-1].size <= self.pace.size else self._embed_part(waiting)
+            if not (self._short or self._long):
+                yield None
         if self._failures:
             raise self._failures[0]
 

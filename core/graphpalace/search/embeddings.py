@@ -1,6 +1,7 @@
 """`palace.embeddings`: the palace's embedder and vectors, for frameworks that deal in vectors themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from graphpalace.embedding.encoder import Vectors, probe, same_vectors
 from graphpalace.engine import Namespace
 from graphpalace.errors import InputError
 from graphpalace.filters import Where
+from graphpalace.index.vector_job import Pace
 from graphpalace.model import MEMORIES, Hit
 from graphpalace.search.search import search_by_vector, wait_for_vectors
 from graphpalace.selection import select
@@ -54,6 +56,24 @@ class Embeddings(Namespace):
         """Return whether another embedder, given as to `Palace`, makes the same vectors as the palace's."""
         self._engine.encoder.load()
         return same_vectors(self._engine.encoder.identity, probe(model_for(embedder, self._engine.config.embedding)))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Put off this process's embedding and profiling in the background, for the tenant, until the block ends.
+
+        Many writes with `wait=False` then have the processor to themselves. Meanwhile only their words find them.
+        """
+        with self._engine.profiling.paused(self._tenant), self._engine.backfill.paused(self._tenant):
+            yield
+
+    def finish(self, *, progress: Callable[[int, int], object] | None = None) -> int:
+        """Embed the tenant's drawers that lack vectors, and return how many. It is safe to interrupt and call again.
+
+        `progress` is called with the number done and the total.
+        """
+        progress = checks.optional_function(progress, "progress")
+        with self._engine.backfill.paused(self._tenant):
+            return self._engine.embed_waiting(self._tenant, progress, Pace.longest())
 
     def of(self, ids: Iterable[str], *, collection: str | None = None) -> dict[str, Vectors]:
         """Return the vector of each of these drawers that has one, by its id."""

@@ -7,10 +7,14 @@ _PARTS = "FROM partial_vectors WHERE tenant = ? AND drawer_seq = ? AND generatio
 
 
 def awaiting(reader: Reader, collection: str, generation: int, after: int = 0) -> list[tuple[int, int]]:
-    """The `seq` and the text's size of each row that a later change wrote without current vectors, oldest first."""
+    """The `seq` and the text's size of each row that a later change wrote without current vectors.
+
+    The most wanted are last: what is not a reply, and of that, what happened most recently.
+    """
     return reader.connection.execute(
         "SELECT seq, octet_length(content) FROM drawers "
-        "WHERE tenant = ? AND collection = ? AND passages IS NOT NULL AND generation < ? AND seq > ? ORDER BY seq",
+        "WHERE tenant = ? AND collection = ? AND passages IS NOT NULL AND generation < ? AND seq > ? "
+        "ORDER BY coalesce(role, 'user') = 'user', happened_at, seq",
         [reader.tenant, collection, generation, after],
     )
 
