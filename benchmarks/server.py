@@ -37,17 +37,22 @@ Call = Callable[[str, dict[str, Any]], Awaitable[dict[str, Any]]]
 class Tally:
     acknowledged: list[tuple[str, str]] = field(default_factory=list)
     seconds: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    lost: int = 0
+    own_found: list[bool] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
 
 
 @contextmanager
-def serving(path: Path, key: str) -> Iterator[str]:
+def serving(path: Path, key: str, checkout: Path | None) -> Iterator[str]:
     """The server's address. It ends by a kill, so that only what was durable when acknowledged is left."""
     command = shutil.which("graphpalace", path=sysconfig.get_path("scripts")) or "graphpalace"
+    variables = {"GRAPHPALACE_TOKEN": key}
+    if checkout:
+        variables["PYTHONPATH"] = os.pathsep.join(str(folder.resolve()) for folder in (checkout, checkout / "core"))
     log = path.with_suffix(".log")
     with log.open("w") as errors:
         arguments = [command, "--palace", str(path), "--tenant", "default", "serve", "--http", "--port", "0"]
-        server = subprocess.Popen(arguments, env=os.environ | {"GRAPHPALACE_TOKEN": key}, stderr=errors)
+        server = subprocess.Popen(arguments, env=os.environ | variables, stderr=errors)
     try:
         while not (address := re.search(r"(http://\S+)/mcp", log.read_text())):
             if server.poll() is not None:
@@ -81,15 +86,16 @@ async def connected(protocol: str, url: str, key: str) -> AsyncIterator[Call]:
 
 
 async def work(number: int, url: str, key: str, seconds: float, tally: Tally) -> None:
-    """Three writes, then a search, without a pause."""
+    """Three writes, then a search, without a pause. Every other search asks for the client's last write."""
     protocol, chance = ("MCP", "REST")[number % 2], random.Random(number)
     async with connected(protocol, url, key) as call:
         deadline = time.monotonic() + seconds
         for turn in count(1):
-            text = f"Client {number}, note {turn}: {' '.join(chance.choices(WORDS, k=20))}"
+            text = f"Client {number}, note c{number}n{turn}: {' '.join(chance.choices(WORDS, k=20))}"
             tool, arguments = "add_drawer", {"content": text, "wing": "load", "room": f"client-{number}"}
             if turn % 4 == 0:
-                tool, arguments = "search", {"query": " ".join(chance.sample(WORDS, 3))}
+                own = [f"c{number}n{turn - 1}"] if turn % 8 == 0 else []
+                tool, arguments = "search", {"query": " ".join(own or chance.sample(WORDS, 3))}
             if (start := time.monotonic()) > deadline:
                 return
             try:
@@ -100,40 +106,65 @@ async def work(number: int, url: str, key: str, seconds: float, tally: Tally) ->
             tally.seconds[protocol, tool].append(time.monotonic() - start)
             if tool == "add_drawer":
                 tally.acknowledged.append((result["drawer_id"] if protocol == "REST" else result["drawer"]["id"], text))
+            elif turn % 8 == 0:
+                hits = result["results" if protocol == "REST" else "drawers"]
+                tally.own_found.append(any(f"{arguments['query']}:" in hit["content"] for hit in hits))
 
 
-async def load(url: str, key: str, clients: int, seconds: float) -> Tally:
-    tally = Tally()
+async def load(url: str, key: str, clients: int, seconds: float, tally: Tally) -> None:
+    async with connected("REST", url, key) as call:  # loading the model is not what is measured
+        await call("add_drawer", {"content": "The first note", "wing": "load", "room": "first"})
+        for _ in range(3):
+            await call("search", {"query": "Is the model loaded?"})
     await asyncio.gather(*(work(number, url, key, seconds, tally) for number in range(clients)))
-    return tally
+
+
+def run(checkout: Path | None, clients: int, seconds: float, tally: Tally) -> None:
+    key, before = secrets.token_urlsafe(), len(tally.acknowledged)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "palace.duckdb"
+        with serving(path, key, checkout) as url:
+            asyncio.run(load(url, key, clients, seconds, tally))
+        with Palace(path, create=False) as palace:
+            stored = {drawer.id: drawer.content for drawer in palace.list()}
+    tally.lost += sum(stored.get(id) != text for id, text in tally.acknowledged[before:])
 
 
 @click.command(help=__doc__)
 @click.option("--clients", default=16, show_default=True)
-@click.option("--seconds", default=60.0, show_default=True)
-def main(clients: int, seconds: float) -> None:
-    key = secrets.token_urlsafe()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "palace.duckdb"
-        with serving(path, key) as url:
-            tally = asyncio.run(load(url, key, clients, seconds))
-        with Palace(path, create=False) as palace:
-            stored = {drawer.id: drawer.content for drawer in palace.list()}
-    writes, errors = len(tally.acknowledged), tally.errors.total()
-    lost = sum(stored.get(id) != text for id, text in tally.acknowledged)
+@click.option("--seconds", default=20.0, show_default=True, help="Of each round.")
+@click.option("--rounds", default=3, show_default=True)
+@click.option("--against", type=click.Path(exists=True, path_type=Path), help="Another checkout, to run in turns.")
+def main(clients: int, seconds: float, rounds: int, against: Path | None) -> None:
+    checkouts = {"this": None} | ({"other": against} if against else {})
+    tallies = {name: Tally() for name in checkouts}
+    for _ in range(rounds):
+        for name, checkout in checkouts.items():
+            run(checkout, clients, seconds, tallies[name])
     print_table(
-        ["Clients", "Seconds", "Writes acknowledged", "Drawers stored", "Lost", "Errors"],
-        [[clients, seconds, writes, len(stored), lost, errors]],
+        ["Code", "Writes acknowledged", "Lost", "Errors", "Searches for the client's last write", "Found"],
+        [
+            [name, len(one.acknowledged), one.lost, one.errors.total(), len(one.own_found), sum(one.own_found)]
+            for name, one in tallies.items()
+        ],
     )
     print_table(
-        ["Protocol", "Call", "Calls", "Median, ms", "95th percentile, ms", "Slowest, ms"],
+        ["Code", "Protocol", "Call", "Calls", "Median, ms", "95th percentile, ms", "Slowest, ms"],
         [
-            [*kind, len(times), *(1000 * np.percentile(times, [50, 95, 100])).tolist()]
+            [name, *kind, len(times), *(1000 * np.percentile(times, [50, 95, 100])).tolist()]
+            for name, tally in tallies.items()
             for kind, times in sorted(tally.seconds.items())
         ],
     )
-    if lost or errors or not writes:
-        raise click.ClickException(f"{lost} of {writes} writes were lost. Errors: {tally.errors.most_common(5)}")
+    if against:
+        searches = (one.seconds["MCP", "search"] + one.seconds["REST", "search"] for one in tallies.values())
+        this, other = map(np.median, searches)
+        click.echo(f"\nThe median search takes {this / other:.2f} of the other checkout's time.")
+    tally = tallies["this"]
+    if tally.lost or tally.errors or not tally.acknowledged or not all(tally.own_found):
+        raise click.ClickException(
+            f"Some writes failed, or were lost or not found. Errors: {tally.errors.most_common(5)}"
+        )
 
 
 if __name__ == "__main__":

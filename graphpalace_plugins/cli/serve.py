@@ -35,6 +35,7 @@ _FOR_STDIO_TOO = ("http", "tool_set", "read_only")
 @click.option("--keys", "keys_file", metavar="FILE", help="A TOML file that gives each key its tenant and access.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A name by which clients reach it. Repeat for more.")
 @click.option("--max-request-bytes", type=click.IntRange(1), default=4_000_000, show_default=True, help="For a body.")
+@click.option("--mempalace-tools", is_flag=True, help="Offer mempalace-server's tools on /mp/mcp, in place of ours.")
 def serve(
     tool_set: str,
     read_only: bool,
@@ -46,6 +47,7 @@ def serve(
     keys_file: str | None,
     allow_host: tuple[str, ...],
     max_request_bytes: int,
+    mempalace_tools: bool,
 ) -> None:
     """Serve the palace to agents: MCP on stdio, or MCP and REST over HTTP."""
     from graphpalace_plugins.server import http_app, mcp_server, running
@@ -63,7 +65,14 @@ def serve(
     with running.listen(host, port) as listener:
         palace = open_palace(create=not all(key.read_only for key in keys))
         hosts = [host, *allow_host]
-        app = http_app(palace, keys=keys, tools=tools, allowed_hosts=hosts, max_request_bytes=max_request_bytes)
+        app = http_app(
+            palace,
+            keys=keys,
+            tools=tools,
+            allowed_hosts=hosts,
+            max_request_bytes=max_request_bytes,
+            mempalace_tools=mempalace_tools,
+        )
         _announce(*listener.getsockname()[:2])
         running.run_http(app, listener)
 

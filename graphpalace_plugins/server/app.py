@@ -1,9 +1,11 @@
 """The ASGI application: MCP, REST and the OpenAPI description behind the guard, and health checks in front of it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -16,7 +18,8 @@ from graphpalace_plugins.server import openapi, rest
 from graphpalace_plugins.server.calling import Caller
 from graphpalace_plugins.server.guard import Guard, caller_of
 from graphpalace_plugins.server.keys import Key, Keyring
-from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.mempalace.routes import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.mempalace.tools import MEMPALACE_TOOLS
 from graphpalace_plugins.server.protocol import Context, by_name, server_for
 from graphpalace_plugins.server.readiness import READY_PATH, Readiness
 from graphpalace_plugins.tools import SERVER_TOOLS, Tool
@@ -32,24 +35,35 @@ def http_app(
     tools: Iterable[Tool] = SERVER_TOOLS,
     allowed_hosts: Iterable[str] = (),
     max_request_bytes: int = 4_000_000,
+    mempalace_tools: bool = False,
 ) -> Starlette:
     """Return an ASGI application that serves MCP and REST, and gives each key its tenant's view of the palace.
 
     Its lifespan must run, and only once. A REST route is served only if the tool that it stands for is in `tools`.
     `allowed_hosts` are the names by which clients reach it, besides localhost and IP addresses, and the origins whose
-    pages may call it. A body over `max_request_bytes` is refused.
+    pages may call it. A body over `max_request_bytes` is refused. With `mempalace_tools`, /mp/mcp has
+    mempalace-server's tools in place of ours: those that stand for one in `tools`.
 
     Raises `InputError` if there is no key, a secret or a tool's name is given twice, a host has a scheme, port or
     wildcard, or `max_request_bytes` is below 1.
     """
     named = by_name(tools)
     offered = [operation for operation in OPERATIONS if operation.adapts in named]
-    # With no sessions, there is nothing that one key could take over from another. The guard limits a body's size.
-    sessions = StreamableHTTPSessionManager(
-        server_for(palace, named, _caller), stateless=True, json_response=True, max_request_body_size=sys.maxsize
-    )
+    theirs = by_name(tool for tool, adapts in MEMPALACE_TOOLS if adapts in named)
+    ours = _sessions(server_for(palace, named, _caller))
+    # Those clients would take a page that ends early for the whole.
+    second = _sessions(server_for(palace, theirs, _caller, page_tokens=None)) if mempalace_tools else ours
+    by_path = dict(zip(MCP_PATHS, (ours, second), strict=True))
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for sessions in set(by_path.values()):
+                await stack.enter_async_context(sessions.run())
+            yield
+
     routes = [
-        *(Route(path, StreamableHTTPASGIApp(sessions), methods=["POST"]) for path in MCP_PATHS),
+        *(Route(path, StreamableHTTPASGIApp(sessions), methods=["POST"]) for path, sessions in by_path.items()),
         _constant(OPENAPI_PATH, openapi.describe(offered)),
         *rest.routes(offered),
     ]
@@ -58,8 +72,13 @@ def http_app(
     return Starlette(
         routes=[*health, Route(READY_PATH, Readiness(palace).answer), Mount("", guarded)],
         exception_handlers={HTTPException: _refusal},
-        lifespan=lambda app: sessions.run(),
+        lifespan=lifespan,
     )
+
+
+def _sessions(server: Server[None]) -> StreamableHTTPSessionManager:
+    """With no sessions, there is nothing that one key could take over from another. The guard limits a body's size."""
+    return StreamableHTTPSessionManager(server, stateless=True, json_response=True, max_request_body_size=sys.maxsize)
 
 
 def _caller(context: Context) -> Caller:

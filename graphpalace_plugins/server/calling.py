@@ -1,8 +1,9 @@
 """Call a tool for a client. MCP and REST both come through here, so they permit and reveal the same things."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
@@ -16,6 +17,7 @@ from graphpalace_plugins.tools import Tool
 logger = logging.getLogger(__name__)
 
 _MOST_THREADS = 32
+_SECONDS_IN_LINE = 2.0
 # Not anyio's shared threads: stdio reads and writes on those, and must go on while every call waits for the model.
 _threads: RunVar[anyio.CapacityLimiter] = RunVar("graphpalace_threads")
 
@@ -35,6 +37,7 @@ class Caller:
 
     palace: Palace
     read_only: bool
+    _line: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1), repr=False, compare=False)
 
     def may_call(self, tool: Tool) -> bool:
         return not (self.read_only and tool.writes)
@@ -46,9 +49,24 @@ class Caller:
         if _threads.get(None) is None:
             _threads.set(anyio.CapacityLimiter(_MOST_THREADS))
         try:
-            return await anyio.to_thread.run_sync(tool.call, self.palace, arguments, limiter=_threads.get())
+            async with self._turn_to_write() if tool.writes else nullcontext():
+                return await anyio.to_thread.run_sync(tool.call, self.palace, arguments, limiter=_threads.get())
         except Exception as error:
             if status := next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None):
                 raise HTTPException(status, str(error)) from error
             logger.exception("The tool %s failed", tool.name)
             raise HTTPException(HTTPStatus.INTERNAL_SERVER_ERROR, "The server failed. Its log says why.") from error
+
+    @asynccontextmanager
+    async def _turn_to_write(self) -> AsyncIterator[None]:
+        """Writes take turns in any case. Queued at the store, they would all go before each of a search's reads.
+
+        The wait is limited, so that a slow tool or a held palace does not add its time to that of every later write.
+        """
+        with anyio.move_on_after(_SECONDS_IN_LINE) as waiting:
+            await self._line.acquire()
+        try:
+            yield
+        finally:
+            if not waiting.cancelled_caught:
+                self._line.release()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from graphpalace_plugins.server.mempalace import HEALTH_PATHS, Operation
+from graphpalace_plugins.server.mempalace.routes import HEALTH_PATHS, Operation
 
 _ERROR = {
     "type": "object",

@@ -55,7 +55,13 @@ def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     return named
 
 
-def server_for(palace: Palace, tools: dict[str, Tool], caller_of: Callable[[Context], Caller]) -> Server[None]:
+def server_for(
+    palace: Palace,
+    tools: dict[str, Tool],
+    caller_of: Callable[[Context], Caller],
+    *,
+    page_tokens: int | None = _MOST_TOKENS,
+) -> Server[None]:
     """`caller_of` is asked at every request, so nothing about a client outlives its request."""
     described = {name: _described(tool) for name, tool in tools.items()}
 
@@ -69,7 +75,7 @@ def server_for(palace: Palace, tools: dict[str, Tool], caller_of: Callable[[Cont
         arguments = params.arguments or {}
         names_a_size = str(arguments.get("max_characters") or "").strip()
         try:
-            with setting(most_tokens, None if names_a_size else _MOST_TOKENS):
+            with setting(most_tokens, None if names_a_size else page_tokens):
                 result = await caller_of(context).call(tools[params.name], arguments)
         except HTTPException as failure:
             if failure.status_code == HTTPStatus.FORBIDDEN:

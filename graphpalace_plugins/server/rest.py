@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from graphpalace_plugins.server.guard import caller_of
-from graphpalace_plugins.server.mempalace import Operation
+from graphpalace_plugins.server.mempalace.routes import Operation
 from graphpalace_plugins.tools import Tool
 
 

@@ -121,7 +121,7 @@ def add_drawer(
         wing=wing,
         room=room,
         kind=kind,
-        wait=False,  # a model that is still loading can outlast a client's patience
+        wait=_embeds_quickly(palace, content),  # what is left to the background, the next search waits for
         at=at,
         pinned=pinned,
         importance=importance,
@@ -178,6 +178,12 @@ def feedback(
         raise InputError("The feedback names no memory. Pass ids in useful or misleading.")
     palace.feedback(HookRunner(palace).redact(query), useful=useful, misleading=misleading, conversation="any")
     return {"useful": len(useful), "misleading": len(misleading)}
+
+
+def _embeds_quickly(palace: Palace, content: str) -> bool:
+    """A long text, a model that is still loading or one on another machine can outlast a client's patience."""
+    is_local = not palace.embeddings.name.startswith(("openai:", "object:"))
+    return is_local and palace.embeddings.loaded and len(content) <= _USUAL_CHARACTERS
 
 
 def _other_sources(palace: Palace, content: str, wing: str, room: str, source: str) -> list[Drawer]:

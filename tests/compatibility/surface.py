@@ -17,7 +17,7 @@ from graphpalace_plugins import tools
 from graphpalace_plugins.cli import main
 from graphpalace_plugins.hooks import specs
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
-from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.mempalace.routes import HEALTH_PATHS, OPERATIONS
 from graphpalace_plugins.server.readiness import READY_PATH
 
 PINNED = Path(__file__).with_name("surface.json")

@@ -10,7 +10,7 @@ from mcp import MCPError
 from graphpalace import Message
 from graphpalace.swarm.proposals import Finding
 from graphpalace_plugins.server.app import MCP_PATHS, OPENAPI_PATH
-from graphpalace_plugins.server.mempalace import HEALTH_PATHS, OPERATIONS
+from graphpalace_plugins.server.mempalace.routes import HEALTH_PATHS, OPERATIONS
 from graphpalace_plugins.tools import SERVER_TOOLS
 from tests.fixtures.proposing import propose
 from tests.server.support import bearer, mcp_client, result_of, secret, serving, tool_call

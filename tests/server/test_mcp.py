@@ -58,3 +58,20 @@ async def test_only_what_needs_the_model_waits_for_it(new_location):
             assert not waiting.done()
             loaded.set()
             assert await waiting == {"width": 64}
+
+
+async def test_a_slow_write_holds_up_no_search_and_later_writes_only_for_a_moment(palace, monkeypatch):
+    monkeypatch.setattr("graphpalace_plugins.server.calling._SECONDS_IN_LINE", 0.05)
+    begun, may_end = threading.Event(), threading.Event()
+
+    def slow(palace):
+        begun.set()
+        return {"ended": may_end.wait(60)}
+
+    async with Client(mcp_server(palace, tools=[*SERVER_TOOLS, Tool(slow, writes=True)]), mode="legacy") as client:
+        held = asyncio.create_task(result_of(client, "slow"))
+        assert await asyncio.to_thread(begun.wait, 60)
+        await result_of(client, "add_drawer", content="My ferry leaves at 06:40", wing="a", room="b")
+        assert len((await result_of(client, "search", query="ferry"))["drawers"]) == 1
+        may_end.set()
+        assert await held == {"ended": True}

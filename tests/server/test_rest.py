@@ -7,7 +7,7 @@ import pytest
 
 from graphpalace import InputError, Note, Palace
 from graphpalace_plugins.server import http_app
-from graphpalace_plugins.server.mempalace import OPERATIONS
+from graphpalace_plugins.server.mempalace.routes import OPERATIONS
 from graphpalace_plugins.tools import SERVER_TOOLS
 from tests.server.support import API, KEYS, serving, tool_call
 from tests.support import WordEmbedder, contents

@@ -368,3 +368,11 @@ def test_a_text_from_a_second_source_leaves_the_first_as_it_is(palace):
     call(palace, "add_drawer", **licence, source="a/LICENSE", metadata={"year": 2025})
     assert call(palace, "add_drawer", **licence, source="b/LICENSE")["already_stored_from_another_source"]
     assert [drawer.metadata for drawer in palace.list()] == [{"year": 2025, "source": "a/LICENSE"}]
+
+
+def test_a_short_drawer_is_embedded_at_once_by_a_local_model_that_is_loaded(real_palace):
+    real_palace.embeddings.query("Load the model")
+    with real_palace.embeddings.paused():
+        for content, waiting in {"The ferry is at six": 0, "ferry " * 400: 1}.items():
+            call(real_palace, "add_drawer", content=content, wing="trip", room="plans")
+            assert real_palace.status().awaiting_vectors == waiting

@@ -1,34 +1,15 @@
-"""mempalace-server's REST routes. Each gives a tool the names and the reply that its clients expect.
-
-The docstrings and annotations here become the OpenAPI description.
-"""
+"""Drawers, wings and rooms, for REST and MCP alike."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated
 
 from graphpalace import InputError, NotFoundError, Palace
-from graphpalace_plugins.tools import SERVER_TOOLS, Tool
+from graphpalace_plugins.server.mempalace.adapting import OUR_TOOLS, Data, call, each_adapted, every
 from graphpalace_plugins.tools.drawers import DrawerId, OnlyRoom, OnlyWing, Query
 
-BASE = "/mp/api/v1"
-HEALTH_PATHS = ("/health", "/mp/mcp/health", f"{BASE}/health")
-
-_TOOLS = {tool.name: tool for tool in SERVER_TOOLS}
 _PREVIEW_CHARACTERS = 200
 _LONGEST_DRAWER = 10_000_000
-
-Data = dict[str, Any]
-
-
-class Operation(NamedTuple):
-    """`tool` is what the route runs, and `adapts` names the MCP tool that it stands for."""
-
-    method: str
-    path: str
-    tool: Tool
-    adapts: str
 
 
 def status(palace: Palace) -> Data:
@@ -38,18 +19,18 @@ def status(palace: Palace) -> Data:
     for counts in tree.values():
         rooms.update(counts)
     wings = {wing: sum(counts.values()) for wing, counts in tree.items()}
-    return _call("palace_status", palace) | {"total_drawers": rooms.total(), "wings": wings, "rooms": rooms}
+    return call("palace_status", palace) | {"total_drawers": rooms.total(), "wings": wings, "rooms": rooms}
 
 
 def list_wings(palace: Palace) -> Data:
     """List the wings. Returns wings, each with wing and drawers."""
-    wings = _every("list_wings", "wings", palace)
+    wings = every("list_wings", "wings", palace)
     return {"wings": [{"wing": wing["name"], "drawers": wing["drawers"]} for wing in wings]}
 
 
 def list_rooms(palace: Palace, *, wing: OnlyWing = None) -> Data:
     """List the rooms. Returns rooms, each with wing, room and drawers."""
-    rooms = _every("list_rooms", "rooms", palace, wing_id=wing)
+    rooms = every("list_rooms", "rooms", palace, wing_id=wing)
     return {"rooms": [{"wing": room["wing"], "room": room["name"], "drawers": room["drawers"]} for room in rooms]}
 
 
@@ -63,7 +44,7 @@ def search(
     palace: Palace,
     *,
     query: Query,
-    limit: Annotated[int, _TOOLS["search"].schema["properties"]["k"]["description"]] = 5,
+    limit: Annotated[int, OUR_TOOLS["search"].schema["properties"]["k"]["description"]] = 5,
     wing: OnlyWing = None,
     room: OnlyRoom = None,
     max_distance: Annotated[float, "Leave out what is further than this. Distance is 1 - similarity. 0 is off."] = 1.5,
@@ -74,7 +55,7 @@ def search(
         raise InputError(f"max_distance must be 0 or more, not {max_distance}.")
     query = f"{context}\n{query}" if context else query
     try:
-        hits = _call("search", palace, query=query, k=limit, wing=wing, room=room)["drawers"]
+        hits = call("search", palace, query=query, k=limit, wing=wing, room=room)["drawers"]
     except InputError as error:
         raise InputError(str(error).replace("k must", "limit must", 1)) from None
     results = []
@@ -92,12 +73,12 @@ def list_drawers(
     *,
     wing: OnlyWing = None,
     room: OnlyRoom = None,
-    limit: Annotated[int, _TOOLS["list_drawers"].schema["properties"]["limit"]["description"]] = 20,
+    limit: Annotated[int, OUR_TOOLS["list_drawers"].schema["properties"]["limit"]["description"]] = 20,
     offset: Annotated[int, "How many to skip."] = 0,
 ) -> Data:
     """List drawers, newest first. Returns count, offset, total, and drawers, each with a content_preview."""
     page = {"limit": limit, "offset": offset, "max_characters": _PREVIEW_CHARACTERS}
-    listed = _call("list_drawers", palace, wing=wing, room=room, **page)
+    listed = call("list_drawers", palace, wing=wing, room=room, **page)
     drawers = [
         _heading(drawer) | {"content_preview": drawer["content"] + ("..." if "partial" in drawer else "")}
         for drawer in listed["drawers"]
@@ -116,7 +97,7 @@ def add_drawer(
 ) -> Data:
     """Store a text, once for each room. Returns success, drawer_id, wing and room."""
     origin = {"source": source_file, "metadata": added_by and {"added_by": added_by}}
-    added = _call("add_drawer", palace, content=content, wing=wing, room=room, **origin)
+    added = call("add_drawer", palace, content=content, wing=wing, room=room, **origin)
     return {"success": True} | _heading(added["drawer"])
 
 
@@ -136,36 +117,41 @@ def update_drawer(
     """Edit or move a drawer. Returns success, drawer_id, wing and room."""
     if not (content or wing or room):
         raise InputError("There is nothing to change. Pass content, wing or room.")
-    updated = _call("update_drawer", palace, drawer_id=drawer_id, content=content, wing=wing, room=room)
+    updated = call("update_drawer", palace, drawer_id=drawer_id, content=content, wing=wing, room=room)
     return {"success": True} | _heading(updated["drawer"])
 
 
 def delete_drawer(palace: Palace, *, drawer_id: DrawerId) -> Data:
     """Delete a drawer for good. Returns success and drawer_id."""
-    return {"success": True, "drawer_id": _call("delete_drawer", palace, drawer_id=drawer_id)["deleted"]}
+    return {"success": True, "drawer_id": call("delete_drawer", palace, drawer_id=drawer_id)["deleted"]}
 
 
-def _call(tool: str, palace: Palace, **arguments: Any) -> Data:
-    return _TOOLS[tool].call(palace, arguments)
-
-
-def _every(tool: str, field: str, palace: Palace, **arguments: Any) -> list[Data]:
-    """All the pages of a listing, since these clients know of none."""
-    pages = [_call(tool, palace, **arguments)]
-    while offset := pages[-1].get("next_offset"):
-        pages.append(_call(tool, palace, **arguments, offset=offset))
-    return [item for page in pages for item in page[field]]
+def check_duplicate(
+    palace: Palace,
+    *,
+    content: Annotated[str, "The text that you mean to store."],
+    threshold: Annotated[float, "How alike a drawer must be, from 0 to 1."] = 0.9,
+) -> Data:
+    """Find the drawers that nearly repeat a text. Returns is_duplicate and duplicates."""
+    alike = call("check_duplicate", palace, content=content, threshold=threshold)["duplicates"]
+    found = {one["id"]: one for one in alike}
+    duplicates = [
+        {"drawer_id": drawer.id, "wing": drawer.wing, "room": drawer.room}
+        | {"similarity": found[drawer.id]["similarity"], "content": found[drawer.id]["text"][:_PREVIEW_CHARACTERS]}
+        for drawer in palace.get_many(list(found))
+    ]
+    return {"is_duplicate": bool(duplicates), "duplicates": duplicates}
 
 
 def _tree(palace: Palace) -> dict[str, dict[str, int]]:
     tree: dict[str, dict[str, int]] = {}
-    for room in _every("list_rooms", "rooms", palace):
+    for room in every("list_rooms", "rooms", palace):
         tree.setdefault(room["wing"], {})[room["name"]] = room["drawers"]
     return tree
 
 
 def _whole(palace: Palace, id: str) -> Data:
-    drawer: Data = _call("get_drawer", palace, drawer_id=id, max_characters=_LONGEST_DRAWER)["drawer"]
+    drawer: Data = call("get_drawer", palace, drawer_id=id, max_characters=_LONGEST_DRAWER)["drawer"]
     return drawer
 
 
@@ -181,20 +167,7 @@ def _shown(drawer: Data) -> Data:
     return _heading(drawer) | source | outdated | {"content": drawer["content"], "metadata": metadata}
 
 
-def _route(method: str, path: str, function: Callable[..., Data], adapts: str | None = None) -> Operation:
-    adapted = _TOOLS[adapts or function.__name__]
-    return Operation(method, BASE + path, Tool(function, writes=adapted.writes), adapted.name)
-
-
-OPERATIONS = (
-    _route("GET", "/status", status, "palace_status"),
-    _route("GET", "/wings", list_wings),
-    _route("GET", "/rooms", list_rooms),
-    _route("GET", "/taxonomy", get_taxonomy),
-    _route("POST", "/search", search),
-    _route("GET", "/drawers", list_drawers),
-    _route("POST", "/drawers", add_drawer),
-    _route("GET", "/drawers/{drawer_id}", get_drawer),
-    _route("PATCH", "/drawers/{drawer_id}", update_drawer),
-    _route("DELETE", "/drawers/{drawer_id}", delete_drawer),
+TOOLS = (
+    *each_adapted(list_wings, list_rooms, get_taxonomy, search, check_duplicate, list_drawers),
+    *each_adapted(add_drawer, get_drawer, update_drawer, delete_drawer),
 )
