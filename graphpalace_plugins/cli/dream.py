@@ -40,23 +40,32 @@ _ENDINGS = {
 )
 @click.option("--max-cycles", type=int, help="The most cycles to run.")
 @click.option("--max-seconds", type=float, help="Stop after this long.")
+@click.option("--all-tenants", is_flag=True, help="Go through every tenant. The limits are for each.")
 @json_option
-def dream(as_json: bool, **options: Any) -> None:
+def dream(all_tenants: bool, as_json: bool, **options: Any) -> None:
     """Look for missing tunnels, rooms to merge, duplicates and conflicts.
 
     It only makes proposals, and changes no memory. Ctrl-C stops it and keeps what it has found.
     """
-    swarm = open_palace().swarm
+    palace, runs = open_palace(), {}
     with _stop_signals() as signals:
-        run = swarm.dream(stop=lambda: bool(signals), **options)
-    work = f"{counted(run.proposed, 'new proposal')} from {counted(run.spent, 'comparison')}."
-    advice = ["See them with: graphpalace proposals list"] if run.proposed else []
-    report(as_json, run, [f"{work} {_ENDINGS[run.reason]}", *_what_is_left(run), *advice])
+        for tenant in palace.tenants() if all_tenants else [palace.tenant]:
+            runs[tenant] = palace.for_tenant(tenant).swarm.dream(stop=lambda: bool(signals), **options)
+            if signals:
+                break
+    if all_tenants:
+        lines = [" ".join([f"{one_line(tenant)}:", *_outcome(run)]) for tenant, run in runs.items()]
+        report(as_json, {"tenants": runs}, lines or "The palace has no tenant yet.")
+    else:
+        run = runs[palace.tenant]
+        advice = ["See them with: graphpalace proposals list"] if run.proposed else []
+        report(as_json, run, [*_outcome(run), *advice])
     if signal.SIGINT in signals:
         raise KeyboardInterrupt  # so that a script that runs it stops too
 
 
-def _what_is_left(run: "Dream") -> Iterator[str]:
+def _outcome(run: "Dream") -> Iterator[str]:
+    yield f"{counted(run.proposed, 'new proposal')} from {counted(run.spent, 'comparison')}. {_ENDINGS[run.reason]}"
     if run.still_due:
         yield f"{run.still_due:,} {'batch is' if run.still_due == 1 else 'batches are'} still due."
     if run.needed_budget > run.budget and run.reason == "budget":
