@@ -19,6 +19,7 @@ from graphpalace.index.interface import Index
 from graphpalace.model import MEMORIES, Message
 from graphpalace.selection import Selection
 from graphpalace.store import given as table
+from graphpalace.store import leftovers
 from graphpalace.store.given import TurnRow
 from graphpalace.store.reader import Reader
 from graphpalace.store.rooms import any_deleted
@@ -192,7 +193,9 @@ def _alike(turn: TurnRow, other: TurnRow) -> bool:
 
 def purge_given(engine: Engine) -> None:
     """Drop every tenant's records that have expired, and the items whose source no longer holds."""
-    for tenant in engine.store.tenants():
+    with engine.store.database.read() as connection:
+        tenants = leftovers.with_stale_given(connection, engine.now(), engine.now() - KEPT_FOR)
+    for tenant in sorted(tenants):
         with engine.write(tenant) as writer:
             table.forget_chats_before(writer, engine.now() - KEPT_FOR)
             rows = table.items(writer, None)
