@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,12 @@ from graphpalace.index.candidates import (
     is_crowded_out,
 )
 from graphpalace.index.derived import Derived
+from graphpalace.index.frequent_terms import FrequentTerms, likeliest_groups
 from graphpalace.index.interface import CollectionRef, Index, Summary
 from graphpalace.index.nearest import scan
 from graphpalace.index.table import DrawerTable, estimated_bytes
 from graphpalace.selection import Priority, Selection
+from graphpalace.store.postgres import hnsw
 from graphpalace.store.postgres.candidates import CandidateQueries, TermScoring
 from graphpalace.store.postgres.statistics import CollectionStats, Totals
 from graphpalace.store.reader import Reader
@@ -33,6 +36,11 @@ from graphpalace.text.passages import OVERLAP_BYTES
 from graphpalace.text.query import Query
 from graphpalace.times import DAY
 
+if TYPE_CHECKING:
+    from graphpalace.store.postgres.database import PostgresDatabase
+
+_MOST_SCANNED = 10_000
+"""A collection with more passages is searched approximately."""
 # What a removed row had cannot be subtracted, so it stays in the totals until this share has gone.
 _MOST_DRIFT = 0.01
 _BYTES_PER_NAME = 200
@@ -44,18 +52,25 @@ class PostgresIndex(Index):
         super().__init__(ref, version)
         self._fewest_bytes = fewest_bytes
         """Below this size, the collection had better be in memory."""
+        self._builder = cast("PostgresDatabase", self.store.database).hnsw
         self._reset()
 
     def _reset(self) -> None:
         self._totals = Totals()
         self._vector_sum: NDArray[np.float64] | None = None
         self._removed = 0
+        self._frequent = FrequentTerms()
         self._wings: set[str] = set()
         self._speakers: dict[str, None] = {}
 
     @property
     def nbytes(self) -> int:
-        return self.feedback.nbytes + _BYTES_PER_NAME * (len(self._speakers) + len(self._wings))
+        names = _BYTES_PER_NAME * (len(self._speakers) + len(self._wings))
+        return self.feedback.nbytes + self._frequent.nbytes + names
+
+    @property
+    def _is_large(self) -> bool:
+        return self._totals.passages > _MOST_SCANNED
 
     def can_reach(self, version: Version) -> bool:
         return super().can_reach(version) and estimated_bytes(self._totals) + self.nbytes >= self._fewest_bytes
@@ -92,10 +107,12 @@ class PostgresIndex(Index):
 
     def candidates(self, query: Query, selection: Selection, k: int) -> Candidates:
         totals, vector_sum, count = self._totals, self._vector_sum, max(CANDIDATES, k)
+        frequent = self._frequent if self._is_large else FrequentTerms()
         judged = [] if query.vector is None else self.feedback.drawers_for(query.vector, query.baseline_cosine)
         with self._read_unlocked() as reader:
             stats = CollectionStats(reader, self.collection)
-            df, conversation_df = np.array(stats.document_frequencies(query.terms), np.int64).reshape(-1, 2).T
+            counted = frequent.frequencies(query.terms.tolist(), totals.passages, stats.document_frequencies)
+            df, conversation_df = np.array(counted, np.int64).reshape(-1, 2).T
             terms = TermStatistics(max(totals.passages, 1), totals.terms / max(totals.passages, 1), df)
             scoring = _scoring(query, terms)
             everywhere = CandidateQueries(reader, self.collection, selection)
@@ -103,7 +120,9 @@ class PostgresIndex(Index):
             crowded_out = bool(query.speakers) and is_crowded_out(theirs.count(), everywhere.count())
             seeds = set(_with_phrases(everywhere, query, scoring))
             for among in (everywhere, theirs) if crowded_out else (everywhere,):
-                seeds.update(self._best(among, query, scoring, count))
+                seeds.update(self._best(among, query, scoring, terms, count))
+                if query.vector is not None:
+                    seeds.update(self._by_vector(reader, among, query.vector, count))
             seeds.update(record.seq for record in reader.records(self.collection, "id", judged))
             # One passage before a seed is a candidate too, and so are two after it.
             seeds.update(everywhere.around(list(seeds), WINDOW + 1, WINDOW + 2))
@@ -118,7 +137,7 @@ class PostgresIndex(Index):
         with self._read_unlocked() as reader:
             among = CandidateQueries(reader, self.collection, selection)
             # The database rounds the query's vector, so the last places are settled here.
-            seqs = among.by_vector(vector, self.version.generation, k + CANDIDATES)
+            seqs = self._by_vector(reader, among, vector, k + CANDIDATES)
             table = self._table_of(reader.rows(self.collection, "seq", seqs))
         return table, scan(table, vector, table.allowed(selection), k)
 
@@ -132,6 +151,13 @@ class PostgresIndex(Index):
         with self.read() as reader:
             return CollectionStats(reader, self.collection).fullest_rooms(selection, limit)
 
+    def save(self) -> None:
+        if self._vector_sum is not None:
+            with self.read() as reader:
+                index, is_finished = self._hnsw(reader, len(self._vector_sum))
+            if index and not is_finished:
+                self._builder.build(index)
+
     @contextmanager
     def _read_unlocked(self) -> Iterator[Reader]:
         """So that a tenant's searches overlap."""
@@ -142,13 +168,29 @@ class PostgresIndex(Index):
         finally:
             self.lock.acquire()
 
-    def _best(self, among: CandidateQueries, query: Query, scoring: TermScoring, count: int) -> Iterator[int]:
+    def _best(
+        self, among: CandidateQueries, query: Query, scoring: TermScoring, terms: TermStatistics, count: int
+    ) -> Iterator[int]:
         periods = [(*period, DAYS_BEFORE * DAY, DAYS_AFTER * DAY) for period in query.periods]
-        yield from among.by_terms(scoring, periods, count)
+        found, each = [], [[term] for term in query.terms[terms.df > 0].tolist()]
+        # With a date, one frequent term is enough to be among the best.
+        if self._is_large and not periods:
+            groups = likeliest_groups(query.terms, terms.df, terms.passages)
+            found = [] if sorted(groups) == sorted(each) else among.by_terms(scoring, groups, (), count)
+        yield from found if len(found) == count else among.by_terms(scoring, each, periods, count)
         if periods:
             yield from among.by_date(periods, count)
-        if query.vector is not None:
-            yield from among.by_vector(query.vector, self.version.generation, count)
+
+    def _by_vector(self, reader: Reader, among: CandidateQueries, vector: Floats, count: int) -> list[int]:
+        index, is_finished = self._hnsw(reader, len(vector))
+        if index and not is_finished:
+            self._builder.request(index)
+        return among.by_vector(vector, self.version.generation, count, index if is_finished else None)
+
+    def _hnsw(self, reader: Reader, width: int) -> tuple[hnsw.Hnsw | None, bool]:
+        if self._is_large and width <= hnsw.WIDEST:
+            return hnsw.look_up(reader, self.collection, self.version.generation, width)
+        return None, False
 
     def _with_successors(self, reader: Reader, rows: list[Row]) -> Iterator[Row]:
         seen: set[str] = set()
@@ -175,7 +217,7 @@ def _with_phrases(among: CandidateQueries, query: Query, scoring: TermScoring) -
     """A phrase that is long enough to span passages has so many terms that BM25 proposes it."""
     for phrase in query.phrases:
         if phrase.terms and len(phrase.text) < OVERLAP_BYTES:
-            yield from among.by_terms(scoring, (), MOST_CHECKED_FOR_A_PHRASE, phrase.terms)
+            yield from among.by_terms(scoring, [phrase.terms], (), MOST_CHECKED_FOR_A_PHRASE)
         elif not phrase.terms and phrase.kind == "quotation":
             yield from among.by_wording(phrase.text.encode(errors="ignore").split(), MOST_CHECKED_FOR_A_PHRASE)
 
@@ -188,10 +230,10 @@ def _conversation_statistics(
     lengths = np.zeros(len(codes), np.float32)
     with_speaker = np.zeros(len(codes) + 1, bool)
     if names := list(map(str, codes)):
-        for name, speaker, length in stats.lengths_by_speaker(names):
-            lengths[codes[name]] += length
+        for name, speaker, packed in stats.terms_by_speaker(names):
+            said = np.sort(np.frombuffer(packed, "<u4", len(packed) // 4))
+            lengths[codes[name]] += len(said)
+            tf[:, codes[name] + 1] += said.searchsorted(query.terms, "right") - said.searchsorted(query.terms)
             with_speaker[codes[name]] |= speaker in query.speakers
-        for term, name, count in stats.term_frequencies(names, query.terms):
-            tf[term, codes[name] + 1] = count
     count = max(totals.conversations, 1)
     return ConversationStatistics(count, totals.conversation_terms / count, df, tf, lengths, with_speaker, crowded_out)

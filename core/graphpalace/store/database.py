@@ -19,6 +19,9 @@ class Connection(Protocol):
     def create(self, table: str, columns: str, *keys: str) -> None:
         """Make a table, as `schema.py` describes one."""
 
+    def index(self, table: str, key: str) -> None:
+        """Add a plain index to a table, if this database keeps any."""
+
     def tables(self) -> set[str]: ...
 
     def columns(self, table: str) -> list[str]: ...

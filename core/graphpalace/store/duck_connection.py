@@ -77,6 +77,9 @@ class DuckConnection:
     def create(self, table: str, columns: str, *keys: str) -> None:
         self.execute(f"CREATE TABLE {table} ({columns})")
 
+    def index(self, table: str, key: str) -> None:
+        """It would slow every checkpoint."""
+
     def tables(self) -> set[str]:
         rows = self.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
         return {name for (name,) in rows}

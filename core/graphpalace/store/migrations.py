@@ -31,6 +31,7 @@ def _2_given(connection: Connection) -> None:
         connection.create(table, *definition)
     # The chat that a piece of feedback came from, if it did. Its query goes when that chat's words do.
     connection.execute("ALTER TABLE lessons ADD COLUMN conversation TEXT")
+    connection.index("drawers", "(tenant, collection, happened_at, first_seq)")
 
 
 MIGRATIONS: list[Callable[[Connection], None]] = [_1_tables, _2_given]

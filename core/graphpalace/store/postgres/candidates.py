@@ -1,6 +1,6 @@
 """Have PostgreSQL propose the drawers that a search should look at. Each is given as its `seq`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from graphpalace.filters import Page
 from graphpalace.model import DEFAULT_IMPORTANCE
 from graphpalace.selection import Priority, Selection
+from graphpalace.store.postgres.hnsw import Hnsw, scanning
 from graphpalace.store.postgres.passages import salted
-from graphpalace.store.postgres.statistics import OWN, SEARCHABLE, TF, WITH_TERM
+from graphpalace.store.postgres.statistics import OWN, SEARCHABLE, WITH_TERMS
 from graphpalace.store.reader import Condition, Reader, condition_of
 
 Fading = tuple[int, int, float, float, float]
@@ -37,7 +38,7 @@ class CandidateQueries:
 
     def __init__(self, reader: Reader, collection: str, selection: Selection, speakers: Sequence[str] = ()) -> None:
         self._execute, self._own = reader.connection.execute, (reader.tenant, collection)
-        self._tenant, self._selection = reader.tenant, selection
+        self._reader, self._tenant, self._selection = reader, reader.tenant, selection
         self._filter, self._values = condition_of(selection)
         if speakers:
             self._filter += (
@@ -51,45 +52,48 @@ class CandidateQueries:
         sql = f"SELECT count(*) FROM {SEARCHABLE} AND {self._filter}"
         return int(self._execute(sql, [*self._own, *self._values])[0][0])
 
-    def by_vector(self, vector: NDArray[Any], generation: int, count: int) -> list[int]:
-        return self._first(
-            f"SELECT seq FROM passages WHERE {OWN} AND {self._filter} AND generation = ? "
-            "ORDER BY embedding <#> ?::halfvec, seq DESC",
-            [*self._own, *self._values, generation, str(vector.tolist())],
-            count,
-        )
+    def by_vector(self, vector: NDArray[Any], generation: int, count: int, index: Hnsw | None = None) -> list[int]:
+        """If the index leads to too few that pass the filters, every vector is scanned."""
+        own, values = f"SELECT seq FROM passages WHERE {OWN} AND {self._filter}", [*self._own, *self._values]
+        asked = str(vector.tolist())
+        if (conversation := self._selection.conversation) is not None:
+            own += f" AND seq = ANY(ARRAY(SELECT seq FROM {SEARCHABLE} AND conversation = ?))"
+            values += [*self._own, conversation]
+        elif index:
+            with scanning(self._reader):
+                near = f"{own} AND {index.covers()} ORDER BY {index.key()} <#> ?::halfvec"
+                found = self._first(near, [*values, asked], count)
+            if len(found) == count:
+                return found
+        exact = f"{own} AND generation = ? ORDER BY embedding <#> ?::halfvec, seq DESC"
+        return self._first(exact, [*values, generation, asked], count)
 
     def by_terms(
-        self, scoring: TermScoring, periods: Sequence[Fading], count: int, required: Sequence[int] = ()
+        self, scoring: TermScoring, groups: Iterable[Sequence[int]], periods: Sequence[Fading], count: int
     ) -> list[int]:
-        """By BM25 and date."""
+        """By BM25 and date, among the passages that have all the terms of some group."""
         terms, weights, *damping = scoring
         near, times = _nearness(periods)
-        holds_all = "(terms @> ?::int[])" if required else "TRUE"
-        wanted = [salted(*self._own, required).tolist()] if required else []
+        arrays = ["{" + ",".join(map(str, salted(*self._own, group).tolist())) + "}" for group in groups]
         return self._first(
-            "SELECT seq FROM unnest(?::int[], ?::float8[]) AS asked (term, weight), LATERAL ("
-            f"SELECT seq, place, happened_at, {TF} AS tf, cardinality(terms) AS length "
-            f"FROM {WITH_TERM} AND {holds_all} AND {self._filter} OFFSET 0) AS found GROUP BY seq, place, happened_at "
-            "ORDER BY sum(weight * tf / (tf + least(?::float8 + ?::float8 * length, ?::float8))) "
-            f"+ {near} DESC, seq DESC",
-            [
-                salted(*self._own, terms).tolist(),
-                weights.tolist(),
-                *self._own,
-                *wanted,
-                *self._values,
-                *damping,
-                *times,
-            ],
+            "SELECT seq FROM (SELECT DISTINCT ON (seq, place) found.* FROM unnest(?::text[]) AS wanted, LATERAL ("
+            f"SELECT seq, place, happened_at, terms FROM {WITH_TERMS} wanted::int[] AND {self._filter} OFFSET 0"
+            ") AS found) AS once ORDER BY (SELECT sum(weight * (1 - damping / (damping + "
+            "cardinality(array_positions(terms, term))))) FROM unnest(?::int[], ?::float8[]) AS asked (term, weight), "
+            "(SELECT least(?::float8 + ?::float8 * cardinality(terms), ?::float8) AS damping) AS its "
+            f"WHERE term = ANY(terms)) + {near} DESC, seq DESC",
+            [arrays, *self._own, *self._values, salted(*self._own, terms).tolist(), weights.tolist(), *damping, *times],
             count,
         )
 
     def by_date(self, periods: Sequence[Fading], count: int) -> list[int]:
         near, times = _nearness(periods)
+        earliest = min(start - _FARTHEST * before for start, _, _, before, _ in periods)
+        latest = max(end + _FARTHEST * after for _, end, _, _, after in periods)
         return self._first(
-            f"SELECT seq FROM {SEARCHABLE} AND {self._filter} AND {near} > 0 ORDER BY {near} DESC, seq DESC",
-            [*self._own, *self._values, *times, *times],
+            f"SELECT seq FROM {SEARCHABLE} AND {self._filter} AND happened_at BETWEEN ?::int8 AND ?::int8 "
+            f"AND {near} > 0 ORDER BY {near} DESC, seq DESC",
+            [*self._own, *self._values, int(earliest), int(latest), *times, *times],
             count,
         )
 

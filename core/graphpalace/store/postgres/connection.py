@@ -61,13 +61,16 @@ class PostgresConnection:
         constraints = [key for key in keys if not key.startswith("(")]
         self.raw.execute(f"CREATE TABLE {table} ({', '.join([collated, *constraints])})")
         for index in (key for key in keys if key.startswith("(")):
-            self.raw.execute(f"CREATE INDEX ON {table} {index}")
+            self.index(table, index)
         # The planner's statistics would keep samples of these, where every reader of the catalogue sees them.
         for column in re.findall(r"(\w+) BYTEA|(metadata) TEXT", columns):
             self.raw.execute(f"ALTER TABLE {table} ALTER {''.join(column)} SET STATISTICS 0")
         if table == "drawers":
             self.create(passages.TABLE, *passages.DEFINITION)
             self.raw.execute("; ".join(passages.SET_UP))
+
+    def index(self, table: str, key: str) -> None:
+        self.raw.execute(f"CREATE INDEX ON {table} {key}")
 
     def tables(self) -> set[str]:
         """Without the derived one, which looks after itself."""

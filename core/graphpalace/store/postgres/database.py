@@ -24,6 +24,7 @@ from graphpalace.store.location import Server
 from graphpalace.store.postgres import locks, session
 from graphpalace.store.postgres.connection import PostgresConnection
 from graphpalace.store.postgres.failures import CANNOT_CONNECT, held, out_of_reach, translated
+from graphpalace.store.postgres.hnsw_builder import HnswBuilder
 from graphpalace.store.postgres.install import install
 from graphpalace.store.postgres.purge import rewrite_tables
 from graphpalace.store.postgres.session import Deadline, Raw
@@ -48,11 +49,12 @@ class PostgresDatabase(ForkAware):
         deadline = Deadline.from_now(config)
         # The pool would go on trying. A first connection of our own tells a wrong password at once.
         with translated(self.location, connecting=True):
-            raw = psycopg.connect(**self._options(), prepare_threshold=None)
+            raw = self._connect()
         with translated(self.location), raw:
             vector_schema = install(raw, url, deadline, create=server.create)
         # Unless it is named, the schema of temporary tables comes first, and a pooler's other clients may leave some.
         self._search_path = f'"{self._schema}", {vector_schema}, pg_temp'
+        self.hnsw = HnswBuilder(self._connect, config, self.location, self._schema, vector_schema)
         self.after_fork_in_child()
         self.watch_forks()
 
@@ -210,6 +212,9 @@ class PostgresDatabase(ForkAware):
                     open=True,
                 )
             return self._pool
+
+    def _connect(self) -> Raw:
+        return psycopg.connect(**self._options(), prepare_threshold=None)
 
     def _options(self) -> dict[str, Any]:
         return {

@@ -6,7 +6,9 @@ import time
 import psycopg
 
 from graphpalace.errors import StorageError
+from graphpalace.store.postgres import passages
 from graphpalace.store.postgres.connection import PostgresConnection
+from graphpalace.store.postgres.hnsw_builder import DROP_ALL, STOP_BUILDING
 from graphpalace.store.postgres.session import Deadline, settings
 
 logger = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ def rewrite_tables(connection: PostgresConnection, location: str, search_path: s
     if connection.execute(_NOT_OWNED):
         raise StorageError(f"Only its tables' owner can purge {location}. Connect as that role.")
     keys = connection.execute(_KEYS)
+    connection.execute(STOP_BUILDING)  # a build is a long transaction too
     connection.raw.commit()
     if not _older_transactions_end(connection, min(deadline.seconds_left(), _SECONDS_FOR_OLDER_TRANSACTIONS)):
         logger.warning("A transaction that is open at %s keeps deleted rows. Purge again when it has ended.", location)
@@ -44,6 +47,8 @@ def rewrite_tables(connection: PostgresConnection, location: str, search_path: s
     for table, key in keys:
         # This is VACUUM FULL, except that it can run in a transaction, and so with settings of its own.
         rewrite = f"CLUSTER {table} USING {key}; ALTER TABLE {table} SET WITHOUT CLUSTER; ANALYZE {table}"
+        if table == passages.TABLE:  # CLUSTER would build each HNSW index anew, while it holds the table
+            rewrite = f"{DROP_ALL}; {rewrite}"
         patience -= _when_free(connection, rewrite, search_path, patience)
     with connection.raw.transaction():
         connection.raw.execute(settings(search_path, patience))

@@ -66,11 +66,15 @@ def settings(search_path: str, lock_seconds: float, scope: str = "LOCAL") -> str
 
 def set_up(raw: Raw, search_path: str, deadline: Deadline) -> None:
     """Only a connection that has a session to itself prepares statements, and can query without a transaction."""
-    # A pooler makes up the process id that it announces.
-    if ask(raw, "SELECT pg_backend_pid()", deadline) == [str(raw.info.backend_pid)]:
+    if has_own_session(raw, deadline):
         ask(raw, f"{settings(search_path, deadline.for_locks - deadline.start, 'SESSION')}; {_KEEPALIVES}", deadline)
     else:
         raw.prepare_threshold = None
+
+
+def has_own_session(raw: Raw, deadline: Deadline) -> bool:
+    """A pooler makes up the process id that it announces."""
+    return ask(raw, "SELECT pg_backend_pid()", deadline) == [str(raw.info.backend_pid)]
 
 
 def is_pooled(raw: Raw) -> bool:

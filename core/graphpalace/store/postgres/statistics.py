@@ -13,8 +13,7 @@ from graphpalace.store.reader import Reader, condition_of
 OWN = "tenant = ? AND collection = ?"
 SEARCHABLE = f"drawers WHERE {OWN} AND passages IS NOT NULL"
 # The planner has no statistics on terms. Hiding the key from it leaves the index of terms as its only way in.
-WITH_TERM = "passages WHERE tenant || '' = ? AND collection = ? AND terms @> ARRAY[term]"
-TF = "cardinality(array_positions(terms, term))"
+WITH_TERMS = "passages WHERE tenant || '' = ? AND collection = ? AND terms @>"
 
 
 class Totals(NamedTuple):
@@ -85,23 +84,16 @@ class CollectionStats:
         """For each term, how many passages and how many conversations of the whole collection have it."""
         return self._execute(
             "SELECT found.* FROM unnest(?::int[]) WITH ORDINALITY AS asked (term, number), "
-            f"LATERAL (SELECT count(*), count(DISTINCT conversation) FROM {WITH_TERM}) AS found ORDER BY number",
+            f"LATERAL (SELECT count(*), count(DISTINCT conversation) FROM {WITH_TERMS} ARRAY[term]) AS found "
+            "ORDER BY number",
             [salted(*self._own, terms).tolist(), *self._own],
         )
 
-    def term_frequencies(self, conversations: Sequence[str], terms: ArrayLike) -> list[tuple[int, str, int]]:
-        """A term's position in the list, a conversation, and how often the one is in the other."""
-        return self._execute(
-            "SELECT number - 1, found.* FROM unnest(?::int[]) WITH ORDINALITY AS asked (term, number), LATERAL ("
-            f"SELECT conversation, sum({TF}) FROM {WITH_TERM} AND conversation = ANY(?) GROUP BY 1) AS found",
-            [salted(*self._own, terms).tolist(), *self._own, list(conversations)],
-        )
-
-    def lengths_by_speaker(self, conversations: Sequence[str]) -> list[tuple[str, str | None, int]]:
-        """A conversation, a speaker, and how many terms they have said in it."""
+    def terms_by_speaker(self, conversations: Sequence[str]) -> list[tuple[str, str | None, bytes]]:
+        """A conversation, a speaker, and all the terms that they have said in it."""
         return self._execute(
             "SELECT asked, found.* FROM unnest(?::text[]) AS asked, "
-            "LATERAL (SELECT speaker, sum(octet_length(terms) / 4) "
+            "LATERAL (SELECT speaker, coalesce(string_agg(terms, ''), '') "
             f"FROM {SEARCHABLE} AND conversation = asked GROUP BY 1) AS found",
             [list(conversations), *self._own],
         )
