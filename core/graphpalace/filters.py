@@ -6,7 +6,6 @@ A filter is tested once for each distinct value of a field, not once for each dr
 import json
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -36,7 +35,10 @@ class Column:
         return len(self._codes)
 
     def extend(self, metadata: Iterable[str]) -> "Column":
-        codes = [self._code(_field_of(json.loads(encoded), self._field)) for encoded in metadata]
+        return self.extend_decoded(map(json.loads, metadata))
+
+    def extend_decoded(self, metadata: Iterable[Any]) -> "Column":
+        codes = [self._code(_field_of(fields, self._field)) for fields in metadata]
         if codes:
             self.nbytes += 4 * len(codes)
             self._codes = np.concatenate([self._codes, np.array(codes, np.int32)])
@@ -67,17 +69,20 @@ class Table(Protocol):
 Filter = Callable[[Table], Mask]
 
 
-@dataclass
 class Page:
     """A table over the metadata of a few drawers, as JSON."""
 
-    metadata: list[str]
+    def __init__(self, metadata: Iterable[str]) -> None:
+        self._metadata = list(map(json.loads, metadata))
+        self._columns: dict[str, Column] = {}
 
     def __len__(self) -> int:
-        return len(self.metadata)
+        return len(self._metadata)
 
     def column(self, field: str) -> Column:
-        return Column(field).extend(self.metadata)
+        if field not in self._columns:
+            self._columns[field] = Column(field).extend_decoded(self._metadata)
+        return self._columns[field]
 
 
 def parse(where: Where | None) -> Filter | None:
@@ -170,6 +175,10 @@ def _members(value: Any) -> set[Hashable]:
     return set(map(_identity, value if isinstance(value, list) else [value]))
 
 
+def _by_members(test: Callable[[set[Hashable], set[Hashable]], bool]) -> _Test:
+    return lambda column, wanted: _each(lambda value, members: test(_members(value), members))(column, _members(wanted))
+
+
 def _contains(value: Any, part: Any) -> bool:
     if isinstance(value, str):
         return isinstance(part, str) and part in value
@@ -190,8 +199,8 @@ _OPERATORS: dict[str, tuple[tuple[type, ...], str, _Test]] = {
     "$lte": (*_BOUND, _ordered(operator.le)),
     "$in": (*_LIST, Column.among),
     "$nin": (*_LIST, lambda column, unwanted: ~column.among(unwanted)),
-    "$any": (*_LIST, _each(lambda value, wanted: bool(_members(value) & _members(wanted)))),
-    "$all": (*_LIST, _each(lambda value, wanted: _members(value) >= _members(wanted))),
+    "$any": (*_LIST, _by_members(lambda held, wanted: not held.isdisjoint(wanted))),
+    "$all": (*_LIST, _by_members(operator.ge)),
     "$contains": (*_ANYTHING, _each(_contains)),
     "$icontains": ((str,), "a string", _each(lambda v, part: isinstance(v, str) and part.casefold() in v.casefold())),
     "$exists": (*_FLAG, lambda column, wanted: column.among([_MISSING]) != wanted),

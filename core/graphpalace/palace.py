@@ -371,6 +371,11 @@ class Palace:
         collection = _collection(collection)
         return edits.update(self._engine, self._tenant, collection, checks.name(id, "id"), given).drawer(collection)
 
+    def set_expiries(self, times: Mapping[str, When | None], *, collection: str | None = None) -> builtins.list[Drawer]:
+        """Set `expires_at` by drawer id, in one transaction, and return the drawers. An unknown id is passed over."""
+        collection = _collection(collection)
+        return [each.drawer(collection) for each in edits.set_expiries(self._engine, self._tenant, collection, times)]
+
     def delete(self, id: str, *, collection: str | None = None) -> bool:
         """Delete a drawer with all that was derived from it, and return whether there was one.
 

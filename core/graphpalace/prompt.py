@@ -13,7 +13,7 @@ TokenCounter = Callable[[str], int]
 
 _OPEN, _CLOSE = "<graphpalace_memory>", "</graphpalace_memory>"
 _BLOCK = re.compile(rf"\s{{0,4}}{_OPEN}(?:(?!{_OPEN}).)*?{_CLOSE}\s{{0,4}}", re.DOTALL)
-_TAG_START = re.compile(r"<(?=[^\w<]{0,20}graphpalace)|<(?=\s*/?\s*graphpalace)", re.IGNORECASE)
+_TAG_START = re.compile(r"<(?=[^\w<]{0,20}graphpalace)|<(?=\s*+/?\s*+graphpalace)", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
 _SHORTEST_USEFUL = 24
 _SURELY_QUOTED = 40

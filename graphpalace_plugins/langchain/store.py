@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from langgraph.store.base import (
@@ -21,7 +20,7 @@ from langgraph.store.base import (
     ensure_embeddings,
 )
 
-from graphpalace import Drawer, Hit, InputError, Note, NotFoundError, Palace
+from graphpalace import Drawer, Hit, InputError, Note, Palace
 from graphpalace_plugins.hooks.adapting import require_own_collection, require_palace, whole_number
 from graphpalace_plugins.kit.tenants import require_default_tenant
 from graphpalace_plugins.langchain import checks, items
@@ -123,7 +122,7 @@ class PalaceStore(BaseStore):
         palace = self._palace_of(op.namespace)
         drawer = palace.get(items.drawer_id(op.namespace, op.key), collection=self.collection)
         if drawer and op.refresh_ttl:
-            self._refresh(palace, drawer)
+            self._refresh(palace, [drawer])
         return Item(**items.item_fields(drawer)) if drawer else None
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
@@ -141,8 +140,7 @@ class PalaceStore(BaseStore):
             )
             found = [(drawer, None) for drawer in drawers]
         if op.refresh_ttl:
-            for drawer, _ in found:
-                self._refresh(palace, drawer)
+            self._refresh(palace, [drawer for drawer, _ in found])
         return [SearchItem(**items.item_fields(drawer), score=score) for drawer, score in found]
 
     def _ranked(self, palace: Palace, query: str, filters: dict[str, Any], count: int) -> list[Hit]:
@@ -161,10 +159,12 @@ class PalaceStore(BaseStore):
     def _narrowest(self, palace: Palace, prefix: Namespace, where: dict[str, Any]) -> dict[str, Any]:
         """A prefix often covers one namespace, and the database finds a room without reading every item's labels."""
         if len(prefix) > 1:
-            rooms = [room.name for room in palace.rooms(prefix[0], collection=self.collection)]
-            covered = [room for room in rooms if items.namespace_of(room)[: len(prefix)] == prefix]
+            own, rooms = ".".join(prefix), palace.rooms(prefix[0], collection=self.collection)
+            covered = [room.name for room in rooms if room.name == own or room.name.startswith(f"{own}.")]
             if len(covered) == 1:
                 return {"room": covered[0], "where": where}
+            if not covered:  # no need to look, but a bad filter must still be refused
+                return {"where": where, "since": (now := palace.now()), "until": now}
         return _within(prefix, where)
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
@@ -178,15 +178,12 @@ class PalaceStore(BaseStore):
         wanted = (found for found in namespaces if all(items.matches(found, condition) for condition in conditions))
         return sorted({namespace[:depth] for namespace in wanted})[page]
 
-    def _refresh(self, palace: Palace, drawer: Drawer) -> None:
-        """Start an item's time to live again. If it was put anew since it was read, its new ttl is the one to keep."""
-        applied = None
-        with suppress(NotFoundError):
-            while (ttl := drawer.metadata.get(items.TTL)) != applied:
-                drawer = palace.update(
-                    drawer.id, expires_at=items.expiry(ttl, palace.now()), collection=self.collection
-                )
-                applied = ttl
+    def _refresh(self, palace: Palace, drawers: list[Drawer]) -> None:
+        """Start items' time to live again. If one was put anew since it was read, its new ttl is the one to keep."""
+        applied: dict[str, Any] = {}
+        while due := {d.id: ttl for d in drawers if (ttl := d.metadata.get(items.TTL)) != applied.get(d.id)}:
+            times = {id: items.expiry(ttl, palace.now()) for id, ttl in due.items()}
+            drawers, applied = palace.set_expiries(times, collection=self.collection), due
 
 
 def _within(prefix: Namespace, where: dict[str, Any]) -> dict[str, Any]:

@@ -105,3 +105,14 @@ def test_a_facts_time_is_the_users_and_its_bare_date_stays(palace):
     palace.facts.add("user", "owns", "a bike", valid_from="2025-04-02")
     text = palace.wake_up(timezone="America/Denver")
     assert "a flat (from 2025-04-01 20:00)" in text and "a bike (from 2025-04-02)" in text
+
+
+def test_pinned_notes_beyond_the_budget_are_measured_only_a_few_times(palace):
+    texts = [
+        f"Item {number} is in the blue cupboard, " + "behind the old coats and boots, " * 9 for number in range(50)
+    ]
+    for text in texts:
+        palace.add(text, pinned=True)
+    measured = []
+    block = palace.wake_up(max_tokens=300, count_tokens=lambda text: measured.append(text) or count_tokens(text))
+    assert 270 < count_tokens(block) <= 300 and len(measured) < 6 * len(texts)

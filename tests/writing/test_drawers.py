@@ -243,3 +243,17 @@ def test_closing_a_view_leaves_the_palace_open_but_not_the_reverse(palace):
     for call in (ana.count, lambda: ana.search("one"), lambda: palace.add("two")):
         with pytest.raises(StorageError, match="closed"):
             call()
+
+
+def test_expiries_are_set_together_and_change_nothing_else(palace, clock):
+    brief, lasting, gone = palace.add_many(Note(text, expires_at="2100-01-01") for text in ("brief", "lasting", "gone"))
+    palace.update(gone.id, expires_at=clock())
+    clock.advance(hours=1)
+    soon = clock().replace(year=2090)
+    drawers = palace.set_expiries({lasting.id: None, "unknown": None, gone.id: None, brief.id: soon})
+    assert [(each.id, each.expires_at) for each in drawers] == [(lasting.id, None), (brief.id, soon)]
+    assert palace.get(brief.id).updated_at == brief.updated_at and palace.get(gone.id) is None
+    for bad in ([brief.id], {lasting.id: soon, brief.id: "whenever"}):
+        with pytest.raises(InputError):
+            palace.set_expiries(bad)
+    assert palace.get(lasting.id).expires_at is None

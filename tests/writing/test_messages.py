@@ -1,11 +1,12 @@
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphpalace import InputError, Message
-from graphpalace.writing.alignment import align
+from graphpalace.writing.alignment import _Matcher, align
 from tests.support import said
 
 pytestmark = pytest.mark.contract
@@ -241,3 +242,9 @@ def test_a_log_is_compared_only_from_its_position(palace):
     assert send(50, "yes") == [7]
     with pytest.raises(InputError, match="position"):
         send(-1, "yes")
+
+
+@given(st.lists(st.integers(0, 3)), st.lists(st.integers(0, 3)))
+def test_runs_are_those_that_difflib_finds(stored, sent):
+    expected = SequenceMatcher(None, stored, sent, autojunk=False).get_matching_blocks()
+    assert _Matcher(stored, sent).get_matching_blocks() == expected

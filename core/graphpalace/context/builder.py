@@ -1,5 +1,6 @@
 """The one builder of blocks: it takes items in order of priority, drops repeats, spends a budget and renders."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, tzinfo
 
@@ -75,7 +76,25 @@ class Builder:
 
     def add(self, *items: Item, within: int | None = None) -> bool:
         """Add all the items that are new or none, and return whether they fitted `within` so many tokens in all."""
-        new = [item for item in items if self.note(item) is None and not self.has_shown(item)]
+        new = self._new(items)
+        if (cost := self._cost(new)) > self._room(within):
+            return False
+        if any(item.section != "plugin" for item in new):
+            self.frame = 0
+        self.spent += cost
+        self._headings.update(map(self._heading, new))
+        for item in self._moved(new):
+            del self._items[_key(item)]
+        self._items.update((_key(item), item) for item in new)
+        return True
+
+    def _new(self, items: Iterable[Item]) -> list[Item]:
+        return [item for item in items if self.note(item) is None and not self.has_shown(item)]
+
+    def _room(self, within: int | None) -> int:
+        return min(self.max_tokens, self.max_tokens if within is None else within) - self.spent
+
+    def _cost(self, new: Sequence[Item]) -> int:
         headings = {self._heading(item) for item in new} - self._headings
         cost = sum(self._count(f"{text}\n") for text in (*filter(None, headings), *map(self._line, new)))
         cost += sum(
@@ -83,24 +102,16 @@ class Builder:
         )  # for a gap before it
         if any(item.section != "plugin" for item in new):
             cost += self.frame
-        # What the profile has of a message is said once, in its chat.
-        moved = [
+        return cost - sum(self._count(f"{self._line(item)}\n") for item in self._moved(new))
+
+    def _moved(self, new: Sequence[Item]) -> list[Item]:
+        """What the profile has of a message is said once, in its chat."""
+        return [
             each
             for item in new
             for each in self._entries_of(item)
             if each.section == "profile" and each.text in item.text
         ]
-        cost -= sum(self._count(f"{self._line(item)}\n") for item in moved)
-        if self.spent + cost > min(self.max_tokens, self.max_tokens if within is None else within):
-            return False
-        if any(item.section != "plugin" for item in new):
-            self.frame = 0
-        self.spent += cost
-        self._headings |= headings
-        for item in moved:
-            del self._items[_key(item)]
-        self._items.update((_key(item), item) for item in new)
-        return True
 
     def _entries_of(self, item: Item) -> list[Item]:
         """What the block's profile has of another item's drawer."""
@@ -113,13 +124,23 @@ class Builder:
         length = min(len(item.text), self.max_tokens * _MOST_CHARACTERS_PER_TOKEN)
         is_at_hand = item.drawer and item.section == "recall" and not item.drawer.shared_by
         mark = f" [cut; the whole is the memory {item.source}]" if is_at_hand else CUT
-        while True:
-            text = item.text if length == len(item.text) else opening_words(item.text, length) + mark
-            if self.add(item._replace(text=text), within=within):
-                return True
-            if length <= _SHORTEST_USEFUL:
-                return False
-            length = length * 7 // 8
+        if length == len(item.text) and self.add(item, within=within):
+            return True
+        lengths = [length]
+        while lengths[-1] > _SHORTEST_USEFUL:
+            lengths.append(lengths[-1] * 7 // 8)
+
+        def cut(length: int) -> Item:
+            return item._replace(text=opening_words(item.text, length) + mark)
+
+        def is_too_long(length: int) -> bool:
+            return self._cost(self._new([cut(length)])) > self._room(within)
+
+        # Once the block is full, every further pinned note comes here, so the shortest cut is tried first.
+        lengths = [length for length in reversed(lengths) if length < len(item.text)]
+        if not lengths or is_too_long(lengths[0]):
+            return False
+        return self.add(cut(lengths[bisect_left(lengths, True, 1, key=is_too_long) - 1]), within=within)
 
     def note(self, item: Item) -> Item | None:
         """The item that has this source already. It takes on the hit, since it serves the question too."""

@@ -140,26 +140,26 @@ def _item(record: Record, outdated: set[str]) -> Item:
 
 def _story(records: Iterable[Record], held: Held) -> Iterator[Record]:
     """Every pinned memory, then the most important and recent ones, without small talk or repeats."""
-    told: list[set[str]] = []
+    told: set[frozenset[str]] = set()
     unpinned = 0
     for record in records:
         text = readable(record.content[:2000].decode(errors="ignore"))
-        said = set(words(text))
+        said = frozenset(words(text))
         chosen = record.pinned or record.importance > DEFAULT_IMPORTANCE
         if not chosen and _is_small_talk(text, record):
             continue
         said = said - PLEASANTRIES or said
-        repeat = any(said == other if record.pinned else _alike(said, other) for other in told)
+        repeat = said in told if record.pinned else any(_alike(said, other) for other in told)
         if (repeat and said) or held(decode(record.content)):
             continue
-        told.append(said)
+        told.add(said)
         yield record
         unpinned += not record.pinned
         if unpinned == _STORY_LENGTH:
             return
 
 
-def _alike(said: set[str], other: set[str]) -> bool:
+def _alike(said: frozenset[str], other: frozenset[str]) -> bool:
     return len(said & other) >= _SAME_STORY * len(said | other)
 
 

@@ -1,6 +1,7 @@
 """See what a tenant has, by wing, room and closet."""
 
 from dataclasses import replace
+from itertools import groupby
 from typing import TypeVar
 
 from graphpalace import checks
@@ -39,14 +40,14 @@ def _wings_and_rooms(reader: Reader, collection: str, selection: Selection) -> t
     declared = declarations(reader) if collection == MEMORIES else {}
     empty = {address: 0 for address in declared if selection.wing in (None, address[0])}
     rooms: list[Room] = []
-    wings: dict[str, Wing] = {}
-    for (wing, room), count in sorted((empty | reader.rooms(collection, selection)).items()):
-        if wing not in wings:
-            wings[wing] = _described(Wing(name=wing, rooms=0, drawers=0), declared.get((wing, WHOLE_WING)))
-        if room != WHOLE_WING:
+    wings: list[Wing] = []
+    for wing, its in groupby(sorted((empty | reader.rooms(collection, selection)).items()), lambda item: item[0][0]):
+        counts = {room: count for (_, room), count in its if room != WHOLE_WING}
+        whole = Wing(name=wing, rooms=len(counts), drawers=sum(counts.values()))
+        wings.append(_described(whole, declared.get((wing, WHOLE_WING))))
+        for room, count in counts.items():
             rooms.append(_described(Room(name=room, wing=wing, drawers=count), declared.get((wing, room))))
-            wings[wing] = replace(wings[wing], rooms=wings[wing].rooms + 1, drawers=wings[wing].drawers + count)
-    return list(wings.values()), rooms
+    return wings, rooms
 
 
 def _described(item: P, declaration: Declaration | None) -> P:

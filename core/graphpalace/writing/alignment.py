@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from itertools import pairwise
 
 Step = tuple[int | None, int | None]
 
@@ -67,12 +68,25 @@ def _as_sequel(stored: Sequence[Hashable], sent: Sequence[Hashable]) -> list[tup
     return []
 
 
+class _Matcher(SequenceMatcher[Hashable]):
+    """difflib tries each "continue" against every other. Pairs of messages seldom repeat, and give the same runs."""
+
+    def __init__(self, stored: Sequence[Hashable], sent: Sequence[Hashable]) -> None:
+        super().__init__(None, stored, sent, autojunk=False)
+        self._pairs = SequenceMatcher(None, list(pairwise(stored)), list(pairwise(sent)), autojunk=False)
+
+    def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
+        if ahi and bhi and (run := self._pairs.find_longest_match(alo, ahi - 1, blo, bhi - 1)).size:
+            return run._replace(size=run.size + 1)
+        return super().find_longest_match(alo, ahi, blo, bhi)
+
+
 def _in_runs(stored: Sequence[Hashable], sent: Sequence[Hashable], certain: Container[int]) -> list[tuple[int, int]]:
     pairs = enumerate(zip(stored, sent, strict=False))
     shared = next((number for number, (old, new) in pairs if old != new), min(len(stored), len(sent)))
     matches = [(number, number) for number in range(shared)]
     old_end = new_end = 0
-    for old, new, size in SequenceMatcher(None, stored[shared:], sent[shared:], autojunk=False).get_matching_blocks():
+    for old, new, size in _Matcher(stored[shared:], sent[shared:]).get_matching_blocks():
         # After the two have parted ways, one "ok" in common is a second "ok", not the same one.
         chance = size == 1 and old > old_end and new > new_end and shared + old not in certain
         if not chance:

@@ -1,6 +1,6 @@
 """Change a drawer that is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphpalace import checks
@@ -67,6 +67,19 @@ def update(engine: Engine, tenant: str, collection: str, drawer_id: str, given: 
     if entry != ready.entry:
         engine.backfill.request((tenant, collection))
     return record
+
+
+def set_expiries(engine: Engine, tenant: str, collection: str, given: Mapping[str, Any]) -> list[Record]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"times must be a dict from ids to times or None, not {shown(given)}.")
+    times = {checks.name(id, "id"): optional_micros(time, "expires_at") for id, time in given.items()}
+    now = engine.now()
+    with engine.write(tenant) as writer:
+        old = [row for row in writer.rows(collection, "id", list(times)) if not row.record.expired(now)]
+        new = [Row(record._replace(expires_at=times[record.id]), entry) for record, entry in old]
+        writer.put(collection, [row for row, before in zip(new, old, strict=True) if row != before])
+    by_id = {record.id: record for record, _ in new}
+    return [by_id[id] for id in times if id in by_id]
 
 
 def _row(reader: Reader, collection: str, drawer_id: str, now: int) -> Row:
