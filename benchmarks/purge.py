@@ -38,7 +38,8 @@ def seconds(kept: Path, url: str | None, user: int, *, apart: bool) -> float:
         if url:
             palace.archive.migrate(target := f"{url}?schema=purge_{uuid4().hex}")
             palace = stack.enter_context(Palace(target, embedder=None))
-        assert palace.erase_tenant(f"user-{user}") if apart else palace.erase_conversation(f"chat-{user}")
+        # Erasing a chat would slow the one tenant's purge, which then checks each name that its rooms have had.
+        assert palace.erase_tenant(f"user-{user}") if apart else palace.delete(palace.add("gone").id)
         return corpus.seconds(palace.purge)
 
 
@@ -73,7 +74,7 @@ def main(
         times = [[seconds(path, url, user, apart=apart) for apart, path in paths.items()] for user in range(rounds)]
     many, one = map(median, zip(*times, strict=True))
     print_table(
-        [f"{tenants * drawers:,} drawers", f"In {tenants:,} tenants, s", "In one, s", "Ratio"],
+        [f"{tenants * drawers:,} drawers", f"In {tenants:,} tenants, s", "In one, after deleting a note, s", "Ratio"],
         [["`purge`, median", f"{many:.2f}", f"{one:.2f}", f"{many / one:.2f} ×"]],
     )
 
