@@ -112,10 +112,10 @@ async def work(number: int, url: str, key: str, seconds: float, tally: Tally) ->
 
 
 async def load(url: str, key: str, clients: int, seconds: float, tally: Tally) -> None:
-    async with connected("REST", url, key) as call:  # loading the model is not what is measured
-        await call("add_drawer", {"content": "The first note", "wing": "load", "room": "first"})
-        for _ in range(3):
-            await call("search", {"query": "Is the model loaded?"})
+    async with connected("MCP", url, key) as call:  # loading the model is not measured, and an edit waits for it
+        first = await call("add_drawer", {"content": "The first note", "wing": "load", "room": "first"})
+        await call("update_drawer", {"drawer_id": first["drawer"]["id"], "content": "The model is loaded"})
+        await call("search", {"query": "Is the model loaded?"})
     await asyncio.gather(*(work(number, url, key, seconds, tally) for number in range(clients)))
 
 

@@ -1,8 +1,9 @@
 """Call a tool for a client. MCP and REST both come through here, so they permit and reveal the same things."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
@@ -17,7 +18,8 @@ from graphpalace_plugins.tools import Tool
 logger = logging.getLogger(__name__)
 
 _MOST_THREADS = 32
-_SECONDS_IN_LINE = 2.0
+_SECONDS_PER_TURN = 0.5
+_SECONDS_IN_LINE = 5.0
 # Not anyio's shared threads: stdio reads and writes on those, and must go on while every call waits for the model.
 _threads: RunVar[anyio.CapacityLimiter] = RunVar("graphpalace_threads")
 
@@ -61,12 +63,11 @@ class Caller:
     async def _turn_to_write(self) -> AsyncIterator[None]:
         """Writes take turns in any case. Queued at the store, they would all go before each of a search's reads.
 
-        The wait is limited, so that a slow tool or a held palace does not add its time to that of every later write.
+        A slow tool gives up its turn, and the wait is limited, so that a held palace does not add up its delays.
         """
-        with anyio.move_on_after(_SECONDS_IN_LINE) as waiting:
-            await self._line.acquire()
-        try:
+        with ExitStack() as turn:
+            with anyio.move_on_after(_SECONDS_IN_LINE):
+                await self._line.acquire()
+                turn.callback(self._line.release)
+            turn.callback(asyncio.get_running_loop().call_later(_SECONDS_PER_TURN, turn.close).cancel)
             yield
-        finally:
-            if not waiting.cancelled_caught:
-                self._line.release()

@@ -61,7 +61,7 @@ async def test_only_what_needs_the_model_waits_for_it(new_location):
 
 
 async def test_a_slow_write_holds_up_no_search_and_later_writes_only_for_a_moment(palace, monkeypatch):
-    monkeypatch.setattr("graphpalace_plugins.server.calling._SECONDS_IN_LINE", 0.05)
+    monkeypatch.setattr("graphpalace_plugins.server.calling._SECONDS_IN_LINE", 3600)
     begun, may_end = threading.Event(), threading.Event()
 
     def slow(palace):
