@@ -1,9 +1,12 @@
 """How search, writes, memory and recall hold up as one collection grows."""
 
 import resource
+import shutil
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -50,6 +53,18 @@ class Remembering(corpus.Bare):
             np.savez(self._file, texts=texts, vectors=np.array(list(self._known.values())))
 
 
+def fill(folder: Path, source: list[list[Message]], drawers: int, embedder: object, notes: bool) -> Path:
+    """The folder's palace of that size. One that is partly filled is topped up."""
+    path = folder / f"{'notes' if notes else 'chats'}-{drawers}.duckdb"
+    with Palace(path, embedder=embedder) as palace:
+        held = palace.count()
+        stream = islice(corpus.in_conversations(source), held, drawers)
+        for _ in tqdm(range(held, drawers, 1000), unit="thousand"):
+            chats = corpus.take(stream, 1000)
+            palace.add_many(corpus.texts_of(chats)) if notes else corpus.store(palace, chats)
+    return path
+
+
 def wait_for_graph(palace: Palace) -> None:
     with palace._engine.indexes.load_all(palace.tenant, "default") as index:
         builder = index.vector_index.build()
@@ -61,7 +76,7 @@ def measure(folder: Path, embedder: str, queries: list[str], writes: list[tuple[
     small, large = (Palace(folder / name, embedder=corpus.Bare(embedder)) for name in ("small", "large"))
     rivals = {"small": small.search, "large": large.search}
     small.search("warm up")
-    rows: list[list[object]] = [["Open and search once, s", corpus.seconds(large.search, "warm up")]]
+    rows: list[list[object]] = [["The first search, with no saved index, s", corpus.seconds(large.search, "warm up")]]
 
     def compare(label: str) -> None:
         times = {name: median(spent) for name, spent in corpus.race(rivals, queries).items()}
@@ -120,6 +135,7 @@ def buried_recall(palace: Palace, histories: list[History]) -> list[list[object]
 @click.option("--drawers", default=100_000)
 @click.option("--embedder", default="minilm")
 @click.option("--vectors", type=click.Path(path_type=Path), help="An .npz file that keeps the filler's vectors.")
+@click.option("--keep", type=click.Path(path_type=Path), help="A folder that keeps the filled palaces for later runs.")
 @click.option("--notes", is_flag=True, help="Load the texts as notes, which is quicker than a chat at a time.")
 @click.option("--recall/--no-recall", default=True, help="Bury LoCoMo's last five conversations and ask about them.")
 def main(
@@ -128,25 +144,25 @@ def main(
     drawers: int,
     embedder: str,
     vectors: Path | None,
+    keep: Path | None,
     notes: bool,
     recall: bool,
 ) -> None:
     source = corpus.chats(longmemeval_file)
-    stream = corpus.in_conversations(source)
-    store = (lambda palace, chats: palace.add_many(corpus.texts_of(chats))) if notes else corpus.store
     remembering = Remembering(embedder, vectors)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        with Palace(folder / "small", embedder=remembering) as palace:
-            store(palace, corpus.take(corpus.in_conversations(source), SMALL))
-        with Palace(folder / "large", embedder=remembering) as palace:
-            steps = tqdm(range(drawers // 1000), unit="thousand")
-            loading = sum(corpus.seconds(store, palace, corpus.take(stream, 1000)) for _ in steps)
+        shutil.copy(fill(keep or folder, source, SMALL, remembering, notes), folder / "small")
+        start = time.perf_counter()
+        large = fill(keep or folder, source, drawers, remembering, notes)
+        loading = time.perf_counter() - start
+        shutil.copy(large, folder / "large")
         remembering.save()
         rows: list[list[object]] = (
-            [] if vectors else [["Embedding and storing, drawers a second", round(drawers / loading)]]
+            [] if vectors or keep else [["Embedding and storing, drawers a second", round(drawers / loading)]]
         )
         rows.append(["File, MB", (folder / "large").stat().st_size // 10**6])
+        stream = islice(corpus.in_conversations(source), drawers, None)
         writes = [(name, message) for name, chat in corpus.take(stream, WRITES).items() for message in chat]
         queries = corpus.queries(locomo_file, longmemeval_file, 300)
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
