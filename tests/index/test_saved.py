@@ -88,7 +88,7 @@ def change(palace, chance, steps):
 def answers(palace, seed):
     chance = random.Random(seed)
     queries = [WORDS[0], *(" ".join(chance.sample([*WORDS, *SPEAKERS], 3)) for _ in range(8)), "What did Ana say?"]
-    options = [{}, {"wing": "a"}, {"where": {"n": 1}}, {"mode": "terms"}, {"mode": "vectors"}]
+    options = [{}, {"wing": "a"}, {"where": {"n": 1}}, {"speaker": "Ana"}, {"mode": "terms"}, {"mode": "vectors"}]
     hits = [hit for query in queries for option in options for hit in palace.search(query, **option)]
     return [(hit.drawer, hit.excerpt) for hit in hits], [hit.score for hit in hits], palace.wake_up()
 
@@ -171,7 +171,7 @@ def test_its_layout_is_raised_with_any_change_to_the_table(palace):
     fill(palace)
     with palace._engine.indexes.load_all("default", "default") as index:
         sizes = {name: len(part) for name, part in index.table.state().items()}
-    assert (saved.LAYOUT, sizes["columns"], sizes["totals"], len(vars(index.table))) == (1, 25, 6, 37)
+    assert (saved.LAYOUT, sizes["columns"], sizes["totals"], len(vars(index.table))) == (2, 26, 6, 38)
 
 
 def test_the_vectors_of_another_embedder_are_not_used(opened, file, path):

@@ -21,7 +21,7 @@ from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise it with any change to what a table holds, or to how that is worked out."""
 _SECONDS_TO_WAIT = 1.0
 

@@ -53,6 +53,7 @@ class DrawerTable:
         self.room = Categorical()
         self.conversation = Categorical()
         self.speaker = Categorical()
+        self.role = Categorical()
         self.first_passage = GrowableArray(np.int32)
         self.passage_count = GrowableArray(np.int32)
         self.pinned = GrowableArray(bool)
@@ -147,7 +148,7 @@ class DrawerTable:
         self.pinned.extend(field["pinned"])
         self.is_note.extend([kind == "note" for kind in field["kind"]])
         self.importance.extend([record.importance if _has_priority(record) else -np.inf for record in records])
-        for name in ("wing", "room", "conversation", "speaker"):
+        for name in ("wing", "room", "conversation", "speaker", "role"):
             getattr(self, name).add(field[name])
         self.by_model.extend(list(map(traits.by_a_model, records)))
         self._add_passages(rows, first)
@@ -244,9 +245,8 @@ class DrawerTable:
                 in_room = in_room | self.wing.equals(wing) & self.room.equals(room)
             mask &= in_room
         if selection.speaker is not None:
-            (unnamed,) = (mask & (self.speaker.values < 0)).nonzero()
-            mask &= self.speaker.equals(selection.speaker)
-            mask[unnamed] = [self.records[row].role == selection.speaker for row in unnamed.tolist()]
+            by_role = (self.speaker.values < 0) & self.role.equals(selection.speaker)
+            mask &= self.speaker.equals(selection.speaker) | by_role
         if selection.since is not None:
             mask &= self.at.values >= selection.since
         if selection.until is not None:
