@@ -1,6 +1,7 @@
 """A memory, a fact and a block of memory, as the JSON values that the page makes cards of."""
 
 import re
+from datetime import timedelta
 from itertools import chain, pairwise
 
 from graphpalace import Drawer, Fact, Given, GivenItem, Palace, matching_spans
@@ -45,7 +46,10 @@ def reference(drawer: Drawer) -> Json:
 
 
 def fact(of: Fact) -> Json:
+    """`heldAt` tells it from the same triple's other periods."""
+    held_at = of.valid_from or (of.valid_to and of.valid_to - timedelta(microseconds=1))
     return {
+        "heldAt": held_at and held_at.isoformat(),
         "triple": {"subject": of.subject, "predicate": of.predicate, "object": of.object},
         "from": of.valid_from and of.valid_from.isoformat(),
         "until": of.valid_to and of.valid_to.isoformat(),

@@ -11,13 +11,14 @@ _TITLE_CHARACTERS = 200
 
 
 def listed(palace: Palace, fields: Fields) -> Json:
+    withheld = palace.withheld.ids()
     items = [
         {
             "name": chat.name,
             "messages": chat.messages,
             "at": chat.last_at.isoformat(),
             "wing": chat.opening.wing,
-            "title": readable(chat.opening.content)[:_TITLE_CHARACTERS],
+            "title": "" if chat.opening.id in withheld else readable(chat.opening.content)[:_TITLE_CHARACTERS],
         }
         for chat in palace.conversations.list(limit=fields.limit, offset=fields.offset)
     ]

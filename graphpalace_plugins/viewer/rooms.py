@@ -1,7 +1,7 @@
 """A room's newest drawers, and the facts that bear on it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 from graphpalace import Drawer, Palace
@@ -26,14 +26,15 @@ def of_room(palace: Palace, fields: Fields) -> Json:
 
 
 def of_every_room(palace: Palace) -> list[Json]:
+    """For a file, which may be passed on, so without what is withheld."""
     held: dict[tuple[str, str], list[Drawer]] = defaultdict(list)
     for drawer in palace.list():
         held[drawer.wing, drawer.room].append(drawer)
-    shown, finder = Cards(palace), _FactFinder(palace)
+    shown, finder = Cards(palace), _FactFinder(palace, withheld := palace.withheld.ids())
     return [
         {
             "place": room,
-            "drawers": list(map(shown.memory, drawers[:DRAWERS_IN_A_FILE])),
+            "drawers": [shown.memory(drawer) for drawer in drawers[:DRAWERS_IN_A_FILE] if drawer.id not in withheld],
             "totalDrawers": len(drawers),
             **finder.facts(drawers),
         }
@@ -42,11 +43,11 @@ def of_every_room(palace: Palace) -> list[Json]:
 
 
 class _FactFinder:
-    def __init__(self, palace: Palace) -> None:
+    def __init__(self, palace: Palace, without: Collection[str] = ()) -> None:
         self._stated: dict[str, list[str]] = defaultdict(list)
         self._mentioned: dict[str, list[str]] = defaultdict(list)
         self._about: dict[str, list[str]] = defaultdict(list)
-        for fact in palace.facts.query():
+        for fact in (fact for fact in palace.facts.query() if not any(id in without for id in fact.sources)):
             self._about[fact.subject].append(str(fact))
             for source in fact.sources:
                 self._stated[source].append(str(fact))

@@ -148,6 +148,16 @@ def test_review(reader, page, lived_in):
     assert len(lived_in.swarm.proposals(status="dismissed")) == 1
 
 
+def test_one_period_of_a_fact_is_marked_as_wrong(reader, page, palace):
+    palace.facts.add("Anna", "works_at", "Acme", valid_from="2010-01-01", valid_to="2012-01-01")
+    palace.facts.add("Anna", "works_at", "Acme", valid_from="2020-01-01")
+    reader.visit(palace, edit=True)
+    reader.press("Mark as wrong", reader.item("Over"))
+    reader.press("Mark as wrong", page.get_by_role("dialog"))
+    reader.is_told("Marked")
+    assert [fact.valid_from.year for fact in palace.facts.timeline("Anna")] == [2020]
+
+
 def test_a_change_that_fails_keeps_what_was_typed(reader, page, palace):
     note = palace.add("Rent is due on the first")
     reader.visit(palace, "#search", edit=True)

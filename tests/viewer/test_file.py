@@ -93,3 +93,15 @@ def test_the_command_says_what_the_file_holds(tmp_path):
         palace.add_many([f"invoice {n}" for n in range(25)], room="bills")
         assert "leaves out 5 of 26 memories" in explore("--out", out)[1]
         assert json.loads(explore("--out", out, "--json")[1]).items() >= {"memories": 26, "left_out": 5}.items()
+
+
+def test_a_file_has_nothing_that_is_withheld_nor_an_inferred_name_after_a_move(palace, tmp_path):
+    older = palace.add("An older note")
+    said = ["I owe 9400 on my credit card.", "Please forget what I said about my credit card."]
+    palace.add_messages([Message("user", text) for text in said], conversation="a")
+    (filed,) = palace.add_messages([Message("user", "My divorce from Katarzyna is final")], conversation="b", wing="w")
+    palace.update(older.id, wing="w", room=filed.room)
+    palace.update(filed.id, wing="legal")
+    palace.update(older.id, wing="legal")
+    assert "I owe" not in write_html(palace, tmp_path / "all.html").read_text()
+    assert filed.room not in write_html(palace, tmp_path / "shape.html", text=False).read_text()

@@ -111,7 +111,7 @@ class Structure(Namespace):
             return _listed(reader)
 
     def named_by_palace(self) -> list[tuple[str, str]]:
-        """Return the wing and name of each room that the palace has named after its messages' words, in order."""
+        """Return the wing and name of each room that the palace may have named after its messages' words, in order."""
         with self._engine.store.read(self._tenant) as reader:
             return named_by_palace(reader)
 

@@ -68,10 +68,10 @@ def inferred_rooms(reader: Reader) -> list[Address]:
 
 
 def named_by_palace(reader: Reader) -> list[Address]:
-    """The rooms whose oldest drawer the palace filed, and that nobody has declared."""
+    """The rooms in which the palace has filed any drawer, and that nobody has declared."""
     sql = (
         f"SELECT wing, room {_MEMORIES} AND room <> ? GROUP BY wing, room "
-        "HAVING min(first_seq) = min(first_seq) FILTER (WHERE room_inferred) "
+        "HAVING bool_or(room_inferred) "
         "EXCEPT SELECT wing, room FROM places WHERE tenant = ?"
     )
     return sorted(reader.connection.execute(sql, [reader.tenant, MEMORIES, GENERAL, reader.tenant]))

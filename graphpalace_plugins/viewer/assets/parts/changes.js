@@ -76,3 +76,11 @@ function choice(type, label, properties) {
   const input = set(make("input"), { type, name: "choice", ...properties });
   return { input, element: make("label.choice", input, make("span", label)) };
 }
+
+/** Retracts one period of a fact, since the same may be true of another. */
+function retraction({ triple, heldAt }) {
+  return {
+    given: { ...triple, was_wrong: true, as_of: heldAt },
+    command: () => commandLine(["facts", "retract", ...(heldAt ? ["--as-of", heldAt] : [])], ...Object.values(triple)),
+  };
+}

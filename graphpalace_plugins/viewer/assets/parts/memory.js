@@ -93,11 +93,17 @@ function changesTo(memory) {
 
 async function askToEdit({ id }) {
   const { text } = await app.source.read("memory", { id });
+  const { facts } = await app.source.read("dependents", { id });
+  const staying = facts.map((fact) => `“${factText(fact)}”`).join(", ");
   const box = set(make("textarea"), { value: text, required: true, rows: 8 });
   const before = box.value;
   ask({
     title: "Edit this memory",
-    body: [field("Text", box), make("p.small", "The old text is replaced. Anything like a password is taken out.")],
+    body: [
+      field("Text", box),
+      make("p.small", "The old text is replaced. Anything like a password is taken out."),
+      staying && make("p.notice", `These facts came from it, and stay until you mark them as wrong: ${staying}.`),
+    ],
     confirm: "Save",
     async act() {
       if (!box.value.trim()) throw new Error("A memory cannot be blank. To remove it, choose Forget.");
@@ -127,7 +133,11 @@ function askToMove({ id, place }) {
       make("p.small", "A new name makes a new wing or room."),
     ],
     confirm: "Move",
-    act: () => change("update_drawer", { drawer_id: id, wing: wing.value, room: room.value }, "Moved."),
+    act() {
+      // A name that is sent counts as chosen, and one that was inferred may hold private words.
+      const chosen = room.value === place[1] ? {} : { room: room.value };
+      return change("update_drawer", { drawer_id: id, wing: wing.value, ...chosen }, "Moved.");
+    },
   });
 }
 

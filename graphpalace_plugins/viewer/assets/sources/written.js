@@ -13,7 +13,10 @@ class WrittenSource {
       this.held.filter((memory) => memory.conversation),
       (memory) => memory.conversation,
     );
-    for (const messages of this.chats.values()) messages.sort((a, b) => a.position - b.position);
+    for (const messages of this.chats.values()) {
+      messages.sort((a, b) => a.position - b.position);
+      messages.forEach((each, at) => (each.missing = each.position - (messages[at - 1]?.position ?? -1) - 1));
+    }
   }
 
   async read(path, fields = {}) {
@@ -43,10 +46,10 @@ class WrittenSource {
 
   /** By words alone. Those with the most of them come first, and one that lacks half is weak. */
   search(fields) {
-    this.#simplified ??= new Map(this.held.map((memory) => [memory, simplified(memory.text)]));
+    this.#simplified ??= new Map(this.held.map((memory) => [memory, simplified(memory.text).split(WORD)]));
     const words = wordsOf(fields.query);
     return this.#passing(fields)
-      .map((memory) => ({ memory, count: words.filter((word) => this.#simplified.get(memory).includes(word)).length }))
+      .map((memory) => ({ memory, count: words.filter(isAmong(this.#simplified.get(memory))).length }))
       .filter(({ count }) => count)
       .sort((a, b) => b.count - a.count)
       .slice(0, fields.limit)
@@ -86,13 +89,19 @@ class WrittenSource {
 }
 
 const WORD = /([\p{L}\p{M}\p{N}]+)/u;
+const COMMON = /^([a-z]{1,2}|the|and|for|was|did|does|you|our|are|that|this|with|have|what|when|where|who|how|why)$/;
 
-/** Short words such as "a" are in almost any text, so they count only if there are no others. */
+/** A Latin word must start one of the pieces. Other scripts may put no spaces between words. */
+function isAmong(pieces) {
+  return (word) => pieces.some((piece) => (/^[a-z]/.test(word) ? piece.startsWith(word) : piece.includes(word)));
+}
+
+/** Common words such as "a" are in almost any text, so they count only if there are no others. */
 function wordsOf(query) {
   const words = simplified(query)
     .split(WORD)
     .filter((_, at) => at % 2);
-  const long = words.filter((word) => !/^[a-z]{1,2}$/.test(word));
+  const long = words.filter((word) => !COMMON.test(word));
   return long.length ? long : words;
 }
 
@@ -101,7 +110,7 @@ function withMatches(memory, query) {
   if (!query) return memory;
   const [words, parts] = [wordsOf(query), [""]];
   for (const piece of memory.text.split(WORD)) {
-    if (words.some((word) => simplified(piece).includes(word))) parts.push(piece, "");
+    if (words.some(isAmong([simplified(piece)]))) parts.push(piece, "");
     else parts[parts.length - 1] += piece;
   }
   return { ...memory, parts };

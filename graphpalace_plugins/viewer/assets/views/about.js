@@ -41,7 +41,10 @@ function aboutView() {
     make(
       "div.columns",
       make("div", main),
-      make("div.beside", section("How a chat opens", "The model gets exactly this with your first message.", opening)),
+      make(
+        "div.beside",
+        section("How a chat opens", "The model gets this, and more for your question or project.", opening),
+      ),
     ),
   ];
 }
@@ -127,14 +130,17 @@ function factRow(fact) {
   const notes = [period && make("span", period), fact.over && tag("Over"), fact.type !== "fact" && tag(fact.type)];
   const retract = {
     label: "Mark as wrong",
-    command: () => commandLine(["facts", "retract"], ...Object.values(fact.triple)),
+    command: retraction(fact).command,
     run: () =>
       ask({
         title: "Was this never true?",
-        body: make("p", `“${factText(fact)}” will be marked as wrong, and no model will be told it as a fact.`),
+        body: [
+          make("p", `“${factText(fact)}” will be marked as wrong, and no model will be told it as a fact.`),
+          period && make("p.small", `This is only about one period: ${period}.`),
+        ],
         confirm: "Mark as wrong",
         isDanger: true,
-        act: () => change("kg_invalidate", { ...fact.triple, was_wrong: true }, "Marked as wrong."),
+        act: () => change("kg_invalidate", retraction(fact).given, "Marked as wrong."),
       }),
   };
   return make(

@@ -37,7 +37,7 @@ function conversationRow({ name, messages, at, wing, title }) {
 function conversationView({ name, memory, query }) {
   const lead = ({ total, recorded }) => [
     `${counted(total, "message")}. `,
-    recorded && "Each of yours comes with what memory gave the model for it.",
+    recorded && "Each of yours comes with what memory gave the model for it, but for what was since erased.",
     recorded === false &&
       "There is no record of what memory gave the model. One is kept for 30 days after a live chat.",
   ];
@@ -62,11 +62,14 @@ function conversationView({ name, memory, query }) {
 function turn(message, isMarked) {
   const card = memoryCard(message, { isMarked });
   if (message.role === "user") card.classList.add("own");
-  return make("div.turn", card, message.given.length > 0 && make("div.given", message.given.map(givenFor)));
+  const row = make("div.turn", card, message.given.length > 0 && make("div.given", message.given.map(givenFor)));
+  return message.missing ? make("div", make("p.small", `… ${counted(message.missing, "message")} left out`), row) : row;
 }
 
 function givenFor(block) {
-  const title = block.stored ? "What memory gave the model" : "Given at about this time, with no stored message";
+  const title = block.stored
+    ? "What memory gave the model"
+    : "Given for a message that was private, edited or forgotten";
   return [make("h2", title), blockItems(block, 2)];
 }
 

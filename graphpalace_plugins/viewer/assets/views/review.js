@@ -59,12 +59,14 @@ function conflictCard(conflict) {
     const settle = {
       label: "This is right",
       tone: "button",
-      command: () => commandLine(["facts", "retract"], ...Object.values(other.triple)),
+      command: kept.takesOverAt
+        ? () => commandLine(["facts", "end", "--at", kept.takesOverAt], ...Object.values(other.triple))
+        : retraction(other).command,
       run: () =>
         askToSettle(factText(kept.fact), factText(other), Boolean(kept.takesOverAt), (wasWrong) =>
           change(
             "kg_invalidate",
-            { ...other.triple, ...(wasWrong ? { was_wrong: true } : { ended: kept.takesOverAt }) },
+            wasWrong ? retraction(other).given : { ...other.triple, ended: kept.takesOverAt },
             "Settled.",
           ),
         ),

@@ -34,7 +34,7 @@ function searchView(fields) {
     clearTimeout(timer);
     timer = setTimeout(update, TYPING_PAUSE_MILLISECONDS);
   };
-  query.addEventListener("keydown", (event) => event.key === "Enter" && update());
+  query.addEventListener("keydown", (event) => ["Enter", "ArrowDown"].includes(event.key) && update());
   form.onsubmit = (event) => event.preventDefault();
   arrowsBetween(query, results, "a.open");
   return [heading("Search"), form, leftOutNotice(), results];
