@@ -72,13 +72,17 @@ class EntityIndex:
     def names(self) -> dict[str, str]:
         return {key: self.name(key) or key for key in self.rows_of_all}
 
-    @cached_property
-    def references(self) -> dict[str, tuple[str, ...]]:
-        keys_in: dict[int, list[str]] = {}
-        for key, rows in self.rows_of_all.items():
-            for row in rows:
-                keys_in.setdefault(row, []).append(key)
-        return {self.records[row].id: tuple(keys_in[row]) for row in sorted(keys_in)}
+    def carry_over(self, last: "EntityIndex") -> None:
+        """Take what the one before had worked out with the same aliases, but for the entities that have changed."""
+        if "names" not in vars(last):
+            return
+        rows, names = last.rows_of_all.copy(), last.names.copy()
+        for key in set(map(self.aliases, self.mentions.touched)):
+            if key in self.aliases.of or key in self.mentions.keys():  # noqa: SIM118
+                rows[key], names[key] = self.rows(key), self.name(key) or key
+            elif key in rows:
+                del rows[key], names[key]
+        self.rows_of_all, self.names = {key: rows[key] for key in sorted(rows)}, names
 
 
 def aliases_of(index: Index) -> Aliases:
@@ -104,7 +108,10 @@ def _caught_up(index: MemoryIndex, live: Mask, last: EntityIndex | None) -> Enti
         mentions.read_stored(reader)
     changed = mentions.follow(index.table, live, aliases.spelling)
     if last is None or changed or last.aliases is not aliases:
-        return EntityIndex(index.table.records, live, mentions, aliases)
+        entities = EntityIndex(index.table.records, live, mentions, aliases)
+        if last and last.aliases is aliases:
+            entities.carry_over(last)
+        return entities
     last.live = live
     return last
 

@@ -44,6 +44,8 @@ class Mentions:
         self._stored: dict[str, list[Mention]] = {}
         self._stored_count = self._latest = 0
         self._relinked: set[str] = set()
+        self.touched: set[str] = set()
+        """The keys whose rows the last `follow` changed."""
 
     @property
     def nbytes(self) -> int:
@@ -70,6 +72,7 @@ class Mentions:
         unchanged = before & live
         unchanged[[table.row_of[id] for id in self._relinked if id in table.row_of]] = False
         gone, new = (np.flatnonzero(rows & ~unchanged).tolist() for rows in (before, live))
+        self.touched = {key for row in gone for key in self._keys_in[row]}
         for row in gone:
             self._forget(row)
         keys = {key for row in new for key in self._read_names(table, row)}
@@ -77,6 +80,7 @@ class Mentions:
         earlier = {row for key in learnt for row in _rows_with_words(table, key, unchanged)} if unchanged.any() else ()
         for row in (*new, *earlier):
             self._read_echoes(table, row)
+            self.touched.update(self._keys_in[row])
         self._live, self._relinked = live, set()
         return bool(gone or new or earlier)
 
