@@ -22,6 +22,9 @@ class Connection(Protocol):
     def index(self, table: str, key: str) -> None:
         """Add a plain index to a table, if this database keeps any."""
 
+    def plan_for_whole_tables(self) -> None:
+        """Say that the rest of the transaction joins whole tables, whatever the database's statistics suggest."""
+
     def tables(self) -> set[str]: ...
 
     def columns(self, table: str) -> list[str]: ...

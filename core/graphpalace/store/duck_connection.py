@@ -80,6 +80,9 @@ class DuckConnection:
     def index(self, table: str, key: str) -> None:
         """It would slow every checkpoint."""
 
+    def plan_for_whole_tables(self) -> None:
+        """It always does."""
+
     def tables(self) -> set[str]:
         rows = self.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
         return {name for (name,) in rows}

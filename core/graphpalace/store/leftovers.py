@@ -33,6 +33,7 @@ def with_dead_ends(connection: Connection) -> set[str]:
 
 def inferred_names(connection: Connection) -> Iterator[Naming]:
     """The current names, and then the former. Read each one's texts before the next."""
+    connection.plan_for_whole_tables()
     current = (
         "SELECT tenant, wing, room, content FROM drawers JOIN (SELECT tenant, collection, wing, room FROM drawers "
         "WHERE collection = ? AND room <> ? GROUP BY 1, 2, 3, 4 HAVING bool_and(room_inferred)) AS named "
@@ -51,6 +52,7 @@ def inferred_names(connection: Connection) -> Iterator[Naming]:
 
 def with_stale_given(connection: Connection, clock: int, cutoff: int) -> set[str]:
     """Those whose record of what was given has a chat from before the cutoff, or quotes what no longer holds."""
+    connection.plan_for_whole_tables()
     old = "SELECT tenant FROM given GROUP BY tenant, chat HAVING max(given_at) < ?"
     lost_facts = (
         "SELECT tenant FROM (SELECT tenant, source FROM given_items WHERE collection IS NULL AND source IS NOT NULL "

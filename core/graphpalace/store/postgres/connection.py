@@ -72,6 +72,10 @@ class PostgresConnection:
     def index(self, table: str, key: str) -> None:
         self.raw.execute(f"CREATE INDEX ON {table} {key}")
 
+    def plan_for_whole_tables(self) -> None:
+        """Only a hash join is sure to use every column. The others may match rows by their tenant alone."""
+        self.execute("SELECT set_config('enable_nestloop', 'off', true), set_config('enable_mergejoin', 'off', true)")
+
     def tables(self) -> set[str]:
         """Without the derived one, which looks after itself."""
         rows = self.execute(f"SELECT relname FROM pg_class WHERE {_IN_SCHEMA}", [self._schema])
