@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from graphpalace import InputError
 from graphpalace_plugins.importers import Source, json_records
@@ -33,7 +34,8 @@ def read_multipass(path: Path, *, text: bool = True) -> Json:
 
 
 def _graph(nodes: Json, edges: list[Any], text: bool) -> Json:
-    rooms = {(room["wing"], room["name"]): room for name, node in nodes.items() for room in _rooms(name, node, text)}
+    found = (room for name in sorted(nodes) for room in _rooms(name, nodes[name], text))
+    rooms = {(room["wing"], room["name"]): room for room in found}
     wings = list(dict.fromkeys(wing for wing, _ in rooms))
     for kind, size in {"wings": len(wings), "rooms": len(rooms), "edges": len(edges)}.items():
         if size > _MOST[kind]:
@@ -66,7 +68,7 @@ def _rooms(name: str, node: object, text: bool) -> list[Json]:
         text and dates and f"Dates: {' to '.join(dict.fromkeys([dates[0], dates[-1]]))}.",
     ]
     about = {"drawers": _count(node, name), "description": " ".join(note for note in notes if note), "heat": 0}
-    return [{"wing": wing, "name": name, **about} for wing in wings]
+    return [{"wing": _name(wing), "name": _name(name), **about} for wing in wings]
 
 
 def _links(edges: list[Any], numbers: dict[RoomKey, int], text: bool) -> list[Json]:
@@ -75,7 +77,10 @@ def _links(edges: list[Any], numbers: dict[RoomKey, int], text: bool) -> list[Js
     halls: defaultdict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
     for number, edge in enumerate(edges, 1):
         match edge:
-            case {"room": str(room), "wing_a": str(a), "wing_b": str(b)} if {(a, room), (b, room)} <= numbers.keys():
+            case {"room": str(room), "wing_a": str(a), "wing_b": str(b)} if all(
+                (_name(wing), _name(room)) in numbers for wing in (a, b)
+            ):
+                room, a, b = map(_name, (room, a, b))
                 key = (room, min(a, b), max(a, b))
                 counts[key] = max(counts[key], _count(edge, room), 1)
                 halls[key] |= {edge["hall"]: None} if text and isinstance(edge.get("hall"), str) else {}
@@ -95,6 +100,11 @@ def _links(edges: list[Any], numbers: dict[RoomKey, int], text: bool) -> list[Js
         for (room, a, b), count in counts.most_common()
         if a != b
     ]
+
+
+def _name(given: str) -> str:
+    """An accent may be written in two ways."""
+    return normalize("NFC", given)
 
 
 def _texts(node: Json, key: str, room: str) -> list[str]:

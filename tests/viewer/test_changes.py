@@ -6,7 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from graphpalace import Palace
+from graphpalace.swarm.proposals import Finding
 from tests.fixtures.lived_in import live_in, saying
+from tests.fixtures.proposing import propose
 from tests.support import WordEmbedder
 from tests.viewer.support import by_keyboard_and_on_a_phone, run
 
@@ -156,6 +158,24 @@ def test_one_period_of_a_fact_is_marked_as_wrong(reader, page, palace):
     reader.press("Mark as wrong", page.get_by_role("dialog"))
     reader.is_told("Marked")
     assert [fact.valid_from.year for fact in palace.facts.timeline("Anna")] == [2020]
+
+
+@by_keyboard_and_on_a_phone
+def test_rooms_are_linked_and_merged(reader, page, palace):
+    db, database, jobs = ("shop", "db"), ("shop", "database"), ("home", "jobs")
+    for wing, room in (db, database, jobs):
+        palace.add(f"a note on {room}", id=room, wing=wing, room=room)
+    link, merge = (
+        Finding("tunnel", db, jobs, 0.6, ("db", "jobs")),
+        Finding("merge", db, database, 0.8, ("db", "database")),
+    )
+    propose(palace, link, merge)
+    reader.visit(palace, "#review", edit=True)
+    reader.press("Link them")
+    expect(page.locator(".decision")).to_have_count(1)
+    reader.press("Merge into this room", page.locator(".side", has_text="shop/database"))
+    expect(reader.region("Proposals")).to_contain_text("None are waiting.")
+    assert palace.get("db").room == "database" and "user" in [tunnel.reason for tunnel in palace.tunnels.list()]
 
 
 def test_a_change_that_fails_keeps_what_was_typed(reader, page, palace):

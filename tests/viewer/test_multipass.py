@@ -17,7 +17,8 @@ GRAPH = {
         "piano": {"wings": ["music"], "count": 1},
     },
     "edges": [
-        {"room": "café", "wing_a": "ops", "wing_b": "shop", "hall": hall, "count": 9} for hall in ("facts", "events")
+        {"room": "cafe\u0301", "wing_a": "ops", "wing_b": "shop", "hall": hall, "count": 9}
+        for hall in ("facts", "events")
     ],
 }
 
