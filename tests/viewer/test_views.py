@@ -216,13 +216,13 @@ def test_a_file_is_searched_and_read_without_a_request(reader, page, lived_in):
     reader.open_file(lived_in, "#search")
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Conversations", "Search", "Graph"])
     expect(page.locator("#whose summary")).to_contain_text("Holds memory text")
-    expect(page.locator(".notice")).to_contain_text(f"leaves out 5 of {lived_in.count()} memories")
+    expect(page.locator(".notice")).to_contain_text(f"leaves out 9 of {lived_in.count()} memories")
     reader.find("MATCHA")
     reader.has_no_serious_fault()
     reader.follow("Okochi Sanso")
     expect(page.locator(".transcript .marked mark")).to_have_text("matcha")
     reader.follow("All conversations")
-    expect(page.locator(".conversation")).to_have_count(6)
+    expect(page.locator(".conversation")).to_have_count(5)  # one is withheld
     assert len(reader.requested) == 1
 
 

@@ -90,5 +90,8 @@ function memoryView({ id, query }) {
 function leftOutNotice() {
   const { leftOut, memories } = app.data;
   const amount = leftOut && `${leftOut.toLocaleString("en")} of ${counted(memories, "memory")}`;
-  return amount && make("p.notice", `This file leaves out ${amount}: it has only the newest of each room.`);
+  return (
+    amount &&
+    make("p.notice", `This file leaves out ${amount}: any that are withheld, and the older ones of a full room.`)
+  );
 }
