@@ -66,7 +66,8 @@ def _write(source: str | None, out: str, as_json: bool, *, text: bool, names: bo
     if counts.get("left_out"):
         lines.append(
             f"It leaves out {data['leftOut']:,} of {data['memories']:,} memories, "
-            f"since it holds the {DRAWERS_IN_A_FILE} newest of each room. The served page has all."
+            f"since it holds the {DRAWERS_IN_A_FILE} newest of each room, and none that is withheld. "
+            "The served page has all."
         )
     report(as_json, {"path": str(path), "holds_memory_text": has_text, **counts}, lines)
 
