@@ -29,7 +29,7 @@ services:
       POSTGRES_USER: graphpalace
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it to a random password}
     volumes: ["postgres:/var/lib/postgresql"]
-    shm_size: 1gb # building a vector index needs more than Docker's 64 MB
+    shm_size: 1gb # PostgreSQL's parallel queries need more than Docker's 64 MB
     healthcheck:
       # Over TCP, since on its first start the image runs a passing server on the socket alone.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=graphpalace]

@@ -20,7 +20,7 @@ metadata:
   name: graphpalace-retention
 spec:
   suspend: true # it deletes messages for good, so first choose a period in graphpalace.toml
-  schedule: 15 2 * * *
+  schedule: 15 2 * * 0 # weekly, since a purge rewrites every table
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:

@@ -1,5 +1,7 @@
 """The kit with no framework."""
 
+import io
+
 import pytest
 
 from graphpalace import Message, Palace
@@ -83,3 +85,8 @@ def test_a_history_that_the_last_turn_kept_is_not_compared_again(palace, monkeyp
     assert not any(compared)
     take(3, history := [*history, *turn("Said to another worker, which lost it"), *turn("Bye")])
     assert any(compared) and said(me, "c") == history
+    me.archive.export(export := io.BytesIO())
+    take(4, history := [*history, *turn("Lost in a restore")])
+    me.archive.restore(io.BytesIO(export.getvalue()), mode="replace")
+    take(5, history := [*history, *turn("Hello again")])
+    assert said(me, "c") == history

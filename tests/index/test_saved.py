@@ -303,3 +303,17 @@ def test_a_forked_child_changes_only_its_own_view(file, path):
         print(palace.search("child")[0].excerpt)
     """
     assert run(code, path) == (0, ["40", "True", "note", "child"])
+
+
+@pytest.mark.parametrize("change", ["room", "embedder"])
+def test_two_histories_from_one_backup_share_no_index(file, path, clock, change):
+    backup = path.read_bytes()
+    for name, width in (("first", 8), ("second", 12)):
+        path.write_bytes(backup)
+        with Palace(path, clock=clock) as palace:
+            if change == "room":
+                palace.structure.rename_room("general", "general", name)
+                assert palace.search("n7", mode="terms")[0].drawer.room == name
+            else:
+                palace.reembed(WordEmbedder(name, width))
+                assert best(palace, "n7") == "note n7"

@@ -116,7 +116,7 @@ async def test_entities(palace):
         await call("kg_add_relation", from_entity="Ana", relation_type="WORKS_ON", to_entity="Atlas")
         await call("kg_add_relation", from_entity="Atlas", relation_type="PART_OF", to_entity="Acme")
         ana = await call("kg_get_entity", name="Ana")
-        assert ana["entity"] == {"name": "Ana", "entity_type": "Person"}
+        assert ana["entity"] == {"name": "Ana", "entity_type": "Person", "description": "A draft"}
         assert ana["relations"] == [{"type": "WORKS_ON", "from": "Ana", "to": "Atlas"}]
         assert (await call("kg_search_entities", query="a", entity_type="Person"))["count"] == 2
         for depth, reached in {1: {"Ana", "Atlas"}, 2: {"Ana", "Atlas", "Acme"}}.items():

@@ -39,7 +39,7 @@ class MemoryIndex(Index):
     @staticmethod
     def from_saved(ref: CollectionRef, reader: Reader, version: Version) -> "MemoryIndex | None":
         """The saved index, caught up with that version, if there is one that agrees with the store."""
-        if (state := saved.load(ref, version)) is None:
+        if (state := saved.load(ref, version, reader)) is None:
             return None
         index = MemoryIndex(ref, version, math.inf)
         index.table.restore(state["table"])

@@ -4,6 +4,7 @@ import logging
 import marshal
 import os
 import secrets
+import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from io import FileIO
@@ -15,8 +16,9 @@ from graphpalace.index import array_file
 from graphpalace.index.array_file import State
 from graphpalace.index.interface import CollectionRef
 from graphpalace.index.table import DrawerTable
+from graphpalace.store.reader import Reader
 from graphpalace.store.rows import Record, Version
-from graphpalace.store.store import Store
+from graphpalace.store.store import Store, embedder_in
 from graphpalace.telemetry import count_failure
 
 logger = logging.getLogger(__name__)
@@ -26,13 +28,13 @@ LAYOUT = 2
 _SECONDS_TO_WAIT = 1.0
 
 
-def load(ref: CollectionRef, version: Version) -> State | None:
+def load(ref: CollectionRef, version: Version, reader: Reader) -> State | None:
     """The saved `table` and its `seq`, if they are whole and can catch up with that version."""
     if (path := _path(ref)) is None:
         return None
     try:
         with FileIO(path) as file:
-            state = array_file.read(file, _label(ref, version))
+            state = array_file.read(file, _label(ref, version, reader))
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:
@@ -52,11 +54,12 @@ def save(ref: CollectionRef, version: Version, table: DrawerTable) -> None:
             with waits.briefly(_SECONDS_TO_WAIT), ref.store.read(ref.tenant) as reader:
                 if reader.version().lineage != version.lineage:
                     return
+                label = _label(ref, version, reader)
                 path.parent.mkdir(mode=0o700, exist_ok=True)
                 _remove(path.parent.glob(f"{path.stem}.*.draft"))
                 stack.callback(_remove, [draft])
                 file = stack.enter_context(FileIO(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)))
-            array_file.write(file, _label(ref, version), {"seq": version.seq, "table": table.state()})
+            array_file.write(file, label, {"seq": version.seq, "table": table.state()})
             file.close()
             with suppress(FileNotFoundError):  # a purge took the draft, or another process is saving
                 draft.replace(path)
@@ -90,9 +93,11 @@ def _is_ours(folder: Path) -> bool:
         return False
 
 
-def _label(ref: CollectionRef, version: Version) -> object:
+def _label(ref: CollectionRef, version: Version, reader: Reader) -> object:
+    """A backup that is put back counts its generations again, so the embedder itself is named too."""
     layout = LAYOUT, ref.store.format_version, marshal.version, Record._fields
-    return layout, ref.store.keyed_hash(ref.tenant, ref.collection), version.lineage
+    embedder = zlib.crc32(embedder_in(reader.connection).probes or b"")
+    return layout, ref.store.keyed_hash(ref.tenant, ref.collection), version.lineage, embedder
 
 
 def _remove(paths: Iterable[Path]) -> None:

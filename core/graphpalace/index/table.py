@@ -1,5 +1,6 @@
 """Drawers and their passages in arrays, with an inverted index and the vectors."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from graphpalace.index.records import BYTES_PER_RECORD, LiveRows, Records
 from graphpalace.index.vectors import MOST_IN_FLOAT32, VectorTable
 from graphpalace.model import DEFAULT_IMPORTANCE
 from graphpalace.selection import Selection
-from graphpalace.store.digest import MODULUS
+from graphpalace.store.digest import MODULUS, Digest
 from graphpalace.store.postgres.statistics import Totals
 from graphpalace.store.rows import Record, Row
 from graphpalace.text.terms import Terms, unpack
@@ -118,11 +119,15 @@ class DrawerTable:
         self._postings.restore(state["postings"])
         self.vectors = state["vectors"] and VectorTable.restored(state["vectors"])
 
-    def digest(self) -> tuple[int, ...]:
+    def digest(self) -> Digest:
         """What the store's `digest` gives for the same drawers."""
         alive = self.alive.values
         times = np.abs(self._updated_at.values[alive]) % MODULUS
-        return self.live_drawers, int(self.seq.values[alive].sum()), int(times.sum())
+        wings, rooms = (
+            Counter[object](dict(zip(names.codes, np.bincount(names.values[alive]).tolist(), strict=False)))
+            for names in (self.wing, self.room)
+        )
+        return int(self.seq.values[alive].sum()), int(times.sum()), wings, rooms
 
     def matches(self, terms: Terms) -> Matches:
         """Where the terms are, in the drawers that are alive."""

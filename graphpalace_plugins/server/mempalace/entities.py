@@ -10,6 +10,7 @@ from graphpalace_plugins.hooks.withholding import allowed
 from graphpalace_plugins.server.mempalace.adapting import Data, adapted, call, counted, each_adapted
 
 _PROPERTIES = ("entity_type", "description")
+_ANY_TYPE = "entity"
 
 _Name = Annotated[str, "The entity's name."]
 
@@ -18,17 +19,20 @@ def kg_add_entity(
     palace: Palace,
     *,
     name: _Name,
-    entity_type: Annotated[str, 'What it is, such as "Person".'] = "entity",
+    entity_type: Annotated[str, 'What it is, such as "Person".'] = _ANY_TYPE,
     description: Annotated[str | None, "A sentence about it."] = None,
 ) -> Data:
-    """Record an entity, or replace its type and description."""
+    """Record an entity, or replace whichever of its type and description is given."""
     redact = HookRunner(palace).redact
-    name, values = redact(name), zip(_PROPERTIES, (entity_type, description), strict=True)
-    new = [palace.facts.add(name, key, redact(value)) for key, value in values if value]
-    for old in palace.facts.query(name, direction="out", wait=False):
-        if old.predicate in _PROPERTIES and old.id not in {fact.id for fact in new}:
+    known = palace.facts.query(name := redact(name), direction="out", wait=False)
+    is_typed = entity_type == _ANY_TYPE and any(fact.predicate == "entity_type" for fact in known)
+    values = {"entity_type": None if is_typed else entity_type, "description": description}
+    new = [palace.facts.add(name, key, redact(value)) for key, value in values.items() if value]
+    for old in known:
+        if values.get(old.predicate) and old.id not in {fact.id for fact in new}:
             palace.facts.delete(old.subject, old.predicate, old.object)
-    return {"success": True, "entity": _entities(new)[0]}
+    kept = [fact for fact in filter(allowed(palace), known) if fact.predicate in _PROPERTIES]
+    return {"success": True, "entity": {"name": name} | next(iter(_entities([*kept, *new])), {})}
 
 
 def kg_add_relation(
