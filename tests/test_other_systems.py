@@ -13,7 +13,8 @@ from click.testing import CliRunner
 
 from graphpalace import Palace
 from graphpalace.store import duck
-from graphpalace_plugins.cli import exits, hook, main
+from graphpalace_plugins.agents.setup import command
+from graphpalace_plugins.cli import exits, main
 from tests.fixtures.processes import run
 from tests.support import WordEmbedder, contents
 
@@ -63,7 +64,7 @@ def test_windows_leaves_variables_and_wildcards_in_an_argument_alone(path):
 
 
 def test_on_windows_the_printed_hook_needs_no_shell(monkeypatch, tmp_path):
-    imitate(monkeypatch, hook, "win32")
+    imitate(monkeypatch, command, "win32")
     path = tmp_path / "Ana's $palace.duckdb"
     printed = CliRunner().invoke(main, ["--palace", str(path), "hook", "--settings", "--wing", "a b"]).stdout
     (handler,) = json.loads(printed)["hooks"]["UserPromptSubmit"][0]["hooks"]

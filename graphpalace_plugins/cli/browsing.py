@@ -139,4 +139,4 @@ def _turn(message: Drawer) -> str:
     return indented(f"{message.at:%Y-%m-%d %H:%M} {message.speaker or message.role} {message.id}", message.content)
 
 
-COMMANDS = [tenants, wings, rooms, closets, list_drawers, show, conversation]
+COMMANDS = [wings, rooms, closets, list_drawers, show, conversation, tenants]

@@ -72,14 +72,15 @@ def kg_invalidate(
     object: _Object,
     ended: Annotated[str | None, "When it stopped being true, in ISO 8601. Leave it out for now."] = None,
     was_wrong: Annotated[bool, "True if it was never true, and so has no end."] = False,
-    as_of: Annotated[str | None, "With was_wrong, a time in the one period that was wrong. Default: all."] = None,
+    wrong_at: Annotated[str | None, "If only one of its periods was wrong, a time in that, in ISO 8601."] = None,
 ) -> dict[str, Any]:
     """Say that a fact has stopped being true, which keeps it as history, or that it was wrong all along."""
     triple = subject, predicate, object
+    was_wrong = was_wrong or wrong_at is not None
     if was_wrong and ended is not None:
         raise InputError("A fact either ended or was wrong. Pass ended, or was_wrong=true, and not both.")
     if was_wrong:
-        return {"retracted": _listed(palace.facts.retract(*triple, as_of=as_of))["facts"]}
+        return {"retracted": _listed(palace.facts.retract(*triple, as_of=wrong_at))["facts"]}
     return {"ended": _shown(palace.facts.end(*triple, at=ended))}
 
 

@@ -42,7 +42,7 @@ def test_it_finds_a_topic_however_often_it_came_up(palace):
 
 @pytest.mark.parametrize("query", ["", "  ", None, 5])
 def test_a_query_must_be_text(palace, query):
-    with pytest.raises(InputError, match="The query"):
+    with pytest.raises(InputError, match="Give a topic" if query is None else "The query"):
         palace.forget(query)
 
 

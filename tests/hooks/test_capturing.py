@@ -37,6 +37,7 @@ def first_release(monkeypatch):
     def with_its_rules():
         with monkeypatch.context() as patch:
             patch.setattr(redaction, "_RULES", redaction._FIRST_RULES)
+            patch.setattr("graphpalace_plugins.hooks.runner._clean", set())
             yield
 
     return with_its_rules

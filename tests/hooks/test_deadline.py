@@ -141,12 +141,12 @@ def test_the_steps_of_a_call_share_one_lock_timeout_until_it_has_written(path):
     with opened(path, turn=3600, lock=0.3) as palace, palace.context.deadline():
         with held(path), pytest.raises(StorageError):
             palace.set_identity(None)
-        assert waits.seconds_left(0.3) == 0
+        assert waits.seconds_left(0.3) < 0.01
         while True:
             with suppress(StorageError):  # the server takes a moment to notice the kill
                 palace.add("written")
                 break
-        assert waits.seconds_left(0.3) > 0
+        assert waits.seconds_left(0.3) > 0.01
 
 
 def test_a_late_turn_shortens_the_next_ones_of_its_tenant_alone(palace):

@@ -70,7 +70,7 @@ CALLS = {
         {"entity": "Ana"},
         {"entity": "Ben", "as_of": EARLIER, "predicate": "grows", "direction": "in", "offset": 1},
     ),
-    "kg_invalidate": (TRIPLE, {"ended": LATER, "was_wrong": True, **OTHER_TRIPLE}),
+    "kg_invalidate": (TRIPLE, {"ended": LATER, "was_wrong": True, "wrong_at": "2024-06-01", **OTHER_TRIPLE}),
     "kg_timeline": ({"entity": "Ana"}, {"entity": "Ben", "offset": 1}),
     "kg_traverse": ({"start": "Ana"}, {"start": "Cy", "depth": 1, "predicate": "grows", "as_of": EARLIER, "offset": 1}),
     "kg_contradictions": ({}, {"entity": "Ana", "offset": 1}),

@@ -30,7 +30,8 @@ def _2_given(connection: Connection) -> None:
     for table, definition in FORMAT_2.items():
         connection.create(table, *definition)
     # The chat that a piece of feedback came from, if it did. Its query goes when that chat's words do.
-    connection.execute("ALTER TABLE lessons ADD COLUMN conversation TEXT")
+    # It has the collation that `create` gives text on PostgreSQL, which DuckDB takes for its usual one.
+    connection.execute('ALTER TABLE lessons ADD COLUMN conversation TEXT COLLATE "C"')
     connection.index("drawers", "(tenant, collection, happened_at, first_seq)")
 
 

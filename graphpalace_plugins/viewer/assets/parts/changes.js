@@ -80,7 +80,7 @@ function choice(type, label, properties) {
 /** Retracts one period of a fact, since the same may be true of another. */
 function retraction({ triple, heldAt }) {
   return {
-    given: { ...triple, was_wrong: true, as_of: heldAt },
+    given: { ...triple, was_wrong: true, wrong_at: heldAt },
     command: () => commandLine(["facts", "retract", ...(heldAt ? ["--as-of", heldAt] : [])], ...Object.values(triple)),
   };
 }
