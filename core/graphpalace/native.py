@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from weakref import WeakSet
 
 from graphpalace.errors import PalaceError
 from graphpalace.forks import ForkAware
 
-_SECONDS_AT_EXIT = 30.0
+_SECONDS_AT_EXIT, _SECONDS_TO_END = 30.0, 2.0
 
 
 class _Calls(ForkAware):
@@ -20,6 +21,8 @@ class _Calls(ForkAware):
     def after_fork_in_child(self) -> None:
         self.changed, self.blas = threading.Condition(), threading.RLock()
         self.threads: list[threading.Thread] = []
+        self.ours: WeakSet[threading.Thread] = WeakSet()
+        """The palace's own threads that have run native code."""
         self.limit.close()
 
 
@@ -37,6 +40,8 @@ def running() -> Iterator[None]:
         if _calls.is_exiting:
             raise PalaceError("Python is exiting. The next process does the rest.")
         _calls.threads.append(thread)
+        if thread.name.startswith("graphpalace"):
+            _calls.ours.add(thread)
     try:
         yield
     finally:
@@ -60,3 +65,6 @@ def finish() -> None:
     with _calls.changed:
         _calls.is_exiting = True
         _calls.changed.wait_for(lambda: not _calls.threads, _SECONDS_AT_EXIT)
+    # What a thread does with the result, and freeing the model, are native too.
+    for thread in list(_calls.ours):
+        thread.join(_SECONDS_TO_END)
