@@ -86,12 +86,12 @@ class Session:
         if callable(timezone):  # one user's bad zone must not end their chat
             zone = self._runner.guarded("Finding the time zone", lambda: checked(timezone(palace.tenant)), None)
         names = palace.context.shared_tenants
-        self._shared = names(() if callable(shared) else shared)
+        others = names(() if callable(shared) else shared)
         if callable(shared):
-            self._shared = guarded(self, "Finding the shared tenants", lambda: names(shared(palace.tenant))) or []
+            others = guarded(self, "Finding the shared tenants", lambda: names(shared(palace.tenant))) or []
         if not isinstance(capture, bool):
             raise InputError(f"capture must be True or False, not {capture!r}.")
-        if capture and palace.tenant in self._shared:
+        if capture and palace.tenant in others:
             raise InputError(
                 f"The tenant {palace.tenant!r} is shared, so no chat may be stored in it. Give each user their own."
             )
@@ -107,7 +107,7 @@ class Session:
         extracting, tools = Extracting(palace, self._runner, zone), ToolLog(self._runner.redact)
         self._capturer = Capturer(palace, self._runner, wing, room, extracting, tools)
         self._recaller = Recaller(
-            palace, self._runner, wing, wing if only_wing else None, zone, count_tokens, tuple(self._shared)
+            palace, self._runner, wing, wing if only_wing else None, zone, count_tokens, tuple(others)
         )
 
     def prepare(self, messages: Iterable[Any]) -> list[Any]:
@@ -417,7 +417,8 @@ def prepared(
         return given
 
     def resend() -> Blocks:
-        thread = ascii((session._is_named and session.conversation, session._recaller.wing_to_read, *session._shared))
+        reads = session._recaller.wing_to_read, *session._recaller.shared
+        thread = ascii((session._is_named and session.conversation, *reads))
         log, channel = session.palace.given, session._channel
         return log.resend(session.conversation, history, build if recall else None, channel=channel, thread=thread)
 

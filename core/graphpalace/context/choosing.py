@@ -46,7 +46,7 @@ _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)+")
 class Chooser:
     def __init__(self, builder: Builder, hits: Sequence[Hit], question: str, need: Need) -> None:
         self._builder = builder
-        self._need, self._asks = need, bool(_HAS_A_QUESTION.search(question))
+        self._need = need
         self._commands = [hit for hit in hits if "command" in hit.why]
         self._hits = [hit for hit in hits if "exchange" not in hit.why and "command" not in hit.why]
         self._at: dict[str | None, dict[Position, Hit]] = {}
@@ -123,7 +123,9 @@ class Chooser:
     def _shared_answers(self, min_similarity: float) -> list[Hit]:
         """Shared knowledge is there to be asked at any time, and a short question is never very like a document."""
         best = nlargest(_MID_CHAT_SHARED_HITS, (h for h in self._hits if h.drawer.shared_by), lambda h: h.similarity)
-        fair = [hit for hit in best if hit.similarity >= min_similarity] or best[: self._asks]
+        fair = [hit for hit in best if hit.similarity >= min_similarity]
+        if best and not fair and _HAS_A_QUESTION.search(self._question):
+            fair = best[:1]
         return [hit for hit in fair if not self._has(hit)]
 
     def _reply_asked_for(self) -> Hit | None:

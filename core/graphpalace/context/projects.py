@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import tzinfo
+from functools import partial
 from heapq import merge
 
 from graphpalace.context.need import need_of
@@ -39,13 +40,13 @@ class ProjectRecall(Recall):
         asked, elsewhere = shortened(question), [hit for hit in found if hit.drawer.wing != self._project]
         notes = [hit for hit in elsewhere if hit.drawer.wing == GENERAL and hit.drawer.conversation is None]
         others = [hit for hit in elsewhere if _names(asked, hit.drawer.wing)]
-        others = others or [hit for hit in elsewhere if hit not in notes and self._bears_on(asked, hit, to_beat)]
+        bears_on = partial(self._bears_on, particular_words(asked), is_a_task(asked), to_beat)
+        others = others or [hit for hit in elsewhere if hit not in notes and bears_on(hit)]
         # Search orders by more than the score, so each list keeps its order.
         return list(merge(own, notes, others[:_MOST_FROM_OTHER_PROJECTS], key=lambda hit: -hit.score))
 
-    def _bears_on(self, question: str, hit: Hit, to_beat: float) -> bool:
+    def _bears_on(self, topic: set[str], is_work: bool, to_beat: float, hit: Hit) -> bool:
         """It is near in meaning, and has what is particular to the question. That a like task was set is no help."""
-        topic, is_work = particular_words(question), is_a_task(question)
         shared, needed = len(topic.intersection(words(hit.excerpt))), min(len(topic) // 2 + 1, _MOST_WORDS_NEEDED)
         if is_work and (shared < _FEWEST_WORDS_FOR_A_TASK or (hit.drawer.role == "user" and is_a_task(hit.excerpt))):
             return False
