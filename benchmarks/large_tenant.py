@@ -35,7 +35,7 @@ def build(palace: Palace) -> None:
     """A search would start this in the background."""
     with palace._engine.indexes.get(palace.tenant, MEMORIES) as index:
         pass
-    index.save()
+    index.complete()
 
 
 def agreement(palace: Palace, queries: list[str], **options: str) -> float:

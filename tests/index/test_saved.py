@@ -317,3 +317,12 @@ def test_two_histories_from_one_backup_share_no_index(file, path, clock, change)
             else:
                 palace.reembed(WordEmbedder(name, width))
                 assert best(palace, "n7") == "note n7"
+
+
+def test_a_copied_palace_is_searched_without_asking_the_database(path, monkeypatch):
+    with Palace(path, embedder=WordEmbedder()) as palace:
+        palace.add("The goats are in the barn")
+    with Palace(shutil.copy(path, path.with_name("copy")), embedder=WordEmbedder()) as copy:
+        found = contents(copy.search("goats"))
+        monkeypatch.delattr(Reader, "version")
+        assert contents(copy.search("goats")) == found == ["The goats are in the barn"]

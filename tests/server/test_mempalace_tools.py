@@ -108,6 +108,23 @@ async def test_facts(palace):
         assert (stats["triples"], stats["expired_facts"], stats["relationship_types"]) == (2, 1, ["knows", "works_on"])
 
 
+async def test_a_fact_is_current_between_its_dates(palace):
+    palace.facts.add("Ana", "leads", "Atlas", valid_from="2001-01-01", valid_to="2999-01-01")
+    palace.facts.add("Ana", "visits", "Mars", valid_from="2998-01-01")
+    async with calling(palace) as call:
+        facts = (await call("kg_query", entity="Ana"))["facts"]
+        assert {fact["object"]: fact["current"] for fact in facts} == {"Atlas": True, "Mars": False}
+        assert (await call("kg_stats"))["current_facts"] == 1
+
+
+async def test_an_entity_goes_by_its_aliases(palace):
+    palace.facts.add("Robert", "works_on", "Atlas")
+    palace.entities.alias("Bob", "Robert")
+    async with calling(palace) as call:
+        assert (await call("kg_get_entity", name="bob"))["entity"] == {"name": "Robert"}
+        assert (await call("kg_traverse", start_entity="Bob"))["relation_count"] == 1
+
+
 async def test_entities(palace):
     async with calling(palace) as call:
         await call("kg_add_entity", name="Ana", entity_type="Robot", description="A draft")

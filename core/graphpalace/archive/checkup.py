@@ -106,7 +106,7 @@ def _rebuild_caches(engine: Engine, collections: list[tuple[str, str]]) -> None:
     for tenant, collection in collections:
         with engine.indexes.get(tenant, collection) as index:
             pass
-        index.save()
+        index.complete()
 
 
 def _named(tenant: str, collection: str, drawer_id: str) -> str:

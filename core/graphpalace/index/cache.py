@@ -68,7 +68,7 @@ class IndexCache(ForkAware):
                     slot.stamp = self._store.database.stamp(tenant)
                     slot.index = index = self._caught_up(index, reader, CollectionRef(self._store, *key, slot.lock))
                 if index is not known:
-                    index.keep()
+                    index.save()
             try:
                 yield index
             finally:
@@ -99,7 +99,7 @@ class IndexCache(ForkAware):
             if slot.lock.acquire(blocking=False):
                 try:
                     if slot.index:
-                        slot.index.keep()
+                        slot.index.save()
                 finally:
                     slot.lock.release()
         self.forget()

@@ -62,13 +62,14 @@ class Index(ABC):
 
     def catch_up(self, reader: Reader, version: Version) -> bool:
         """Take in the changes up to that version. False means that it grew too large, and is of no more use."""
-        if version.seq > self.version.seq:
-            if not self._take_changes(reader, version):
-                return False
-            self.feedback = self.feedback.caught_up(TrailTables(reader), self.collection)
-            self._redirects = self._redirects and Redirects(reader, self.collection)
+        if version.seq > self.version.seq and not self._take_changes(reader, version):
+            return False
         self.version = version
         return True
+
+    def _take_feedback_and_redirects(self, reader: Reader) -> None:
+        self.feedback = self.feedback.caught_up(TrailTables(reader), self.collection)
+        self._redirects = self._redirects and Redirects(reader, self.collection)
 
     def follow_redirects(self, selection: Selection) -> Selection:
         """The selection, with its room as it is now called. The redirects are read when one is first named."""
@@ -96,10 +97,10 @@ class Index(ABC):
     def close(self) -> None:  # noqa: B027
         """Stop any work in the background."""
 
-    def keep(self) -> None:  # noqa: B027
+    def save(self) -> None:  # noqa: B027
         """Save what it holds, if that would spare the next process much. The caller must be in no transaction."""
 
-    def save(self) -> None:  # noqa: B027
+    def complete(self) -> None:  # noqa: B027
         """Build and save now whatever it would build in the background. The caller must not hold the lock."""
 
     @property

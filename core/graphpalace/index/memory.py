@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,11 +64,16 @@ class MemoryIndex(Index):
 
     def _take_changes(self, reader: Reader, version: Version) -> bool:
         table = self.table
-        if len(table):
-            table.remove(reader.removed(self.collection, self.version.seq))
-        elif self._is_too_large_to_load(reader):
+        if not len(table) and self._is_too_large_to_load(reader):
             return False
-        for rows in reader.written(self.collection, self.version.seq, version.seq):
+        pages = reader.written(self.collection, self.version.seq, version.seq)
+        first = next(pages, [])
+        # Every change takes a number. If new rows took them all, there is nothing else to ask for.
+        if len(first) < version.seq - self.version.seq:
+            self._take_feedback_and_redirects(reader)
+            if len(table):
+                table.remove(reader.removed(self.collection, self.version.seq))
+        for rows in chain([first] if first else [], pages):
             table.add(rows)
             if table.nbytes > self._most_bytes:
                 return False
@@ -90,14 +96,14 @@ class MemoryIndex(Index):
     def close(self) -> None:
         self.vector_index.stop()
 
-    def keep(self) -> None:
+    def save(self) -> None:
         rows = len(self.table)
         is_behind = rows - self._saved_rows > max(_FEWEST_UNSAVED, _UNSAVED_SHARE * rows)
         if is_behind and self.table.live_drawers >= FEWEST_SAVED:
             saved.save(self.ref, self.version, self.table)
             self._saved_rows = rows
 
-    def save(self) -> None:
+    def complete(self) -> None:
         self.vector_index.complete()
 
     def records(self, ids: Sequence[str]) -> list[Record]:

@@ -95,6 +95,7 @@ class PostgresIndex(Index):
             wings=len(self._wings),
             speakers=tuple(self._speakers),
         )
+        self._take_feedback_and_redirects(reader)
         return True
 
     def table_with(self, ids: Sequence[str]) -> DrawerTable:
@@ -151,7 +152,7 @@ class PostgresIndex(Index):
         with self.read() as reader:
             return CollectionStats(reader, self.collection).fullest_rooms(selection, limit)
 
-    def save(self) -> None:
+    def complete(self) -> None:
         if self._vector_sum is not None:
             with self.read() as reader:
                 index, is_finished = self._hnsw(reader, len(self._vector_sum))

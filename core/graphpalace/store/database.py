@@ -10,6 +10,9 @@ class Connection(Protocol):
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         """Run one statement, with `?` for each parameter."""
 
+    def execute_cached(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """As `execute`, for a query that is often repeated. Its last result serves if nothing can have changed."""
+
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Append rows, by the fastest way that the database has."""
 

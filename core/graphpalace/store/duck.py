@@ -189,6 +189,9 @@ class DuckFile(DuckDatabase):
         # DuckDB would create the log readable by everyone, but it keeps the mode of one that is there.
         if not self._log.exists():  # on Windows, nobody else can open it while DuckDB has it
             os.close(os.open(self._log, os.O_WRONLY | os.O_CREAT, 0o600))
+        self._change_stamp()
+
+    def _change_stamp(self) -> None:
         stamp = os.open(self._stamp, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             os.write(stamp, os.urandom(8).hex().encode())
@@ -231,6 +234,7 @@ class DuckFile(DuckDatabase):
         if last != str(inode):
             noted.touch(mode=0o600)
             noted.write_text(str(inode))
+            self._change_stamp()  # a copy has none yet, and without one every search must ask the database
 
     def _read_hash_key(self) -> bytes | None:
         """It tells one palace from another. A new file has none until its first migration."""

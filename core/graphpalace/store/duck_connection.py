@@ -34,8 +34,17 @@ class DuckConnection:
         )
         self._engine.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
         self._parse = lru_cache(maxsize=128)(self._engine.extract_statements)
+        self._cached: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
+
+    def execute_cached(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        # No other connection can write while this one has the file attached.
+        if (key := (sql, *parameters)) not in self._cached:
+            self._cached = {key: self.execute(sql, parameters)}
+        return self._cached[key]
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        if sql != "BEGIN" and not (sql.startswith("SELECT ") and ";" not in sql):
+            self._cached = {}
         try:
             with _heeding_ctrl_c():
                 return self._engine.execute(self._parse(sql)[0] if parameters else sql, parameters).fetchall()

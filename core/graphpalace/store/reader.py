@@ -47,7 +47,7 @@ class Reader:
         return Reader(self.connection, tenant, self._hash_key)
 
     def version(self) -> Version:
-        ((hash_key, *version),) = self.connection.execute(VERSION, [self.tenant])
+        ((hash_key, *version),) = self.connection.execute_cached(VERSION, [self.tenant])
         if hash_key != self._hash_key:
             raise StorageError(OTHER_PALACE)
         return Version(*version)

@@ -7,7 +7,7 @@ import pytest
 
 from graphpalace import Note, Palace
 from graphpalace.index import frequent_terms, postgres
-from graphpalace.store.postgres import hnsw
+from graphpalace.store.postgres import hnsw, locks
 from tests.store.postgres.support import await_blocked, sql
 from tests.support import WordEmbedder, connected, contents, stored_bytes
 
@@ -88,6 +88,19 @@ def test_a_build_holds_up_no_write_and_a_purge_ends_it(url):
             palace.purge()
             await_builds()
             assert sql(url, INDEXES) == []
+
+
+def test_a_worker_leaves_the_build_to_one_that_is_about_to_start_it(url):
+    with opened(url) as palace, opened(url) as later:
+        fill(palace)
+        with connected(url) as other:
+            ((schema,),) = other.execute("SELECT current_schema()")
+            assert locks.try_for_session(other, f'"{schema}".', "hnsw")
+            indexed(palace)
+            assert sql(url, INDEXES) == []
+            other.execute("SELECT pg_advisory_unlock_all()")
+        indexed(later)
+        assert [is_valid for _, is_valid in sql(url, INDEXES)] == [True]
 
 
 def test_a_purge_leaves_no_erased_vector(either_url, url):

@@ -26,6 +26,9 @@ class PostgresConnection:
         cursor = self.raw.execute(_translated(sql), parameters, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
 
+    def execute_cached(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return self.execute(sql, parameters)  # others write meanwhile
+
     def pages(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
         # No clean-up on exit: a generator that is dropped may be finalised when another thread has the connection.
         self.raw.execute(f"DECLARE pages CURSOR FOR {_translated(sql)}", parameters, prepare=False)

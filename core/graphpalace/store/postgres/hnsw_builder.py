@@ -11,6 +11,7 @@ import psycopg
 from graphpalace.config import StorageConfig
 from graphpalace.forks import ForkAware
 from graphpalace.store.postgres.hnsw import PREFIX, Hnsw
+from graphpalace.store.postgres.locks import try_for_session
 from graphpalace.store.postgres.session import Deadline, NoAnswerError, Raw, has_own_session
 
 logger = logging.getLogger(__name__)
@@ -104,6 +105,9 @@ class HnswBuilder(ForkAware):
     def _build(self, raw: Raw, index: Hnsw) -> None:
         table, vectors = f"{self._schema}passages", self._vector_schema
         if has_own_session(raw, Deadline.from_now(self._config)):
+            # Two workers may both have found nobody building. A pooler's connection could not keep this lock.
+            if not try_for_session(raw, self._schema, "hnsw"):
+                return
             raw.execute(_SETTINGS)
         for (name,) in raw.execute(_USELESS, [table, index.generation]).fetchall():
             raw.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {self._schema}{name}")

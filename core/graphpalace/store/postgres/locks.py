@@ -43,6 +43,12 @@ def exclusive(*names: str) -> Lock:
     return Lock((f"pg_advisory_xact_lock({_key(*names)})",), f"{_KEY} = {_key(*names)}")
 
 
+def try_for_session(raw: Raw, *names: str) -> bool:
+    """Take a lock until the connection closes, if nobody has it."""
+    ((is_taken,),) = raw.execute(f"SELECT pg_try_advisory_lock({_key(*names)})")
+    return bool(is_taken)
+
+
 def for_write(schema: str, tenant: str | None) -> Lock:
     whole = exclusive(schema)
     if tenant is None:
