@@ -17,7 +17,7 @@ from graphpalace.errors import (
 from graphpalace.model import Closet, Drawer, Hit, Message, Note, Room, Route, Status, Step, Wing
 from graphpalace.palace import Palace
 from graphpalace.text.markup import readable
-from graphpalace.text.terms import matching_spans
+from graphpalace.text.stems import matching_spans
 
 if TYPE_CHECKING:
     from graphpalace.archive.checkup import Checkup as Checkup

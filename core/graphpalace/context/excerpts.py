@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from graphpalace.checks import encode
+from graphpalace.text import stems
 from graphpalace.text.smalltalk import is_pleasantry
 from graphpalace.text.terms import terms_of
 
@@ -21,8 +22,8 @@ _NOT_WORTH_A_CUT = 1.25
 
 def term_weights(question: str, texts: Iterable[str]) -> dict[int, float]:
     """The question's terms. One that few of the texts have counts for more."""
-    asked = set(terms_of(question).tolist())
-    df = Counter(term for text in texts for term in asked.intersection(terms_of(text).tolist()))
+    asked = {*terms_of(question).tolist(), *stems.of_query(question)}
+    df = Counter(term for text in texts for term in asked & stems.with_terms(text))
     return {term: 1 / math.log2(1 + count) for term, count in df.items()}
 
 
@@ -82,7 +83,7 @@ def _score(sentence: str, weights: Mapping[int, float], prefer_questions: bool) 
     asks = "?" in sentence or "？" in sentence
     if prefer_questions:
         return asks
-    matched = sum(weights.get(term, 0) for term in set(terms_of(sentence).tolist()))
+    matched = sum(weights.get(term, 0) for term in stems.with_terms(sentence))
     if not matched and is_pleasantry(sentence):
         return -1
     return (matched + 0.25 * bool(_SPECIFIC.search(sentence))) * (0.6 if asks else 1)
@@ -92,7 +93,7 @@ def _window(text: str, span: Span, weights: Mapping[int, float], size: int) -> S
     """The part of an overlong sentence around its weightiest word."""
     start, end = span
     words = re.compile(r"\S+").finditer(text, start, end)
-    best = max(words, key=lambda word: sum(weights.get(term, 0) for term in terms_of(word[0]).tolist()), default=None)
+    best = max(words, key=lambda word: sum(weights.get(term, 0) for term in stems.with_terms(word[0])), default=None)
     length = size * (end - start) // len(encode(text[start:end]))
     if best and best.start() > start + length // 2:
         start = text.find(" ", best.start() - length // 2, best.start()) + 1 or best.start()

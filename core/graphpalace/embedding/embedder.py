@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from graphpalace import checks
 from graphpalace.config import EmbeddingConfig
+from graphpalace.embedding import hashed
 from graphpalace.embedding.onnx import OnnxEmbedder
 from graphpalace.embedding.openai import OpenAIEmbedder
 from graphpalace.embedding.recipe import Recipe
@@ -16,6 +17,7 @@ from graphpalace.errors import InputError, shown
 
 DEFAULT_EMBEDDER = "minilm"
 _MINILM = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
+_MULTILINGUAL = "ibm-granite/granite-embedding-97m-multilingual-r2?file=onnx/model_quint8_avx2.onnx"
 _OBJECT = "object:"
 
 
@@ -56,6 +58,8 @@ def is_endpoint(name: str) -> bool:
 
 def model_for(embedder: object, config: EmbeddingConfig) -> Model:
     if isinstance(embedder, str):
+        if embedder == "hashed":
+            return Model(embedder, hashed.embed)
         built_in = _built_in(checks.name(embedder, "embedder"), config)
         if isinstance(built_in, OnnxEmbedder):
             return _onnx_model(built_in)
@@ -78,6 +82,8 @@ def _built_in(name: str, config: EmbeddingConfig) -> OnnxEmbedder | StaticEmbedd
     match name.partition(":"):
         case ("minilm", "", ""):
             return OnnxEmbedder(_MINILM, name="minilm", recipe=Recipe())
+        case ("multilingual", "", ""):
+            return OnnxEmbedder(_MULTILINGUAL, name="multilingual", recipe=Recipe(pooling="cls", window=512))
         case ("model2vec", "", ""):
             return StaticEmbedder("minishlab/potion-retrieval-32M")
         case ("model2vec", _, source) if source:
@@ -87,8 +93,8 @@ def _built_in(name: str, config: EmbeddingConfig) -> OnnxEmbedder | StaticEmbedd
         case ("openai", _, model) if model:
             return OpenAIEmbedder(model, config)
     raise InputError(
-        f"Unknown embedder {shown(name)}. Use minilm, model2vec, model2vec:<repo or folder>, onnx:<repo or folder> "
-        "or openai:<model>."
+        f"Unknown embedder {shown(name)}. Use minilm, multilingual, hashed, model2vec, model2vec:<repo or folder>, "
+        "onnx:<repo or folder> or openai:<model>."
     )
 
 

@@ -87,5 +87,6 @@ def fetch_beside(source: str, weights: Sequence[str], names: Sequence[str]) -> N
 def cannot_download(source: str, error: Exception) -> EmbedderError:
     return EmbedderError(
         f"The model {source} is not cached and could not be downloaded from huggingface.co ({error}). "
-        "Check its name and your connection, or copy it to a folder and name that folder as the embedder."
+        "Check its name and your connection, or copy it to a folder and name that folder as the embedder. "
+        'The embedder "hashed" needs no download, but matches only spellings: graphpalace reembed hashed'
     )

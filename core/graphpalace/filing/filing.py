@@ -85,10 +85,8 @@ class Filing(ForkAware):
                 for (tenant, _), wing in self._wings.items()
                 if tenant == writer.tenant and wing.version == writer.start
             ]
-        if current:
-            end = writer.start._replace(seq=writer.next_seq())
-            for wing in current:
-                wing.version = end
+        for wing in current:
+            wing.version = writer.start._replace(seq=writer.last_seq)
 
     def forget(self, tenant: str | None = None) -> None:
         with self._lock:

@@ -22,4 +22,5 @@ def bm25_tf(tf: NDArray[Any], relative_length: NDArray[Any], k1: float = K1, b: 
 
 def idf_of(query: Query, df: Counts, passages: int) -> Floats:
     idf: Floats = query.emphasis * np.log((passages + PRIOR_PASSAGES + 1) / (df + 0.5))
+    idf[query.guessed & (df == 0)] = 0
     return idf

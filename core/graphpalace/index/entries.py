@@ -10,7 +10,7 @@ from graphpalace.checks import decode
 from graphpalace.embedding.encoder import LoadedEmbedder
 from graphpalace.index import traits
 from graphpalace.store.rows import Entry, Record, Row
-from graphpalace.text import documents, markup, passages, terms
+from graphpalace.text import documents, markup, passages, stems, terms
 
 PASSAGE = np.dtype([("span", "<i4", 2), ("length", "<i4"), ("traits", "<i4")])
 """A row of an entry's table: where a passage is in the text, how many terms it has, and its traits."""
@@ -37,7 +37,7 @@ def word_entry(record: Record) -> Entry:
     table, packed, title = [], [], title_of(record)
     for start, end in passages.split(record.content):
         text = decode(record.content[start:end])
-        packed.append(terms.pack(titled(title, text)))
+        packed.append(terms.pack(whole := titled(title, text)) + stems.pack(whole))
         table.append(_PASSAGE.pack(start, end, len(packed[-1]) // 4, traits.of(text) if record.role else 0))
     return Entry(b"".join(table), b"".join(packed))
 
@@ -50,13 +50,11 @@ def entry_after_edit(row: Row, edited: Record) -> Entry:
 
 
 def from_format_1(row: Row) -> Entry:
-    """Format 1 indexed every byte of a text, and no title. Its vectors stay unless they hold what is now hidden."""
+    """Format 1 indexed every byte, no title and only English stems. Its vectors stay unless they hold hidden text."""
     record, entry = row
     if markup.has_hidden(record.content):
         return word_entry(record)
-    if title_of(record):
-        return word_entry(record)._replace(vectors=entry.vectors, generation=entry.generation)
-    return entry
+    return word_entry(record)._replace(vectors=entry.vectors, generation=entry.generation)
 
 
 def vector_bytes(entry: Entry, width: int) -> int:

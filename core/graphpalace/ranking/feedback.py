@@ -7,7 +7,7 @@ from graphpalace.index.candidates import Candidates
 from graphpalace.index.interface import Index
 from graphpalace.store.rows import Feedback
 from graphpalace.text.query import Query, read
-from graphpalace.text.terms import terms_of
+from graphpalace.text.stems import with_terms
 
 
 def trails_for(index: Index, candidates: Candidates, query: Query, clock: int, cycle: float) -> dict[int, float]:
@@ -39,5 +39,5 @@ def _asks_about_another(earlier: set[int], df: dict[int, int], content: bytes) -
     terms = set(df)
     if earlier <= terms or terms <= earlier:
         return False
-    in_drawer = set(terms_of(content[:20_000].decode(errors="ignore")).tolist())
+    in_drawer = with_terms(content[:20_000].decode(errors="ignore"))
     return bool((earlier - terms) & in_drawer) and any(df[term] for term in terms - earlier - in_drawer)

@@ -32,9 +32,13 @@ class Writer(Reader):
         """The tenant's version when the transaction began."""
         return self.version()
 
+    @property
+    def last_seq(self) -> int:
+        return self.start.seq + self._changes
+
     def next_seq(self) -> int:
         self._changes += 1
-        return self.start.seq + self._changes
+        return self.last_seq
 
     def append(self, table: str, rows: Sequence[NamedTuple]) -> None:
         """Add rows whose fields are the table's columns, each under a change number of its own."""
@@ -104,7 +108,7 @@ class Writer(Reader):
         if not self._changes:
             return
         epoch = self.start.epoch if self.start.seq and not self._renewed else new_epoch()
-        row = (epoch, self.start.seq + self._changes, self.tenant)
+        row = (epoch, self.last_seq, self.tenant)
         if self.start.seq:
             self.connection.execute("UPDATE tenants SET epoch = ?, seq = ? WHERE tenant = ?", row)
         else:

@@ -1,4 +1,4 @@
-"""What search knows of English. Other languages are matched word for word."""
+"""What search knows of English."""
 
 import re
 

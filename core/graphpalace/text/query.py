@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from graphpalace.arrays import Floats
-from graphpalace.text import exact
+from graphpalace.arrays import Floats, Mask
+from graphpalace.text import exact, stems
 from graphpalace.text.dates import periods
 from graphpalace.text.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
 from graphpalace.text.terms import Terms, pack, terms_of, unpack, words
@@ -30,6 +30,8 @@ class Query:
     """The text to embed: the query without its speakers' names."""
     terms: Terms = field(default_factory=lambda: unpack(b""))
     emphasis: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    guessed: Mask = field(default_factory=lambda: np.empty(0, bool))
+    """Which terms are stems in a language that the query may be in. One that no passage has counts for nothing."""
     speakers: tuple[str, ...] = ()
     """Everyone who goes by the first name that the query uses."""
     name_term: int | None = None
@@ -56,8 +58,10 @@ def shortened(text: str) -> str:
 
 def read(text: str, now: int, speakers: tuple[str, ...], zone: tzinfo = UTC) -> Query:
     """`speakers` are the names that the text may use."""
-    terms = np.array(sorted(set(terms_of(text).tolist())), np.uint32)
-    query = Query(now, text, terms, np.ones(len(terms), np.float32), zone=zone, phrases=exact.phrases(text))
+    own = set(terms_of(text).tolist())
+    terms = sorted(own | stems.of_query(text))
+    emphasis, guessed = np.ones(len(terms), np.float32), np.array([term not in own for term in terms], bool)
+    query = Query(now, text, np.array(terms, np.uint32), emphasis, guessed, zone=zone, phrases=exact.phrases(text))
     local = to_local(now, zone)
     for start, end in periods(text, local):
         over = to_micros(end) <= now or PAST_TENSE.search(text)
@@ -82,8 +86,9 @@ def _find_speaker(query: Query, text: str, speakers: tuple[str, ...]) -> None:
     query.speakers = called.get(named[1].casefold(), ())
     query.name_term = next(iter(terms_of(named[1]).tolist()), None)
     topic = " ".join(pattern.sub("", text).split())
-    if in_topic := set(unpack(pack(topic)).tolist()):
+    if in_topic := set(terms_of(topic).tolist()):
         query.topic = topic
+        in_topic |= stems.of_query(topic)
         query.emphasis[[term not in in_topic for term in query.terms.tolist()]] = _NAME_EMPHASIS
 
 

@@ -20,8 +20,8 @@ Terms = NDArray[np.uint32]
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words; Korean glues particles to them.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"  # noqa: E501
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not \w
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:(?:[-_./@:']|::|__){_LETTER}+)*(?:\+\+|#(?!\w))?)")
+LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({LETTER}+(?:(?:[-_./@:']|::|__){LETTER}+)*(?:\+\+|#(?!\w))?)")
 _JOINT = re.compile(r"[-_./@:]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0655\u200c\u200d\u00ad]")
@@ -47,6 +47,9 @@ def words(text: str) -> Iterator[str]:
 
 
 def _words_of(text: str) -> Iterator[str]:
+    if (bare := text.strip('.,;:!?"()*')) != text:  # which is likelier to be remembered
+        yield from _words(bare)
+        return
     for run, word in _TOKEN.findall(plain(text)):
         yield from run
         yield from (run[start : start + 2] for start in range(len(run) - 1))
@@ -58,33 +61,29 @@ def _words_of(text: str) -> Iterator[str]:
             acronym = len(part) > 1 and part.isupper()
             part = _CLITIC.sub("", part.casefold())
             if part and (acronym or part not in STOP_WORDS):
-                yield _stem(part)
+                yield _english_stem(part)
+                # French and Italian join an article to a word in this way, and Turkish an ending to a name.
+                pieces = part.split("'") if "'" in part and not part.endswith("n't") else ()
+                yield from (_english_stem(piece) for piece in pieces if len(piece) > 2 and piece not in STOP_WORDS)
 
 
-def matching_spans(query: str, text: str) -> list[tuple[int, int]]:
-    """Return the start and end of each word of the text that search matches with one of the query's, in order.
-
-    So "Runs" matches "running", and "the" matches nothing. In a script without spaces, each character is a word.
-    """
-    wanted, spans = set(words(query)), []
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each word is. In an unspaced script, each character is one."""
     for token in _TOKEN.finditer(text):
-        if token[1]:
-            spans += [(at, at + 1) for at in range(*token.span()) if plain(text[at]) in wanted]
-        elif not wanted.isdisjoint(_words(token[2])):
-            spans.append(token.span())
-    return spans
+        yield from ((at, at + 1) for at in range(*token.span())) if token[1] else [token.span()]
 
 
-def _stem(word: str) -> str:
-    if not word.isalpha():
-        return word
-    if not hasattr(_per_thread, "stemmer"):  # a stemmer is not thread-safe
-        _per_thread.stemmer = Stemmer.Stemmer("english", 0)
-    stem: str = _per_thread.stemmer.stemWord(BASE_FORMS.get(word, word))
-    return stem
+def _english_stem(word: str) -> str:
+    return stem(BASE_FORMS.get(word, word), "english") if word.isalpha() else word
 
 
-class _ByRun(dict[str, T]):
+def stem(word: str, language: str) -> str:
+    if not hasattr(_per_thread, language):  # a stemmer is not thread-safe
+        setattr(_per_thread, language, Stemmer.Stemmer(language, 0))
+    return str(getattr(_per_thread, language).stemWord(word))
+
+
+class ByRun(dict[str, T]):
     """A value for each run of text between spaces. Most runs recur, so most cost one lookup."""
 
     def __init__(self, make: Callable[[str], T]) -> None:
@@ -99,12 +98,12 @@ class _ByRun(dict[str, T]):
         return value
 
 
-def _hashes_of(run: str) -> bytes:
-    return b"".join([zlib.crc32(word.encode()).to_bytes(4, "little") for word in _words_of(run)])
+def hashed(word: str) -> bytes:
+    return zlib.crc32(word.encode()).to_bytes(4, "little")
 
 
-_words = _ByRun(lambda run: tuple(_words_of(run))).__getitem__
-_packed = _ByRun(_hashes_of).__getitem__
+_words = ByRun(lambda run: tuple(_words_of(run))).__getitem__
+_packed = ByRun(lambda run: b"".join(map(hashed, _words(run)))).__getitem__
 
 
 def pack(text: str) -> bytes:
