@@ -163,9 +163,10 @@ _DATA = click.Path(exists=True, path_type=Path)
 @click.option("--realmem", type=_DATA)
 @click.option("--tuning", is_flag=True, help="Use the people to tune on: the first three, or LoCoMo's first five.")
 @click.option("--vectors", type=click.Path(path_type=Path), help="Keep the vectors in this file, to run again quickly.")
+@click.option("--embedder", "other", help="Another than the default. Its vectors are not kept.")
 @click.option("--learn-from-replies", is_flag=True, help="Reward the memories that each reply of RealMem uses.")
-def main(tuning: bool, vectors: Path | None, learn_from_replies: bool, **files: Path | None) -> None:
-    embedder, clock = CachedEmbedder(vectors), SimpleNamespace(now=None)
+def main(tuning: bool, vectors: Path | None, other: str | None, learn_from_replies: bool, **files: Path | None) -> None:
+    embedder, clock = other or CachedEmbedder(vectors), SimpleNamespace(now=None)
     config = {"embedding": {"wait_seconds": 600}}
     results: dict[str, Figures] = {}
     for name, path in files.items():

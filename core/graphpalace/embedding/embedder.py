@@ -17,7 +17,10 @@ from graphpalace.errors import InputError, shown
 
 DEFAULT_EMBEDDER = "minilm"
 _MINILM = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
-_MULTILINGUAL = "ibm-granite/granite-embedding-97m-multilingual-r2?file=onnx/model_quint8_avx2.onnx"
+_MULTILINGUAL = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    "?file=onnx/model_quint8_avx2.onnx"
+)
 _OBJECT = "object:"
 
 
@@ -83,7 +86,7 @@ def _built_in(name: str, config: EmbeddingConfig) -> OnnxEmbedder | StaticEmbedd
         case ("minilm", "", ""):
             return OnnxEmbedder(_MINILM, name="minilm", recipe=Recipe())
         case ("multilingual", "", ""):
-            return OnnxEmbedder(_MULTILINGUAL, name="multilingual", recipe=Recipe(pooling="cls", window=512))
+            return OnnxEmbedder(_MULTILINGUAL, name="multilingual", recipe=Recipe(window=128))
         case ("model2vec", "", ""):
             return StaticEmbedder("minishlab/potion-retrieval-32M")
         case ("model2vec", _, source) if source:
