@@ -19,7 +19,9 @@ NOW = datetime(2026, 9, 15, 12, tzinfo=UTC)
 
 def measure(file: Path, embedder: str) -> dict[str, float]:
     data = json.loads(file.read_text("utf-8"))
-    with Palace(":memory:", embedder=embedder, config={"embedding": {"wait_seconds": 600}}, clock=lambda: NOW) as palace:
+    with Palace(
+        ":memory:", embedder=embedder, config={"embedding": {"wait_seconds": 600}}, clock=lambda: NOW
+    ) as palace:
         lasting = set()
         for number, chat in enumerate(data["chats"]):
             start, said = datetime.fromisoformat(chat["at"]), chat["messages"]

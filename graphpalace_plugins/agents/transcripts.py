@@ -81,7 +81,7 @@ def _read(event: Event, palace: Palace, tool_use: bool) -> tuple[Log | None, Cur
     """The transcript from its cursor on, or else all of it."""
     if not (path := event.transcript):
         return None, None
-    reader, source = READERS[event.agent], Source(path)
+    reader, source = READERS[event.agent], Source(path, encoding="utf-8")
     try:
         if cursor := Cursor.load(palace, event.conversation, path):
             session = event.conversation.partition(":")[2]

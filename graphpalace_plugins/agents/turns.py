@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from graphpalace import Message
 from graphpalace_plugins.hooks.tool_use import ToolUse, tool_records
-from graphpalace_plugins.importers.logs import PRIVATE, TOOL_TRAFFIC, Entry
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC
+from graphpalace_plugins.importers.logs import PRIVATE, Entry
 from graphpalace_plugins.importers.matching import without_spaces
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,18 +20,21 @@ if TYPE_CHECKING:
 _OWN_FORMAT = "graphpalace"
 _STORED = "The text is stored, and its words find it."
 _MANY_DRAWERS = 100
+_SHOWN_CHARACTERS = 80
+_FILES_NAMED = 10
 
 
 @click.command("import")
 @click.argument("path", shell_complete=complete_path)
 @click.option("--format", metavar="NAME", help="The format, if it is not recognised rightly.")
 @click.option("--wing", help="Put everything in this wing.")
-@click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+@click.option("--encoding", metavar="NAME", help="The text's encoding, if it is not detected rightly.")
 @click.option("--dry-run", is_flag=True, help="Count, and write nothing.")
 @click.option("--no-wait", is_flag=True, help="End once words find the text, and leave the embedding for later.")
+@click.option("--sync", is_flag=True, help="Also delete the sections that a folder of notes no longer has.")
 @click.option("--mode", type=click.Choice(["merge", "overlay", "replace"]), help="For our own export. Default: merge.")
 @click.option("--all-tenants", is_flag=True, help="For our own export: restore each tenant under its own name.")
-@click.option("--yes", is_flag=True, help="Replace without asking.")
+@click.option("--yes", is_flag=True, help="Replace, or delete for --sync, without asking.")
 @json_option
 def import_(
     path: str,
@@ -39,6 +43,7 @@ def import_(
     encoding: str | None,
     dry_run: bool,
     no_wait: bool,
+    sync: bool,
     mode: Any,
     all_tenants: bool,
     yes: bool,
@@ -48,15 +53,19 @@ def import_(
     from graphpalace_plugins.importers.importing import is_own_export
     from graphpalace_plugins.importers.source import opened
 
-    with opened(path) as source:
+    with opened(path, "utf-8") as source:
         own = format == _OWN_FORMAT or is_own_export(source)
     if not own:
         if mode not in (None, "merge") or all_tenants:
             raise InputError(f"--mode and --all-tenants are for GraphPalace's own export, and {path} is not one.")
-        result = _import(path, format, wing, encoding, dry_run, wait=not no_wait)
-        report(as_json, vars(result), _described(result))
-    elif wing is not None or encoding is not None or format not in (None, _OWN_FORMAT):
-        raise InputError(f"{path} is GraphPalace's own export, so leave out --wing, --encoding and --format.")
+        result = _import(path, format, wing, encoding, dry_run, wait=not no_wait, sync=sync)
+        try:
+            if sync and result.gone:
+                _remove_gone(result, yes)
+        finally:
+            report(as_json, vars(result), _described(result))
+    elif wing is not None or encoding is not None or sync or format not in (None, _OWN_FORMAT):
+        raise InputError(f"{path} is GraphPalace's own export, so leave out --wing, --encoding, --sync and --format.")
     elif no_wait:
         raise InputError(f"{path} is GraphPalace's own export, which is restored in one step. Leave out --no-wait.")
     else:
@@ -78,7 +87,7 @@ def _palace_or_empty() -> tuple[Palace, bool]:
 
 
 def _import(
-    path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool, *, wait: bool
+    path: str, format: str | None, wing: str | None, encoding: str | None, dry_run: bool, *, wait: bool, sync: bool
 ) -> "ImportReport":
     from tqdm import tqdm
 
@@ -86,10 +95,11 @@ def _import(
     from graphpalace_plugins.importers.importing import import_path, prepared
 
     palace, exists = _palace_or_empty()
-    if not (exists or dry_run):
-        with prepared(palace, path, format, wing, encoding) as (source, importer, _):
+    is_new = not (exists or dry_run)
+    if is_new or sync:
+        with prepared(palace, path, format, wing, encoding, sync=sync) as (source, importer, _):
             # What is refused before its first record makes no palace.
-            if any(not isinstance(record, Skip) for record in importer.read(source)):
+            if is_new and any(not isinstance(record, Skip) for record in importer.read(source)):
                 palace = open_palace(create=True)
     # It is closed while paused, or closing would begin the work that was put off or interrupted.
     with palace.embeddings.paused(), palace:
@@ -115,6 +125,23 @@ def _import(
         elif waiting:
             complain(f"{_STORED} To find it by meaning too, run: graphpalace reembed")
     return result
+
+
+def _remove_gone(result: "ImportReport", yes: bool) -> None:
+    """They are shown on standard error, beside the question."""
+    palace = open_palace()
+    complain(f"The source no longer has {counted(len(result.gone), 'stored section')}:")
+    for drawer in palace.get_many(result.gone):
+        edited = " (since edited)" if drawer.superseded_by else ""
+        complain(one_line(f"  {drawer.metadata['source_file']}{edited}: {drawer.content[:_SHOWN_CHARACTERS]}"))
+    if result.dry_run:
+        return
+    try:
+        if not yes:
+            click.confirm("Delete them?", abort=True, err=True)
+    except click.Abort as error:
+        raise PalaceError("Nothing was deleted. To delete without being asked, pass --yes.") from error
+    result.removed = palace.delete_many(result.gone)
 
 
 def _embed(palace: Palace, waiting: int) -> None:
@@ -144,6 +171,15 @@ def _described(result: "ImportReport") -> Iterator[str]:
     chats = f" (in {counted(result.conversations, 'conversation')})" if result.conversations else ""
     yield f"Added: {_listed(result.added)}{chats}"
     yield f"Already there: {_listed(result.already_there)}"
+    if result.superseded:
+        yield f"Superseded by an edit: {counted(result.superseded, 'section')}"
+    if result.removed:
+        yield f"Deleted: {counted(result.removed, 'section')}"
+    elif result.gone:
+        yield f"No longer in the source, and kept: {counted(len(result.gone), 'section')}. --sync deletes them."
+    if result.encodings:
+        yield f"Not Unicode: {counted(len(result.encodings), 'file')}. --encoding overrides the guess."
+        yield from (one_line(f"{name:>9}  {file}") for file, name in islice(result.encodings.items(), _FILES_NAMED))
     if result.redacted:
         yield f"Redacted: {_listed(result.redacted)}"
     yield f"Skipped: {result.skipped.total():,}"

@@ -1,19 +1,32 @@
-"""The plugin that offers the built-in importers. A module that needs no palace has an `IMPORTER`."""
-
-from importlib import import_module
+"""The plugin that offers the built-in importers. Of those with one priority, the earlier is asked first."""
 
 from graphpalace_plugins.hooks import Importing, hookimpl
-from graphpalace_plugins.importers import mem0, message_lists, sessions
+from graphpalace_plugins.importers import (
+    chatgpt,
+    claude_ai,
+    documents,
+    mem0,
+    mempalace,
+    message_lists,
+    open_webui,
+    original,
+    pi_mempalace,
+    sessions,
+    slack,
+    telegram,
+    whatsapp,
+)
 from graphpalace_plugins.importers.contract import Importer
-
-_CHATS = ("chatgpt", "claude_ai", "slack")
-_STORES = ("mempalace", "pi_mempalace", "original", "documents")
 
 
 @hookimpl
 def graphpalace_importers(event: Importing) -> list[Importer]:
-    chats, stores = (
-        [import_module(f"{__package__}.{module}").IMPORTER for module in modules] for modules in (_CHATS, _STORES)
-    )
-    palace = event.palace  # whose it is, and what it has, decide where these put a record
-    return [*chats, *sessions.importers(palace), *stores, mem0.importer(palace.tenant), message_lists.importer(palace)]
+    palace = event.palace  # whose it is, what it has and its time zone decide where and how some store a record
+    return [
+        *(module.IMPORTER for module in (chatgpt, claude_ai, slack)),
+        *sessions.importers(palace),
+        *(module.IMPORTER for module in (mempalace, pi_mempalace, original)),
+        *(module.importer(palace.tenant) for module in (open_webui, mem0)),
+        *(module.importer(palace) for module in (telegram, message_lists, documents)),
+        *whatsapp.importers(palace),
+    ]

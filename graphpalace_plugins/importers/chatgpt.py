@@ -1,18 +1,29 @@
 """ChatGPT's data export."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, time_of, word
+from graphpalace_plugins.importers.chats import (
+    TOOL_TRAFFIC,
+    account_export,
+    branch,
+    id_of,
+    joined,
+    other_parts,
+    time_of,
+    word,
+)
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
 
 _REASONING = ("thoughts", "reasoning_recap")
 _CONTEXT = ("user_editable_context", "model_editable_context")
-_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
+_MARKUP = re.compile("( ?)\ue200([^\ue200\ue201]*)(?:\ue201|\\Z)| ?【\\d+(?::\\d+)?†[^【】]*】|[\ue203-\ue206]")
 
 
 def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
@@ -21,7 +32,7 @@ def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
     if chat.get("is_do_not_remember") is True:
         return Skip("conversation marked as not to be remembered", where=where)
     if not said:
-        return Skip("conversation with no messages", where=where)
+        return Skip("conversation with no messages", where=where, understood="mapping" in chat)
     parents = {key: id_of(node.get("parent")) for key, node in nodes.items()}
     leaf = id_of(chat.get("current_node"))
     if leaf not in nodes:
@@ -34,7 +45,7 @@ def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
         at = time_of(chat.get("create_time"))
         for key in kept:
             at = time_of(said[key].get("create_time")) or at
-            yield _left_out(said[key]) or _message(key, said[key], at)
+            yield from [skip] if (skip := _left_out(said[key])) else _said(key, said[key], at, where)
         yield Skip("message on a discarded branch", where=where, count=len(said) - len(kept))
 
     name = id_of(chat.get("conversation_id"), chat.get("id")) or f"{next(iter(said))}:{chat.get('create_time')}"
@@ -56,16 +67,44 @@ def _left_out(message: dict[str, Any]) -> Skip | None:
     if role == "system" or hidden or kind in _CONTEXT:
         return Skip("system or hidden message")
     if kind in _REASONING or role == "tool" or message.get("recipient") not in (None, "all"):
-        return Skip("tool call, tool result or reasoning")
-    return None if role in ("user", "assistant") else Skip("message with an unknown role")
+        return TOOL_TRAFFIC
+    return None if role in ("user", "assistant") else Skip("message with an unknown role", understood=False)
 
 
-def _message(key: str, message: dict[str, Any], at: datetime | None) -> Message | Skip:
+def _said(key: str, message: dict[str, Any], at: datetime | None, where: str) -> Iterator[Message | Skip]:
     content = as_dict(message.get("content"))
-    parts = [as_text(part) or as_text(as_dict(part).get("text")) for part in as_list(content.get("parts"))]
-    if not (text := _CITATION.sub("", joined(parts) or as_text(content.get("text")))).strip():
-        return Skip("no text")
-    return Message(_role(message), text, id=id_of(message.get("id"), key), at=at)
+    parts = as_list(content.get("parts"))
+    marked = joined([as_text(part) or as_text(as_dict(part).get("text")) for part in parts]) or as_text(
+        content.get("text")
+    )
+    dropped = list(other_parts([part for part in parts if not as_dict(part).get("text")], where))
+    widgets = sum(1 for found in _MARKUP.finditer(marked) if len(found[0]) > 1 and not _words(found))
+    yield from dropped
+    yield Skip("citation mark or widget", where=where, count=widgets)
+    if (text := _MARKUP.sub(_words, marked)).strip():
+        yield Message(_role(message), text, id=id_of(message.get("id"), key), at=at)
+    elif not dropped:
+        is_known = not content or "parts" in content or "text" in content
+        yield Skip("no text" if is_known else "content of an unknown type", where=where, understood=is_known)
+
+
+def _words(markup: re.Match[str]) -> str:
+    """What the app shows for a name, a link or some pictures, which are written between private characters."""
+    kind, *fields = (markup[2] or "").split("\ue202")
+    words = ""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if kind.endswith("entity"):
+            words = as_text(json.loads(fields[0])[1])
+        elif kind == "image_group":
+            subjects = json.loads(fields[0])["query"]
+            words = ", ".join([subjects] if isinstance(subjects, str) else subjects)
+        elif kind in ("url", "link_title", "video", "navlist"):
+            words = fields[0] + "".join(f" ({link})" for link in fields[1:] if link.startswith("http"))
+        elif kind == "genui":  # a formula has its source as its content
+            words = " ".join(
+                as_text(as_dict(widget).get("content")) for widget in as_dict(json.loads(fields[0])).values()
+            )
+    return markup[1] + words if words.strip() else ""
 
 
 IMPORTER = account_export("chatgpt", "mapping", _conversation)

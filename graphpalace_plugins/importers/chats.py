@@ -15,6 +15,12 @@ from graphpalace_plugins.importers.repositories import repository_name
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.times import read_time
 
+MEDIA = "image or other file"
+NOTICE = "join, leave or other notice"
+TOOL_TRAFFIC = Skip("tool call, tool result or reasoning")
+
+_OF_TOOLS = re.compile(r"tool|function|think|thought|reasoning|code|search|token_budget")
+_OF_MEDIA = re.compile(r"image|audio|video|file|document|asset|data|skill|mention")
 _RECORDS_TO_RECOGNISE = 50
 _FILES_TO_RECOGNISE = 20
 _NOT_BY_LINES = re.compile(r"\s*(?:\[|\{\s*\n)")
@@ -45,6 +51,18 @@ def text_blocks(content: object) -> list[str]:
         return [content]
     blocks = map(as_dict, as_list(content))
     return [as_text(block.get("text")) for block in blocks if word(block.get("type")).endswith("text")]
+
+
+def other_parts(content: object, where: str | None) -> Iterator[Skip]:
+    """A skip for each block of the content that is not text. One with no type is known by its fields."""
+    for block in filter(None, map(as_dict, as_list(content))):
+        kind = word(block.get("type") or block.get("content_type")) or " ".join(block).lower()
+        if _OF_TOOLS.search(kind):
+            yield Skip(TOOL_TRAFFIC.reason, where=where)
+        elif _OF_MEDIA.search(kind) and not block.get("text"):
+            yield Skip(MEDIA, where=where)
+        elif not kind.endswith("text"):
+            yield Skip("part of a message that is of an unknown type", where=f"{where}, {kind:.40}")
 
 
 def joined(texts: list[str]) -> str:

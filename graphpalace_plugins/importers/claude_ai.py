@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import account_export, branch, id_of, joined, text_blocks, time_of, word
+from graphpalace_plugins.importers.chats import (
+    MEDIA,
+    account_export,
+    branch,
+    id_of,
+    joined,
+    other_parts,
+    text_blocks,
+    time_of,
+    word,
+)
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
 
@@ -14,7 +24,7 @@ _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
     said = list(map(as_dict, as_list(chat.get("chat_messages"))))
     if not said:
-        return Skip("conversation with no messages", where=where)
+        return Skip("conversation with no messages", where=where, understood="chat_messages" in chat)
     kept = _current_branch(said, id_of(chat.get("current_leaf_message_uuid")))
 
     def messages() -> Iterator[Message | Skip]:
@@ -22,11 +32,13 @@ def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
         for message in kept:
             at = time_of(message.get("created_at")) or at
             if not (role := _ROLES.get(word(message.get("sender")))):
-                yield Skip("message with an unknown role", where=where)
+                yield Skip("message with an unknown role", where=where, understood=False)
             elif text := _text(message):
                 yield Message(role, text, id=id_of(message.get("uuid")), at=at)
+                yield from other_parts(message.get("content"), where)
+                yield Skip(MEDIA, where=where, count=len(as_list(message.get("files"))))
             else:
-                yield Skip("no text", where=where)
+                yield from list(other_parts(message.get("content"), where)) or [Skip("no text", where=where)]
         yield Skip("message on a discarded branch", where=where, count=len(said) - len(kept))
 
     if not (name := id_of(chat.get("uuid"), said[0].get("uuid"), chat.get("created_at"))):

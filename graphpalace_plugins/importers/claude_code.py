@@ -6,9 +6,9 @@ from functools import cached_property
 
 from graphpalace import Message
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.importers.chats import id_of, joined, project, text_blocks, time_of, word
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC, id_of, joined, project, text_blocks, time_of, word
 from graphpalace_plugins.importers.contract import Skip
-from graphpalace_plugins.importers.logs import BOOKKEEPING, INJECTED, SUMMARY, TOOL_TRAFFIC, Log
+from graphpalace_plugins.importers.logs import BOOKKEEPING, INJECTED, SUMMARY, Log
 from graphpalace_plugins.importers.prompt_tree import PromptTree
 from graphpalace_plugins.importers.reading import Fields, as_dict, as_list, as_text
 from graphpalace_plugins.importers.source import Source
@@ -111,7 +111,8 @@ class ClaudeCodeLog(Log):
             return TOOL_TRAFFIC
         if not (text := joined(list(map(self.typed, texts)) if role == "user" else texts)):
             return INJECTED if joined(texts) else Skip("no text")
-        return Message(role, text, id=id_of(line.get("uuid")), at=time_of(line.get("timestamp")))
+        said = Message(role, text, id=id_of(line.get("uuid")), at=time_of(line.get("timestamp")))
+        return self._trimmed(said, texts, content)
 
     def _take_tools(self, line: Fields) -> bool:
         """Whether the line has results."""

@@ -120,7 +120,7 @@ class CodexLog(Log):
             offset = self._offset
             for path in earlier:
                 with suppress(InputError):
-                    self._take_earlier(Source(path))
+                    self._take_earlier(Source(path, encoding="utf-8"))
             self._offset = offset
             self._revert(session)
 
@@ -210,7 +210,10 @@ class CodexLog(Log):
     def _add_message(self, role: str, text: str, id: str, line: Fields) -> Entry:
         at, is_users = time_of(line.get("timestamp")), role == "user"
         said = self.typed(text) if is_users else text
-        entry = self._add(Message(role, said, id=id, at=at) if said or not text else INJECTED, opens_turn=is_users)
+        payload = as_dict(line.get("payload"))
+        content = (as_dict(payload.get("item")) or payload).get("content")
+        message = self._trimmed(Message(role, said, id=id, at=at), text_blocks(content) or [text], content)
+        entry = self._add(message if said or not text else INJECTED, opens_turn=is_users)
         if is_users and (replies := _REPLIES.fullmatch(text.strip())):
             pairs = map(as_dict, as_list(_json(replies[2])))
             self._add_answers(((as_text(each.get("question")), as_text(each.get("answer"))) for each in pairs), id, at)

@@ -28,6 +28,8 @@ class Conversation:
     room: str | None = None
     live: bool = False
     """Whether it may have been captured as it happened, without ids. It is then matched by text and order too."""
+    at: datetime | None = None
+    """When it began. A message with no time takes that of the one before it, or else this, or else the present."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +74,14 @@ class Skip:
     """Something that is left out, or `count` such things.
 
     Skips are counted by `reason`, so put the file, line or id in `where`. The report shows the first `where` of each
-    reason.
+    reason. Pass `understood=False` for what the importer cannot make sense of: a file that is mostly such is refused.
     """
 
     reason: str
     _: KW_ONLY
     where: str | None = None
     count: int = 1
+    understood: bool = True
 
 
 ImportRecord = Conversation | Note | FactRecord | TunnelRecord | DiaryRecord | Skip

@@ -7,13 +7,16 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from graphpalace import InputError, Note, readable
+from graphpalace import InputError, Note, Palace, readable
+from graphpalace_plugins.importers import whatsapp
 from graphpalace_plugins.importers.chats import time_of, unwrapped
-from graphpalace_plugins.importers.contract import Importer, Skip
+from graphpalace_plugins.importers.contract import Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.job import KeyCounter
+from graphpalace_plugins.importers.sections import DOCUMENTS, Unread
 from graphpalace_plugins.importers.source import Source
 from graphpalace_plugins.importers.stores import fingerprint, lines, note, original_name
 from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
@@ -42,12 +45,17 @@ class _Section(NamedTuple):
     """Those that it is under, the outermost first and its own last."""
 
 
-def _read(source: Source) -> Iterator[Note | Skip]:
+def importer(palace: Palace) -> Importer:
+    read = partial(_read, palace.config.context.timezone)
+    return Importer(DOCUMENTS, recognises=_recognises, read=read, priority=-100)
+
+
+def _read(timezone: str, source: Source) -> Iterator[ImportRecord]:
     with KeyCounter() as seen:
-        yield from _documents(source, seen)
+        yield from _documents(source, seen, timezone)
 
 
-def _documents(source: Source, seen: KeyCounter) -> Iterator[Note | Skip]:
+def _documents(source: Source, seen: KeyCounter, timezone: str) -> Iterator[ImportRecord]:
     if not source.is_folder:
         folder = source.path.resolve().parent.name if source.path else ""
         if shape := _data_shape(source):
@@ -58,17 +66,21 @@ def _documents(source: Source, seen: KeyCounter) -> Iterator[Note | Skip]:
     wing = source.name.removesuffix(".zip")
     for file in source.files():
         path = PurePath(str(file)).relative_to(str(source))
+        named = wing / path
         if _NOT_WRITTEN_HERE.intersection(path.parts):
             yield Skip("file of an installed package", where=str(file))
         elif file.suffix not in (*MARKDOWN, *PLAIN_TEXT):
             yield Skip("file that is not Markdown or text", where=str(file))
         elif shape := _data_shape(file):
-            yield Skip(f"file that holds {shape}, and not prose", where=str(file))
+            yield Unread(f"file that holds {shape}, and not prose", where=str(file), source_file=named.as_posix())
         else:
             try:
-                yield from _document(file, wing / path, wing, path.parts[0] if len(path.parts) > 1 else None, seen)
+                if whatsapp.is_chat(file):
+                    yield whatsapp.conversation(file, timezone)
+                else:
+                    yield from _document(file, named, wing, path.parts[0] if len(path.parts) > 1 else None, seen)
             except InputError as error:
-                yield Skip("file that cannot be read", where=str(error))
+                yield Unread("file that cannot be read", where=str(error), source_file=named.as_posix())
 
 
 def _data_shape(file: Source) -> str | None:
@@ -181,6 +193,3 @@ def _section(its_lines: list[str], headings: dict[int, str]) -> _Section:
 
 def _recognises(source: Source) -> bool:
     return any(file.suffix in (*MARKDOWN, *PLAIN_TEXT) for file in source.files())
-
-
-IMPORTER = Importer("documents", recognises=_recognises, read=_read, priority=-100)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from graphpalace import Message, Palace
-from graphpalace_plugins.importers.chats import id_of, joined, project, time_of, word
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC, id_of, joined, project, time_of, word
 from graphpalace_plugins.importers.contract import Skip
-from graphpalace_plugins.importers.logs import INJECTED, REPEAT, SUMMARY, TOOL_TRAFFIC, Entry, Log, within
+from graphpalace_plugins.importers.logs import INJECTED, REPEAT, SUMMARY, Entry, Log, within
 from graphpalace_plugins.importers.matching import known_positions
 from graphpalace_plugins.importers.reading import Fields, as_dict, as_list, as_text
 from graphpalace_plugins.importers.source import Source
@@ -160,7 +160,7 @@ class GeminiLog(Log):
             text = "" if is_nudge else self.typed(text)
         if not text.strip() or text in _PLACEHOLDERS:
             return INJECTED
-        return Message(role, text, id=id, at=time_of(message.get("timestamp")))
+        return self._trimmed(Message(role, text, id=id, at=time_of(message.get("timestamp"))), texts, parts)
 
     def _take_call(self, call: Fields, message: str) -> None:
         id, status, at = id_of(call.get("id")), word(call.get("status")), time_of(call.get("timestamp"))
@@ -226,5 +226,7 @@ def _project_of(log: Source) -> str | None:
     chats = log.path.absolute().parent if log.path else PurePath(str(log)).parent
     if chats.name != "chats":
         return None
-    marker = Source(log.path.absolute().parent.with_name(".project_root")).head.strip() if log.path else ""
+    marker = (
+        Source(log.path.absolute().parent.with_name(".project_root"), encoding="utf-8").head.strip() if log.path else ""
+    )
     return project(marker) or (None if _HASH.fullmatch(chats.parent.name) else chats.parent.name or None)

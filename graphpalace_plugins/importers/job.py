@@ -30,6 +30,16 @@ class ImportReport:
     """How many gained messages."""
     redacted: Counter[str] = field(default_factory=Counter)
     """The credentials that were taken out of what was added, by kind."""
+    not_understood: int = 0
+    """How many of the skipped were of no known shape."""
+    encodings: dict[str, str] = field(default_factory=dict)
+    """Each file that is not Unicode, with the encoding that it was taken to have."""
+    superseded: int = 0
+    """How many stored sections an edited one has superseded."""
+    gone: list[str] = field(default_factory=list)
+    """The ids of the stored sections that the file or folder no longer has, superseded ones too."""
+    removed: int = 0
+    """How many of those `sync` has deleted."""
 
 
 class KeyCounter(SpillStore):
@@ -72,6 +82,7 @@ class Job:
     def skip(self, skip: Skip) -> None:
         if skip.count:
             self.report.skipped[skip.reason] += skip.count
+            self.report.not_understood += 0 if skip.understood else skip.count
             if skip.where and skip.reason not in self.report.examples:
                 self.report.examples[skip.reason] = self.clean.name(skip.where) or ""
             self.progress(self.report)

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 
 from graphpalace import Message, Palace
 from graphpalace_plugins.hooks.tool_use import ToolUse
-from graphpalace_plugins.importers.chats import log_lines, logs
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC, log_lines, logs, other_parts
 from graphpalace_plugins.importers.contract import Conversation, Skip
+from graphpalace_plugins.importers.matching import without_spaces
 from graphpalace_plugins.importers.reading import Fields, as_dict
 from graphpalace_plugins.importers.source import Source
 
@@ -21,9 +22,10 @@ REWOUND = "rewound"
 
 BOOKKEEPING = Skip("bookkeeping line")
 INJECTED = Skip("text that the agent injected")
-TOOL_TRAFFIC = Skip("tool call, tool result or reasoning")
 SUMMARY = Skip("summary")
 REPEAT = Skip("message that is logged twice")
+_FOREIGN = Skip("line that is not from this agent", understood=False)
+_KEYS_OF_A_LINE = {"type", "record_type", "id", "sessionId", "$set", "$rewindTo"}
 PRIVATE = Skip("message from while memory was off")
 
 
@@ -59,6 +61,7 @@ class Log:
         self._tool_use = tool_use
         self._calls: dict[object, ToolUse] = {}
         self._offset: int | None = None
+        self._dropped: dict[str | None, list[Skip]] = {}
 
     @staticmethod
     def typed(text: str) -> str:
@@ -92,7 +95,9 @@ class Log:
     def chats(self) -> Iterator[Conversation]:
         """A resumed session may replay lines of the one before, and each goes to the session that it names."""
         for session, entries in groupby(self.entries, key=lambda entry: entry.session):
-            yield Conversation(f"{self.agent}:{session}", list(map(_told, entries)), wing=self.wing, live=True)
+            told = list(map(_told, entries))
+            told += [skip for said in told if isinstance(said, Message) for skip in self._dropped.get(said.id, ())]
+            yield Conversation(f"{self.agent}:{session}", told, wing=self.wing, live=True)
 
     def leave_out_known(self, palace: Palace) -> None:
         """Drop what an earlier release stored under another conversation's name."""
@@ -106,6 +111,8 @@ class Log:
     def _taking(self, lines: Iterable[Line] | None) -> Iterator[Entry]:
         for offset, line in ((None, line) for line in log_lines(self.source)) if lines is None else lines:
             self._offset, before = offset, len(self.entries)
+            if not isinstance(line, Skip) and _KEYS_OF_A_LINE.isdisjoint(as_dict(line)):
+                line = replace(_FOREIGN, where=str(self.source))
             if not isinstance(line, Skip):
                 self._take(as_dict(line))
             if len(self.entries) == before:
@@ -115,6 +122,14 @@ class Log:
     def _add(self, what: Message | ToolUse | Skip, *, opens_turn: bool = False) -> Entry:
         self.entries.append(entry := Entry(what, self._session, self._offset, opens_turn))
         return entry
+
+    def _trimmed(self, message: Message, texts: list[str], content: object) -> Message:
+        """Note what the message lacks of its line's texts and other parts."""
+        dropped = list(other_parts(content, str(self.source)))
+        if without_spaces(message.content) != without_spaces("".join(texts)):
+            dropped.append(replace(INJECTED, where=str(self.source)))
+        self._dropped[message.id] = dropped
+        return message
 
     def _add_answers(self, answers: Iterable[tuple[str, str]], id: str | None, at: datetime | None) -> None:
         """What the user typed at a tool. A question is the assistant's message, so that its answer reads with it."""

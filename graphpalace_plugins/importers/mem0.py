@@ -67,7 +67,9 @@ def _record(item: Fields, where: str, order: bool | None) -> Note | FactRecord |
         target = item.get("target") or item.get("destination")
         return fact({"subject": item.get("source"), "predicate": item["relationship"], "object": target})
     if not (text := as_text(item.get("memory"))).strip():
-        return Skip("no text" if "memory" in item else "record that is not a memory", where=where)
+        return Skip(
+            "no text" if "memory" in item else "record that is not a memory", where=where, understood="memory" in item
+        )
     updated, created, expires = (cell_time(item.get(key), order) for key in _TIMES)
     categories = [name for category in as_list(item.get("categories")) if (name := name_of(category))]
     metadata: dict[str, Any] = as_dict(item.get("metadata")) | ({"categories": categories} if categories else {})

@@ -70,6 +70,9 @@ def _drawers(database: Database, file: Source, collection: str) -> Iterator[Impo
         database.rows("SELECT id FROM collections WHERE name = ?", collection)
     ):
         raise InputError(f"{file} has no collection {collection!r}, so it is not a MemPalace store. Check the path.")
+    for other in list(database.rows("SELECT name FROM collections WHERE name != ?", collection)):
+        count = sum(1 for _ in changes(database, other["name"]))
+        yield Skip("closet, or record of another collection", where=f"{file}, {other['name']}", count=count)
     with SpillStore() as spill:
         for operation, id, fields in changes(database, collection):
             stored = spill.get(id)

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from graphpalace import InputError, Message, Palace
-from graphpalace_plugins.importers.chats import id_of, joined, text_blocks
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC, id_of, joined, other_parts, text_blocks, time_of
 from graphpalace_plugins.importers.contract import Conversation, Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.matching import known_positions
 from graphpalace_plugins.importers.reading import Fields, as_dict
@@ -31,6 +31,7 @@ from graphpalace_plugins.importers.users import Users
 _TEXT = ("content", "text", "message", "body", "messagetext", "utterance", "value")
 _SPEAKER = ("speaker", "sender", "author", "from", "username", "user")
 _TIME = ("timestamp", "datetime", "createdat", "sentat", "at", "ts", "created", "date", "time")
+_START = ("createtime", "startedat", "starttime", "updatedat", "updatetime")
 _CONVERSATION = ("conversationid", "conversation", "sessionid", "session", "chatid", "chat", "threadid", "channel")
 _ID = ("messageid", "id", "uuid")
 _LISTS = ("messages", "conversations", "conversation", "history", "turns")
@@ -81,10 +82,17 @@ def _read(palace: Palace, source: Source) -> Iterator[ImportRecord]:
         unnamed = (entry for entry in spill.values() if not (entry["conversation"] or users.refusal(entry["user"], "")))
         default = _conversation_for(file, list(islice(unnamed, _MESSAGES_TO_COMPARE)), palace)
         for (name, title, wing, room), entries in spill.groups():
+            first = next(entries)
             messages = (
-                users.refusal(entry["user"], entry["where"]) or _message(entry, order, ids) for entry in entries
+                users.refusal(entry["user"], entry["where"]) or _message(entry, order, ids)
+                for entry in chain([first], entries)
             )
-            yield Conversation(f"list:{name}" if name else default, messages, title=title, wing=wing, room=room)
+            at = time_of(first["began"])
+            is_unclear = bool(first["began"]) and not (at or first["time"])
+            yield Skip(
+                "date of a conversation that is unclear, so today's is used", where=first["where"], count=is_unclear
+            )
+            yield Conversation(f"list:{name}" if name else default, messages, title=title, wing=wing, room=room, at=at)
 
 
 def _conversation_for(file: str, start: list[Fields], palace: Palace) -> str:
@@ -118,12 +126,15 @@ def _unpacked(record: object, where: str, around: Fields, *, is_whole_file: bool
     fields = keyed(record)
     inner = next((value for value in (record, *map(fields.get, _LISTS)) if isinstance(value, list)), None)
     if inner is None:
-        yield record if isinstance(record, Skip) else _entry(as_dict(record), around, where)
+        yield (entry := record if isinstance(record, Skip) else _entry(as_dict(record), around, where))
+        if isinstance(entry, dict):
+            yield from _dropped(_unwrapped(as_dict(record)), where)
         return
     given = id_of(*map(fields.get, (*_CONVERSATION, *_ID, "title")))
     name = given or (None if is_whole_file else _name_from_start(inner))
-    fields = fields | {"conversation": name, "userid": _user(fields)}
-    around = around | present(fields, "conversation", "title", "wing", "room", "userid")
+    began = next(filter(None, map(fields.get, (*_TIME, *_START))), None)
+    fields = fields | {"conversation": name, "userid": _user(fields), "began": began}
+    around = around | present(fields, "conversation", "title", "wing", "room", "userid", "began")
     for number, item in enumerate(inner, 1):
         yield from _unpacked(item, f"{where}, item {number}", around)
 
@@ -134,12 +145,25 @@ def _name_from_start(items: list[Any]) -> str:
     return fingerprint("\n".join(islice((entry["text"] for entry in entries if isinstance(entry, dict)), 2)))[:16]
 
 
+def _unwrapped(record: Fields) -> Fields:
+    is_langchains = key_of(str(record.get("type"))) in _ROLES
+    return {"role": record["type"]} | (as_dict(record.get("data")) or record) if is_langchains else record
+
+
+def _dropped(record: Fields, where: str) -> Iterator[Skip]:
+    """What a message that is kept loses: parts that are not text, and other fields that are lists or objects."""
+    texts = [name for key in _TEXT for name, value in record.items() if key_of(name) == key and value]
+    for name, value in record.items():
+        if name in texts[:1]:
+            yield from other_parts(value, where)
+        elif name in texts or (value and isinstance(value, list | dict) and key_of(name) not in (*_KNOWN, "metadata")):
+            yield Skip("further field of a message", where=f"{where}, {name:.40}")
+
+
 def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
-    if key_of(str(record.get("type"))) in _ROLES:  # LangChain's form
-        record = {"role": record["type"]} | (as_dict(record.get("data")) or record)
-    fields = keyed(record)
+    fields = keyed(record := _unwrapped(record))
     if not _is_message(fields):
-        return Skip("record that is not a message", where=where)
+        return Skip("record that is not a message", where=where, understood=_role_of(fields) in ("system", "tool"))
     given = around | {key: value for key, value in fields.items() if value is not None and str(value).strip()}
     who = next((given[key] for key in (*_SPEAKER, "name") if key in given), None)
     speaker = (id_of(who, *map(as_dict(who).get, ("name", "username", "role", "id"))) or "").strip() or None
@@ -150,9 +174,11 @@ def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
     if role and role not in _ROLES:
         role, speaker = "user", speaker or name_of(given["role"])
     if (role := _ROLES.get(role, "user")) in ("system", "tool"):
-        return Skip("system prompt" if role == "system" else "tool call, tool result or reasoning", where=where)
-    if not (text := _text(next((given[key] for key in _TEXT if key in given), None))).strip():
-        return Skip("no text", where=where)
+        return Skip("system prompt" if role == "system" else TOOL_TRAFFIC.reason, where=where)
+    if not (text := _text(content := next((given[key] for key in _TEXT if key in given), None))).strip():
+        if content and isinstance(content, dict):
+            return Skip("content of an unknown type", where=where, understood=False)
+        return next(other_parts(content, where), Skip("no text", where=where))
     others = [name for name in record if key_of(name) not in _KNOWN]
     extra = as_dict(fields.get("metadata"))
     return {
@@ -163,11 +189,16 @@ def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
         "speaker": speaker,
         "text": text,
         "time": _time(given),
+        "began": around.get("began"),
         "id": name_of(id_of(*map(given.get, _ID))),
         "conversation": name_of(id_of(*map(given.get, _CONVERSATION))),
         "metadata": present(extra, *extra) | present(record, *others),
         **{key: name_of(given.get(key)) for key in ("title", "wing", "room")},
     }
+
+
+def _role_of(fields: Fields) -> str | None:
+    return _ROLES.get(key_of(name_of(fields.get("role")) or ""))
 
 
 def _user(fields: Fields) -> str | None:

@@ -32,13 +32,14 @@ def _recognises(source: Source) -> bool:
     if not (file.head.lstrip().startswith("{") and _DATA.search(file.head)):
         return False
     with suppress(InputError):
-        return any(keys == ["exported_at"] for keys, _ in json_members(file, 3))
+        return any(keys == ("exported_at",) for keys, _ in json_members(file, 3))
     return False
 
 
 def _read(source: Source) -> Iterator[ImportRecord]:
     with SpillStore() as lookup, SpillStore() as memories:
-        _load(_file(source), lookup, memories)
+        summaries = _load(_file(source), lookup, memories)
+        yield Skip("summary", count=summaries)
         for table, records in memories.groups():
             for record in records:
                 if table == "drawers":
@@ -49,7 +50,9 @@ def _read(source: Source) -> Iterator[ImportRecord]:
                     yield from _diary(record)
 
 
-def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> None:
+def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> int:
+    """Returns how many closets have a summary."""
+    summaries = 0
     """Read the whole file into the two stores first, since a drawer's room comes later in it than the drawer does."""
     version = None
     for keys, value in json_members(file, 3):
@@ -58,6 +61,8 @@ def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> None:
                 version = value
             case ["data", "parent_map", child]:
                 lookup.put(["parent", child], value)
+            case ["data", "closets", _]:
+                summaries += bool(as_dict(value).get("summary"))
             case ["data", table, id] if table in _NAMED:
                 lookup.put([table, id], as_dict(value).get("name"))
             case ["data", table, id] if table in _MEMORIES:
@@ -65,6 +70,7 @@ def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> None:
                 memories.put(None, record, group=table)
     if str(version) != _VERSION:
         raise InputError(f"{file} is not version {_VERSION} of the original GraphPalace's JSON. Export it again.")
+    return summaries
 
 
 def _drawer(drawer: dict[str, Any], lookup: SpillStore) -> Note | Skip:

@@ -4,8 +4,8 @@ import re
 
 from graphpalace import Message
 from graphpalace.prompt import strip_blocks
-from graphpalace_plugins.importers.chats import branch, id_of, joined, project, text_blocks, time_of
-from graphpalace_plugins.importers.logs import INJECTED, PRIVATE, SUMMARY, TOOL_TRAFFIC, Entry, Log, within
+from graphpalace_plugins.importers.chats import TOOL_TRAFFIC, branch, id_of, joined, project, text_blocks, time_of
+from graphpalace_plugins.importers.logs import INJECTED, PRIVATE, SUMMARY, Entry, Log, within
 from graphpalace_plugins.importers.reading import Fields, as_dict, as_list, as_text
 from graphpalace_plugins.importers.source import Source
 
@@ -75,7 +75,7 @@ class PiLog(Log):
         elif text := joined(list(map(self.typed, texts)) if role == "user" else texts):
             # An entry's id is too short to be unique among sessions. A fork keeps both it and the time.
             id = f"{line.get('timestamp') or self._session}:{id_of(line.get('id')) or len(self.entries)}"
-            self._add(Message(role, text, id=id, at=at), opens_turn=role == "user")
+            self._add(self._trimmed(Message(role, text, id=id, at=at), texts, content), opens_turn=role == "user")
         else:
             self._add(INJECTED if role == "user" else TOOL_TRAFFIC, opens_turn=role == "user")
         for call in (block for block in map(as_dict, as_list(content)) if block.get("type") == "toolCall"):

@@ -70,7 +70,7 @@ def _memories(database: Database, file: Source) -> Iterator[Note | Skip]:
 
 def _note(memory: dict[str, Any]) -> Note | Skip:
     if not (text := as_text(memory.get("content"))).strip():
-        return Skip("no text", where=name_of(memory.get("id")))
+        return Skip("no text", where=name_of(memory.get("id")), understood="content" in memory)
     return note(
         "pi-mempalace",
         memory.get("id"),

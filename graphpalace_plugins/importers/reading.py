@@ -13,6 +13,7 @@ from graphpalace_plugins.importers.source import Source
 
 Fields = dict[str, Any]
 """A JSON object, or a row of CSV by column."""
+Keys = tuple[str | int, ...]
 
 _STEP = 1 << 20
 _LONGEST_TOKEN = 16
@@ -40,11 +41,11 @@ def json_records(source: Source, *, within: Collection[str] = ()) -> Iterator[An
                 yield scanner.value()
 
 
-def json_members(source: Source, depth: int) -> Iterator[tuple[list[str | None], Any]]:
-    """Each value that lies `depth` deep, and each plain one above, with the keys that lead to it (None in an array)."""
+def json_members(source: Source, depth: int) -> Iterator[tuple[Keys, Any]]:
+    """Each value that lies `depth` deep, and each plain one above, with the keys and positions that lead to it."""
     with source.text() as text:
         scanner = _Scanner(text, source)
-        yield from scanner.descend(depth, [])
+        yield from scanner.descend(depth, ())
         if scanner.peek():
             raise scanner.invalid("more follows its end")
 
@@ -76,7 +77,7 @@ def json_line(line: str, where: str) -> Iterator[Any]:
         except RecursionError:
             raise _too_deep(where) from None
         except ValueError:
-            value = Skip("line that is not valid JSON", where=where)
+            value = Skip("line that is not valid JSON", where=where, understood=False)
         if _is_too_deep(value):
             raise _too_deep(where)
         yield value
@@ -156,12 +157,12 @@ class _Scanner:
         if rest is not None:
             yield rest
 
-    def descend(self, depth: int, keys: list[str | None]) -> Iterator[tuple[list[str | None], Any]]:
+    def descend(self, depth: int, keys: Keys) -> Iterator[tuple[Keys, Any]]:
         if len(keys) == depth or self.peek() not in ("[", "{"):
             yield keys, self.value()
             return
-        for key in self._keys() if self.peek() == "{" else self._members("]"):
-            yield from self.descend(depth, [*keys, key])
+        for key in self._keys() if self.peek() == "{" else (n for n, _ in enumerate(self._members("]"))):
+            yield from self.descend(depth, (*keys, key))
 
     def invalid(self, cause: str) -> InputError:
         return InputError(f"{self._where()} is not valid JSON: {cause}. Mend the file, or export it again.")

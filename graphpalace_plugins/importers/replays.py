@@ -102,5 +102,9 @@ def forks_beside(log: Source, first_id: Callable[[Source], str | None]) -> list[
 
     if not (log.path and (first := start(log))):
         return []
-    others = (Source(path) for path in sorted(log.path.parent.glob("*.jsonl")) if path != log.path and path.is_file())
+    others = (
+        Source(path, encoding="utf-8")
+        for path in sorted(log.path.parent.glob("*.jsonl"))
+        if path != log.path and path.is_file()
+    )
     return [other for other in others if start(other) == first]

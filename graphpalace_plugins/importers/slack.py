@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphpalace import Message
-from graphpalace_plugins.importers.chats import id_of, joined, time_of, unwrapped
+from graphpalace_plugins.importers.chats import MEDIA, NOTICE, id_of, joined, time_of, unwrapped
 from graphpalace_plugins.importers.contract import Conversation, Importer, ImportRecord, Skip
 from graphpalace_plugins.importers.reading import as_dict, as_list, as_text, json_records
 from graphpalace_plugins.importers.source import Source
@@ -59,17 +59,23 @@ def _name(user: dict[str, Any]) -> str:
 def _messages(day: Source, names: dict[str, str]) -> Iterator[Message | Skip]:
     entry = None
     for entry in map(as_dict, json_records(day)):
-        yield _message(entry, names, str(day))
+        yield (message := _message(entry, names, str(day)))
+        if isinstance(message, Message):
+            has_previews = message.role == "user" and as_text(entry.get("text")).strip()
+            yield Skip(
+                "preview of a link", where=str(day), count=len(as_list(has_previews and entry.get("attachments")))
+            )
+            yield Skip(MEDIA, where=str(day), count=len(as_list(entry.get("files"))))
     if entry is None:
         yield Skip("empty file", where=str(day))
 
 
 def _message(entry: dict[str, Any], names: dict[str, str], where: str) -> Message | Skip:
     if _NOTICE.fullmatch(as_text(entry.get("subtype"))):
-        return Skip("join, leave or other notice")
+        return Skip(NOTICE)
     stamp = f"{entry['ts']:.6f}" if isinstance(entry.get("ts"), float) else id_of(entry.get("ts"))
     if stamp is None:
-        return Skip("record that is not a message", where=where)
+        return Skip("record that is not a message", where=where, understood=False)
     is_bot = bool(entry.get("bot_id")) or entry.get("subtype") == "bot_message"
     texts = [as_text(entry.get("text"))]
     if is_bot or not texts[0].strip():  # a person's attachments are previews of links
@@ -97,7 +103,11 @@ def _attached(attachment: dict[str, Any]) -> str:
 
 
 def _block(block: dict[str, Any]) -> str:
-    return as_text(as_dict(block.get("text")).get("text"))
+    """Rich text nests its words in sections and lists."""
+    own = as_text(block.get("text")) or as_text(as_dict(block.get("text")).get("text")) or as_text(block.get("url"))
+    inner = [as_dict(each) for key in ("elements", "fields") for each in as_list(block.get(key))]
+    between = "" if block.get("type") in ("rich_text_section", "rich_text_quote", "rich_text_preformatted") else "\n"
+    return between.join(filter(None, [own, *map(_block, inner)]))
 
 
 def _plain(text: str, names: dict[str, str]) -> str:

@@ -1,5 +1,6 @@
 """A file or folder to import, on disk or inside a ZIP."""
 
+import codecs
 import gzip
 import io
 import os
@@ -14,7 +15,7 @@ from typing import IO, Any, TextIO
 import zstandard
 
 from graphpalace import InputError
-from graphpalace_plugins.importers.decoding import decoded
+from graphpalace_plugins.importers.decoding import STRAY_BYTES, detected, unicode_form
 from graphpalace_plugins.importers.limits import MAX_EXPANSION, MAX_ZIP_INDEX_BYTES, most_unpacked
 
 _HEAD_CHARACTERS = 65_536
@@ -28,13 +29,14 @@ _Tree = dict[str, "_Tree | zipfile.ZipInfo"]
 class Source:
     """A file or a folder. A gzip or Zstandard file is unpacked as it is read.
 
-    A ZIP that is given to `import_path` comes as a folder. `encoding` is that of its text, and None means UTF-8,
-    UTF-16, UTF-32 or Windows-1252, as the bytes show. Whatever goes wrong in reading it is raised as an `InputError`
-    that names it.
+    A ZIP that is given to `import_path` comes as a folder. `encoding` is that of its text, and with None it is
+    detected. Whatever goes wrong in reading it is raised as an `InputError` that names it.
     """
 
     def __init__(self, path: Path, *, encoding: str | None = None) -> None:
         self._path, self._encoding = path, encoding
+        self._guessed: dict[str, str] = {}
+        """Each file here or below that was read in a detected encoding which is not Unicode, with that encoding."""
 
     def __str__(self) -> str:
         return str(self._path)
@@ -64,7 +66,7 @@ class Source:
     def head(self) -> str:
         """The start of its text, or "" if it is a folder or cannot be read as text."""
         try:
-            with self.text() as text:
+            with self._text() as text:
                 return text.read(_HEAD_CHARACTERS)
         except InputError:
             return ""
@@ -77,7 +79,11 @@ class Source:
         with self._explained():
             paths = sorted(self._path.iterdir()) if self.is_folder else []
             kept = [path for path in paths if path.is_file() or (path.is_dir() and not path.is_symlink())]
-        return [Source(path, encoding=self._encoding) for path in kept]
+        return [self._below(Source(path, encoding=self._encoding)) for path in kept]
+
+    def _below(self, child: "Source") -> "Source":
+        child._guessed = self._guessed
+        return child
 
     def child(self, name: str) -> "Source | None":
         """Return what a folder holds under a name, in any letter case, or None."""
@@ -113,8 +119,25 @@ class Source:
         Unicode's byte-order mark is dropped when the encoding is detected. Raises `InputError` as `open` does, and if
         the bytes are not text in the encoding.
         """
-        with self.open() as stream, decoded(stream, self._encoding) as text:
+        with self._text() as text:
+            if not (self._encoding or text.encoding.startswith("utf")):
+                self._guessed[str(self)] = text.encoding
             yield text
+
+    @contextmanager
+    def _text(self) -> Iterator[io.TextIOWrapper]:
+        codec = self._codec
+        errors = STRAY_BYTES if codec.startswith("utf-8") else "strict"
+        with self.open() as stream, io.TextIOWrapper(stream, codec, errors) as text:
+            yield text
+
+    @cached_property
+    def _codec(self) -> str:
+        if self._encoding and codecs.lookup(self._encoding).name != "utf-8":
+            return self._encoding
+        with self.open() as stream:
+            form = unicode_form(stream)
+            return form if self._encoding or form != "utf-8" else detected(stream)
 
     def _raw(self) -> Any:
         return self._path.open("rb", buffering=0)
@@ -128,8 +151,7 @@ class Source:
             yield
         except UnicodeError as error:
             raise InputError(
-                f"{self} is not text in {self._encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-                "Save it as UTF-8, or name its encoding, as in --encoding cp1251."
+                f"{self} is not text in {self._codec}. Save it as UTF-8, or name its encoding, as in --encoding cp1251."
             ) from error
         except _UNREADABLE as error:
             cause = getattr(error, "strerror", None) or error
@@ -153,7 +175,9 @@ class _Zipped(Source):
 
     def children(self) -> list[Source]:
         tree = self._entry if isinstance(self._entry, dict) else {}
-        return [_Zipped(self._path / name, self._archive, tree[name], self._encoding) for name in sorted(tree)]
+        return [
+            self._below(_Zipped(self._path / name, self._archive, tree[name], self._encoding)) for name in sorted(tree)
+        ]
 
     def _raw(self) -> IO[bytes]:
         if isinstance(self._entry, dict):
@@ -215,6 +239,11 @@ def opened(given: str | os.PathLike[str], encoding: str | None = None) -> Iterat
                     raise _expands_too_much(source)
                 source = _Zipped(path, archive, _tree(archive), encoding)
         yield source
+
+
+def guessed_encodings(source: Source) -> dict[str, str]:
+    """It grows as the source and the files below it are read."""
+    return source._guessed
 
 
 def _starts_as_zip(path: Path) -> bool:

@@ -13,6 +13,7 @@ from graphpalace_plugins.importers.cleaning import UnfitError, checked_fraction,
 from graphpalace_plugins.importers.contract import Conversation, Skip
 from graphpalace_plugins.importers.job import Job, digest
 from graphpalace_plugins.importers.matching import as_stored, captured, new_messages, stored, without_spaces
+from graphpalace_plugins.importers.sections import Sections
 from graphpalace_plugins.importers.times import in_its_day, minute_of
 
 _BATCH_RECORDS = 512
@@ -34,8 +35,8 @@ def _spoken(message: Message) -> Message:
 
 
 class DrawerWriter:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, sections: Sections | None) -> None:
+        self._job, self._sections = job, sections
         self._chats: dict[_Chat, list[tuple[Message, list[str]]]] = {}
         self._notes: list[tuple[Note, list[str]]] = []
         self._records = self._characters = 0
@@ -50,15 +51,16 @@ class DrawerWriter:
         labels = {"imported_from": job.report.format}
         if title := clean.name(conversation.title):
             labels["title"] = title
-        messages = iter(conversation.messages)
+        messages, latest = iter(conversation.messages), conversation.at
         for message in self._align(name, messages) if conversation.live else messages:
             if isinstance(message, Skip):
                 job.skip(message)
                 continue
             with job.cleaning(name) as found:
+                latest = checked_time(message.at or latest)
                 if new := self._unless_known(name, message):
                     metadata = labels | clean.metadata(message.metadata)
-                    self._chats.setdefault(chat, []).append((replace(new, metadata=metadata), found))
+                    self._chats.setdefault(chat, []).append((replace(new, at=latest, metadata=metadata), found))
                     self._count(new.content, metadata)
                 else:
                     job.count_known("messages")
@@ -82,8 +84,15 @@ class DrawerWriter:
             )
             if expiry and expiry <= job.palace.now():
                 raise UnfitError("expired")
+            if self._sections:
+                self._sections.see(note)
             self._notes.append((note, found))
             self._count(content, note.metadata)
+
+    def skip(self, skip: Skip) -> None:
+        if self._sections:
+            self._sections.see(skip)
+        self._job.skip(skip)
 
     def flush(self) -> None:
         chats, notes = self._chats, self._notes
@@ -91,6 +100,11 @@ class DrawerWriter:
         if notes:
             self._store_notes(notes)
         self._store_messages(chats)
+
+    @property
+    def waiting(self) -> int:
+        """How many records are yet to be stored and counted."""
+        return self._records
 
     def _count(self, content: str, metadata: object) -> None:
         self._records += 1

@@ -45,11 +45,17 @@ def read_time(value: object, *, day_first: bool | None = None) -> datetime | Non
 
 
 def in_its_day(moment: datetime | None, timezone: str) -> datetime | None:
-    """A bare date is read as UTC's midnight, which further west is the day before. "" means this machine's zone."""
+    """A bare date is read as UTC's midnight, which further west is the day before."""
     if moment and moment.time() == time.min:
-        with suppress(OverflowError, OSError, ValueError):  # a year that the system has no zone for
-            return max(moment, moment.replace(tzinfo=ZoneInfo(timezone) if timezone else None).astimezone(UTC))
+        return max(moment, local_time(moment.replace(tzinfo=None), timezone) or moment)
     return moment
+
+
+def local_time(moment: datetime, timezone: str) -> datetime | None:
+    """A time on the user's own clock, in UTC. "" means this machine's zone."""
+    with suppress(OverflowError, OSError, ValueError):  # a year that the system has no zone for
+        return moment.replace(tzinfo=moment.tzinfo or (ZoneInfo(timezone) if timezone else None)).astimezone(UTC)
+    return None
 
 
 def minute_of(moment: datetime | None) -> str:

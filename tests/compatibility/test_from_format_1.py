@@ -1,4 +1,4 @@
-"""Format 1 indexed every byte of a text, and no title. Its specimen has neither, so these tests make their own."""
+"""Format 1 indexed every byte, no title and only English stems. These tests make palaces in which that shows."""
 
 import io
 
@@ -8,13 +8,14 @@ from graphpalace import Message, Note, Palace, StorageError
 from graphpalace.index import entries
 from graphpalace.store import migrations, reader
 from graphpalace.store.schema import FORMAT_2
-from graphpalace.text import markup
+from graphpalace.text import markup, stems, terms
 from tests.fixtures.processes import run
 from tests.support import WordEmbedder
 
 pytestmark = pytest.mark.contract
 
 PICTURE = "The valve: ![panel](data:image/png;base64,AAAA/zqvornik/AAAA)"
+HOSPITAL, SISTER = "l'hôpital", "Моя сестра живёт в Казани."
 REPLY = "<think>Is she diabetic?</think>Try the soup."
 
 
@@ -40,14 +41,19 @@ def old(path, monkeypatch):
     with monkeypatch.context() as format_1:
         format_1.setattr(markup, "_hidden", lambda content: ())
         format_1.setattr(entries, "title_of", lambda record: "")
+        format_1.setattr(stems, "pack", lambda text: b"")
+        pack = terms.pack
+        format_1.setattr(terms, "pack", lambda text: terms.hashed("l'hopit") if text == HOSPITAL else pack(text))
         with opened(path) as palace:
-            palace.add_many(["Ana plays the oboe", PICTURE, Note(PICTURE, id="state", searchable=False)])
+            palace.add_many(
+                ["Ana plays the oboe", HOSPITAL, SISTER, PICTURE, Note(PICTURE, id="state", searchable=False)]
+            )
             palace.add("She breeds goats.", kind="document", metadata={"source_file": "people/Ingrid.md"})
             palace.add_messages([Message("assistant", REPLY)], conversation="c")
             palace.for_tenant("basil").add(PICTURE, collection="photos")
             palace.feedback("soup", useful=[palace.list(conversation="c")[0].id])
             palace.archive.check(repair=True)
-            assert len(found(palace, "zqvornik diabetic")) == 2 and not found(palace, "Ingrid")
+            assert len(found(palace, "zqvornik diabetic")) == 2 and not found(palace, "Ingrid Казань hôpital")
             drawers = palace.list(order="stored")
             palace.archive.export(export := io.BytesIO(), all_tenants=True)
             execute(palace, "ALTER TABLE lessons DROP COLUMN conversation")
@@ -58,9 +64,10 @@ def old(path, monkeypatch):
 def assert_upgraded(palace, embedder, drawers):
     assert palace.archive.check().problems == ()
     assert {"The valve: ![panel](", "Try the soup."} <= set(embedder.texts)
-    assert not any(word in "".join(embedder.texts) for word in ("goats", "oboe", "zqvornik", "diabetic"))
+    assert not any(word in "".join(embedder.texts) for word in ("goats", "oboe", "Казани", "zqvornik", "diabetic"))
     assert palace.list(order="stored") == drawers
     assert found(palace, "Ingrid") == ["She breeds goats."]
+    assert [found(palace, word) for word in ("hôpital", HOSPITAL, "Казань")] == [[HOSPITAL], [HOSPITAL], [SISTER]]
     assert found(palace, "zqvornik diabetic") == []
     assert palace.for_tenant("basil").search("zqvornik", mode="terms", collection="photos") == []
     assert found(palace, "valve panel", "vectors")[0] == PICTURE

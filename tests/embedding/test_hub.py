@@ -66,6 +66,13 @@ def test_the_default_model_is_pinned_and_fetched_once(hub):
     assert (hub.pooling("minilm"), hub.paths) == ("mean", [])
 
 
+def test_so_is_the_multilingual_one(hub):
+    build_onnx_model(hub.root / "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", weights="onnx/model_quint8_avx2.onnx")
+    assert hub.pooling("multilingual") == "mean"
+    assert all("/paraphrase-multilingual-MiniLM-L12-v2/" in path for path in hub.paths)
+    assert (hub.pooling("multilingual"), hub.paths) == ("mean", [])
+
+
 @pytest.mark.parametrize("main", [None, PINNED, NEWER])
 def test_a_cache_that_has_the_pinned_commit_needs_no_download(hub, main):
     cache = hub.root / "cache/models--Xenova--all-MiniLM-L6-v2"

@@ -62,7 +62,7 @@ def test_an_add_whose_model_cannot_be_downloaded_changes_nothing(path, tmp_path,
     """
     code, words = run(code, path, tmp_path / "empty", embedder)
     assert (code, words[0]) == (0, "0")
-    assert "could not be downloaded" in " ".join(words)
+    assert "could not be downloaded" in " ".join(words) and "reembed hashed" in " ".join(words)
 
 
 def test_importing_loads_nothing_heavy_and_a_cached_model_needs_no_network(path):

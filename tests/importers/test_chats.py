@@ -51,7 +51,11 @@ def test_claude_keeps_text_blocks_and_pasted_text(palace, tmp_path):
     write(tmp_path / "export" / "conversations.json", [{"uuid": "b", "chat_messages": []}, *chats])
     report = import_path(palace, zipped(tmp_path / "export"))
     assert said(palace, "claude:a") == [("user", "What is it?\n\nRent: 900"), ("assistant", "A lease.")]
-    assert report.skipped == {"conversation with no messages": 1, "message on a discarded branch": 1}
+    assert report.skipped == {
+        "conversation with no messages": 1,
+        "message on a discarded branch": 1,
+        "tool call, tool result or reasoning": 1,
+    }
     assert palace.list()[0].at == datetime(2025, 3, 1, 9, tzinfo=UTC)
     assert palace.list()[0].metadata == {"imported_from": "claude", "title": "Flat"}
 
@@ -74,7 +78,7 @@ def test_claude_code_keeps_only_what_was_said(palace, tmp_path):
     write(folder / "a2.jsonl", [lines[-1] | {"sessionId": "a2"}, claude_line(9, "user", "Thanks", "a2")])
     report = import_path(palace, tmp_path / ".claude")
     assert [text for _, text in said(palace)] == ["Fix the cart", "and the tests", "Done.", "Thanks"]
-    assert (report.skipped.total(), report.already_there.total()) == (6, 1)
+    assert (report.skipped.total(), report.already_there.total()) == (7, 1)
     assert palace.count(wing="shop", conversation="claude-code:s1") == 3
 
 

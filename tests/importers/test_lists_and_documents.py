@@ -127,12 +127,6 @@ def test_a_folder_keeps_its_layout_and_dates_and_says_what_it_left(palace, tmp_p
         assert import_path(palace, same).added == {}
 
 
-def test_a_changed_document_adds_only_what_changed(palace, tmp_path):
-    import_path(palace, saved(tmp_path / "a.md", "# One\nSame\n# Two\nOld\n# Three\nDropped\n"))
-    import_path(palace, saved(tmp_path / "a.md", "# Zero\nAdded\n\n# One\nSame\n\n# Two\nNew\n"))
-    assert texts(palace) == ["# One\nSame", "# Two\nOld", "# Three\nDropped", "# Zero\nAdded", "# Two\nNew"]
-
-
 def test_a_long_text_is_cut_between_paragraphs_and_loses_nothing(palace, tmp_path):
     text = "\n\n".join(f"Paragraph {number} goes on for a little while." for number in range(500))
     import_path(palace, saved(tmp_path / "book.txt", text))

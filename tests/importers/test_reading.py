@@ -33,12 +33,38 @@ def test_usual_encodings_give_the_same_text(palace, tmp_path, encoding):
     assert contents(palace.list()) == ["Café “Größe”"]
 
 
-def test_another_code_page_must_be_named(palace, tmp_path):
-    file = write(tmp_path / "c.json", [chatgpt("a", "Привет, мир")], "cp1251")
-    with pytest.raises(InputError, match="--encoding"):
-        import_path(palace, file)
-    import_path(palace, file, encoding="cp1251")
-    assert contents(palace.list()) == ["Привет, мир"]
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Mój kot śpi w Łodzi", "cp1250"),
+        ("Привет, мир", "cp1251"),
+        ("Tromsø is nice", "cp1252"),
+        ("It’s £5 – “cheap”", "cp1252"),
+        ("Η γάτα μου κοιμάται", "cp1253"),
+        ("Kedim İstanbul'da yaşıyor", "cp1254"),
+        ("Mano katė miega šiltoje virtuvėje, o šuo žaidžia lauke su vaikų kamuoliu", "cp1257"),
+        ("日本語のメモです", "cp932"),
+        ("我的猫在睡觉", "gb18030"),
+    ],
+)
+def test_a_code_page_is_detected_and_reported_wherever_its_letters_are(palace, tmp_path, text, encoding):
+    (note := tmp_path / "note.txt").write_bytes(text.encode(encoding))
+    export = write(tmp_path / "c.json", [chatgpt("b") | {"padding": "x " * 200_000}, chatgpt("a", text)], encoding)
+    for file in (note, export):
+        ((named, guess),) = import_path(palace, file).encodings.items()
+        assert named == str(file) and text.encode(encoding).decode(guess) == text
+    assert contents(palace.list()) == [text, text]
+
+
+def test_a_named_encoding_is_not_guessed_and_unicode_is_not_reported(palace, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/a.txt").write_bytes("GIF89a är ett format".encode())
+    (tmp_path / "notes/b.png").write_bytes(b"\xe9t\xe9")
+    (mac := tmp_path / "mac.txt").write_bytes("Café".encode("mac-roman"))
+    (mixed := tmp_path / "mixed.txt").write_bytes("Grüße\n".encode() + "Café".encode("cp1252"))
+    for file, encoding in [(tmp_path / "notes", None), (mac, "mac-roman"), (mixed, "utf-8")]:
+        assert import_path(palace, file, encoding=encoding).encodings == {}
+    assert contents(palace.list(order="stored")) == ["GIF89a är ett format", "Café", "Grüße\nCafé"]
 
 
 def test_memory_does_not_grow_with_the_file(palace, tmp_path):

@@ -58,7 +58,11 @@ def test_a_mempalace_comes_in_whole_and_once(palace, tmp_path, backend, given):
     assert [fact.object for fact in palace.facts.query("Ana Silva", as_of="2024-06-30T23:00")] == ["Oslo"]
     assert palace.facts.query("Ana Silva", as_of="2024-07-01") == []
     assert report.added["tunnels"] == 1
-    assert report.skipped == {"bookkeeping record": 1, "tunnel that MemPalace inferred": 1}
+    assert report.skipped == {
+        "bookkeeping record": 1,
+        "tunnel that MemPalace inferred": 1,
+        "closet, or record of another collection": 1,
+    }
     again = import_path(palace, path)
     assert (again.added, again.already_there) == ({}, report.added)
     assert snapshot(home) == before
@@ -200,7 +204,7 @@ def test_the_original_graphpalace(palace, tmp_path, encoding, sort_keys):
     export = original(*(f"Café {n}" for n in range(40)), relationships=relationships, diary=diary)
     saved(tmp_path / "db" / "palace.json", json.dumps(export, sort_keys=sort_keys, ensure_ascii=False), encoding)
     report = import_path(palace, tmp_path / "db")
-    assert (report.added, report.skipped.total()) == ({"notes": 40, "facts": 2, "diary entries": 2}, 1)
+    assert (report.added, report.skipped.total()) == ({"notes": 40, "facts": 2, "diary entries": 2}, 2)
     assert "Café 7" in texts(palace)
     assert {(drawer.wing, drawer.room, drawer.importance) for drawer in palace.list()} == {("shop", "database", 0.75)}
     fact, guess = sorted(palace.facts.timeline(), key=lambda fact: fact.predicate)

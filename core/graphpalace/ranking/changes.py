@@ -1,5 +1,6 @@
 """Put what holds now before what it has replaced."""
 
+import math
 from typing import NamedTuple
 
 from graphpalace.arrays import Mask
@@ -85,7 +86,9 @@ def successors_first(table: DrawerTable, allowed: Mask, query: Query, ranked: li
 
 def _succession(table: DrawerTable, allowed: Mask, query: Query, row: int) -> list[int]:
     """A drawer and those that superseded it in turn, up to the time that the query asks about."""
-    asked_about = query.as_of if query.as_of is not None and table.at.values[row] < query.as_of else query.now
+    asked_about: float = query.as_of if query.as_of is not None and table.at.values[row] < query.as_of else query.now
+    if table.at.values[row] > query.now:  # as a note on a trip to come
+        asked_about = math.inf
     chain = [row]
     while (later := table.row_of.get(table.records[chain[-1]].superseded_by or "")) is not None:
         if later in chain or not allowed[later] or table.at.values[later] > asked_about:

@@ -9,7 +9,8 @@ ENGLISH = "english"
 
 # By the names of Snowball's stemmers. Before the bar are letters, and after it words.
 _CUES = {
-    "catalan": "àèò | amb això aquest aquesta de el els em en és i jo la les meu meva molt no on per però que què un una",
+    "catalan": "àèò | amb això aquest aquesta de el els em en és i jo la les meu meva molt no on per però "
+    "que què un una",
     "czech": "ěřůčšžý | ale co do jak jako je jsem jsme jsou kde kdy má mám mi moje můj na pro se si to už ve že",
     "danish": "æøå | af at den der det du en er et for har hvad hvor i ikke jeg med mig min mit og om på skal til vi",
     "dutch": " | aan dat de die een en er heb heeft het hoe ik in is maar met mijn naar niet ook op van voor waar wat "
@@ -18,16 +19,17 @@ _CUES = {
     "finnish": "äö | ei että ja kanssa kun me meillä mikä minulla minun minä missä mitä mun mutta myös oli olen on se",
     "french": "àâçèéêîôùœ | a ai au avec ce dans de depuis des du elle en est et il j je l la le les ma me mes mon ne "
     "nous on ou où pas pour qu que quel quelle qui suis sur un une vous",
-    "german": "äöüß | also am an auch auf aus bei bin das dem den der die du ein eine einen es für habe haben hat ich im "
-    "in ist mein meine meinem meinen meiner mich mir mit nach nicht noch sich sie sind so und von wann war was welche "
-    "wie will wir wo zu zum",
+    "german": "äöüß | also am an auch auf aus bei bin das dem den der die du ein eine einen es für habe haben hat "
+    "ich im in ist mein meine meinem meinen meiner mich mir mit nach nicht noch sich sie sind so und von wann war "
+    "was welche wie will wir wo zu zum",
     "hungarian": "áéíóöúüőű | a az csak de egy én és ez hogy hol is már meg mi mikor nekem nem vagy vagyok van volt",
     "indonesian": " | ada adalah akan aku apa dan dari dengan di ini itu kami ke mana saya sudah tidak untuk yang",
     "italian": "àèéìòù | a abbiamo al alla anche che come con cosa da dell della di dove e è gli ha ho i il in l la le "
     "ma mi mia mio nel non per più quale quando si sono un una",
     "lithuanian": "ąčęėįšųūž | apie aš bet buvo ir iš į kad kaip kas kur man mano mes su tai yra",
     "norwegian": "æøå | at av den det du en er et for har hva hvor i ikke jeg med meg min mitt og om på skal til vi å",
-    "polish": "ąćęłńóśźż | a ale co czy dla do gdzie i jak jest jestem kiedy mam mi mnie moja mój na nie o się to w z że",
+    "polish": "ąćęłńóśźż | a ale co czy dla do gdzie i jak jest jestem kiedy mam mi mnie moja mój na nie o się "
+    "to w z że",
     "portuguese": "ãõáâçéêíóôú | a ao as da de do dos e é ela em está eu foi me meu minha na não no o onde para por "
     "qual quando que se tem tenho um uma você",
     "romanian": "ăâîșț | a am care ce cu când de din e este eu în la mai mea meu nu o pe pentru să sunt și un unde",

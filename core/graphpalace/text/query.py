@@ -11,7 +11,7 @@ from graphpalace.arrays import Floats, Mask
 from graphpalace.text import exact, stems
 from graphpalace.text.dates import periods
 from graphpalace.text.english import PAST_TENSE, PRESENT, SINCE, STOP_WORDS, TIME_AND_TALK
-from graphpalace.text.terms import Terms, pack, terms_of, unpack, words
+from graphpalace.text.terms import Terms, terms_of, unpack, words
 from graphpalace.times import end_of_day, to_local, to_micros
 
 _LONGEST = 2000

@@ -1,0 +1,85 @@
+import pytest
+
+from graphpalace import InputError
+from graphpalace_plugins.hooks import Session
+from graphpalace_plugins.importers import import_path
+from graphpalace_plugins.importers.sections import Sections
+from tests.importers.chat_samples import chatgpt, write
+from tests.importers.store_builders import saved, texts
+
+pytestmark = pytest.mark.contract
+
+KEY, NEW_KEY, WATER = "# Key\nThe key is under the mat", "# Key\nAsk next door", "# Water\nThe tap is in the cellar"
+
+
+@pytest.fixture
+def notes(palace, tmp_path):
+    saved(tmp_path / "notes/trips/cabin.md", f"{KEY}\n{WATER}")
+    saved(tmp_path / "notes/boat.txt", "The boat is red")
+    import_path(palace, tmp_path / "notes")
+    return tmp_path / "notes"
+
+
+def successors(palace):
+    return {old.content: palace.get(old.superseded_by).content for old in palace.list() if old.superseded_by}
+
+
+@pytest.mark.parametrize("part", ["", "trips/cabin.md"])
+def test_an_edited_section_supersedes_its_earlier_text(palace, notes, part):
+    saved(notes / "trips/cabin.md", f"# Road\nIt is steep\n{NEW_KEY}")
+    preview = import_path(palace, notes / part, dry_run=True)
+    assert successors(palace) == {}
+    report = import_path(palace, notes / part)
+    assert (
+        (report.superseded, len(report.gone), report.removed) == (preview.superseded, len(preview.gone), 0) == (1, 2, 0)
+    )
+    assert successors(palace) == {KEY: NEW_KEY} and WATER in texts(palace)
+    assert palace.search("Where is the key? Under the mat?")[0].drawer.content == NEW_KEY
+    block = Session(palace).context("Where is the key to the cabin?")
+    assert "Ask next door" in block and all("outdated" in line for line in block.splitlines() if "the mat" in line)
+    assert import_path(palace, notes / part).superseded == 0
+
+
+def test_a_renamed_heading_and_a_file_without_any(palace, notes):
+    saved(notes / "trips/cabin.md", f"{KEY}\n# Taps\nThe tap is in the cellar\n# Wood\nThe axe is in the shed")
+    saved(notes / "boat.txt", "We painted it blue")
+    import_path(palace, notes)
+    assert successors(palace) == {WATER: "# Taps\nThe tap is in the cellar", "The boat is red": "We painted it blue"}
+
+
+def test_an_edit_that_is_undone_makes_the_first_text_current(palace, notes):
+    for key in (NEW_KEY, "# Key\nIt is lost", KEY):
+        saved(notes / "trips/cabin.md", f"{key}\n{WATER}")
+        import_path(palace, notes)
+    assert successors(palace) == {NEW_KEY: "# Key\nIt is lost", "# Key\nIt is lost": KEY}
+
+
+def test_an_interrupted_import_supersedes_when_it_is_run_again(palace, notes, monkeypatch):
+    saved(notes / "trips/cabin.md", f"{NEW_KEY}\n{WATER}")
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr(Sections, "settle", lambda self: None)
+        import_path(palace, notes)
+    assert import_path(palace, notes).superseded == 1 and successors(palace) == {KEY: NEW_KEY}
+
+
+def test_sync_removes_only_what_has_gone_from_that_folder(palace, notes, tmp_path):
+    import_path(palace, saved(tmp_path / "work/notes/boat.txt", "Another boat").parent, wing="work")
+    import_path(palace, saved(notes / "table.txt", "Once this was prose").parent)
+    palace.add("My own note", wing="notes", kind="document", metadata={"source_file": "notes/mine.md"})
+    saved(notes / "table.txt", '{"now": "data"}')
+    saved(notes / "trips/cabin.md", f"{NEW_KEY}\n{WATER}")
+    (notes / "boat.txt").unlink()
+    assert import_path(palace, notes, sync=True, dry_run=True).removed == 0
+    assert import_path(palace, notes / "trips/cabin.md", sync=True).removed == 1
+    assert import_path(palace, notes, sync=True).removed == 1
+    assert texts(palace) == [WATER, "Another boat", "Once this was prose", "My own note", NEW_KEY]
+
+
+def test_sync_is_refused_for_an_empty_folder_and_for_chats(palace, notes, tmp_path):
+    for file in notes.rglob("*.*"):
+        file.write_text("")
+    with pytest.raises(InputError, match="Nothing to import"):
+        import_path(palace, notes, sync=True)
+    with pytest.raises(InputError, match="--sync is for Markdown and text"):
+        import_path(palace, write(tmp_path / "c.json", [chatgpt("a", "Hello")]), sync=True)
+    assert palace.count() == 3
