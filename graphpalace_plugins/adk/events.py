@@ -8,8 +8,8 @@ from google.adk.events import Event
 from graphpalace import Message
 from graphpalace_plugins.adk.contents import FORM, is_result, text_of
 from graphpalace_plugins.kit import Call, Result, Run
+from graphpalace_plugins.kit.tenants import PAUSED
 
-PAUSED = "graphpalace_paused"
 """In an event's `custom_metadata`, it marks a private turn for as long as the session lasts."""
 
 

@@ -17,8 +17,9 @@ from google.genai.types import Content, FunctionDeclaration
 
 from graphpalace import InputError, Palace
 from graphpalace_plugins.adk.contents import FORM, Aside, is_result, text_of
-from graphpalace_plugins.adk.events import PAUSED, is_from_user, is_question, keep, keep_history, last_turn, public
+from graphpalace_plugins.adk.events import is_from_user, is_question, keep, keep_history, last_turn, public
 from graphpalace_plugins.kit import Adapter, BoundTool, Options, Run
+from graphpalace_plugins.kit.tenants import PAUSED
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 
 _Context = InvocationContext | CallbackContext

@@ -14,7 +14,7 @@ from graphpalace.prompt import count_tokens
 from graphpalace_plugins.agents.events import Event
 from graphpalace_plugins.agents.transcripts import catch_up, keep_prompt, typed_words
 from graphpalace_plugins.hooks import Session
-from graphpalace_plugins.hooks.session import guarded, in_project, next_block
+from graphpalace_plugins.hooks.session import block_for, guarded, in_project
 
 logger = logging.getLogger("graphpalace.hook")
 
@@ -92,7 +92,7 @@ def _block(event: Event, session: Session, is_warm: bool) -> Given | None:
 def _recalled(question: str, session: Session, latest: Sequence[Drawer]) -> Given:
     in_view = session.palace.given.in_view(session.conversation)
     earlier = [drawer.content for drawer in reversed(latest) if drawer.role != "tool"]
-    return next_block(session, question, earlier, _still_seen(latest, in_view), in_view)
+    return block_for(session, question, earlier, in_view, _still_seen(latest, in_view))
 
 
 def _still_seen(messages: Sequence[Drawer], in_view: Sequence[Given]) -> list[str]:

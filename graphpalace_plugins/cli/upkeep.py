@@ -13,7 +13,9 @@ from graphpalace_plugins.cli.output import counted, report
 
 
 @click.command()
-@click.option("--embedder", help="minilm (the default), model2vec, model2vec:<repo>, onnx:<repo> or openai:<model>.")
+@click.option(
+    "--embedder", help="minilm (the default), multilingual, hashed, model2vec, onnx:<repo> or openai:<model>."
+)
 @click.option("--identity", help="Who the user is. It opens every wake-up.")
 @json_option
 def init(embedder: str | None, identity: str | None, as_json: bool) -> None:

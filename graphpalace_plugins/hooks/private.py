@@ -10,13 +10,10 @@ _TAG = re.compile(r"<\s{0,4}(/?)\s{0,4}private(?:\s{1,4}[\w-]{1,40}=[^<>]{0,200}
 _CODE = re.compile(r"`[^`\n]*+`")
 
 
-def without_private(text: str, *, inside: int = 0) -> str:
-    """The text with a mark for each private part, or "" if nothing else is left.
-
-    `inside` is how many tags an earlier part of the same text has left open.
-    """
+def without_private(text: str) -> str:
+    """The text with a mark for each private part, or "" if nothing else is left."""
     public, reached = list[str](), 0
-    for start, end in sorted(_spans(text, inside)):
+    for start, end in sorted(_spans(text)):
         if start > reached or not public:
             public.append(text[reached:start])
         reached = max(reached, end)
@@ -26,16 +23,11 @@ def without_private(text: str, *, inside: int = 0) -> str:
     return MARK.join(public) if any(map(str.strip, public)) else ""
 
 
-def left_open(text: str, *, inside: int = 0) -> int:
-    """How many tags are open at the end of a text."""
-    return sum(end > len(text) for _, end in _spans(text, inside))
-
-
-def _spans(text: str, inside: int) -> Iterator[tuple[int, int]]:
+def _spans(text: str) -> Iterator[tuple[int, int]]:
     """A tag with no partner reaches to the message's edge, unless it ends a piece of code in backticks."""
     tags = list(_TAG.finditer(text))
     code_starts = {code.end() - 1: code.start() for code in _CODE.finditer(text)} if tags else {}
-    opened, mentioned = [0] * inside, None
+    opened, mentioned = list[int](), None
     for tag in tags:
         code_start = code_starts.get(tag.end())
         if not tag[1] and code_start is None:
@@ -49,4 +41,4 @@ def _spans(text: str, inside: int) -> Iterator[tuple[int, int]]:
             mentioned = None
         elif code_start is None:
             yield 0, tag.end()
-    yield from ((start, len(text) + 1) for start in opened)
+    yield from ((start, len(text)) for start in opened)

@@ -374,15 +374,17 @@ def guarded(session: Session, what: str, action: Callable[[], T]) -> T | None:
     return session._runner.guarded(what, action, None)
 
 
-def block_for(session: Session, question: str, earlier: Sequence[str], in_view: Sequence[Given] = ()) -> Given:
-    """What `Session.context` gives, with its items. It is not recorded."""
-    return session._block(question, earlier, (), session._max_tokens, in_view)
-
-
-def next_block(
-    session: Session, question: str, earlier: Sequence[str], held: Sequence[str], in_view: Sequence[Given]
+def block_for(
+    session: Session,
+    question: str,
+    earlier: Sequence[str],
+    in_view: Sequence[Given] = (),
+    held: Sequence[str] | None = None,
 ) -> Given:
-    """As `block_for`, in a chat that keeps its blocks. `held` has the stored texts that the model still sees."""
+    """What `Session.context` gives, with its items. It is not recorded.
+
+    In a chat that keeps its blocks, `held` has the stored texts that the model still sees.
+    """
     return session._block(question, earlier, (), session._max_tokens, in_view, held)
 
 

@@ -97,7 +97,8 @@ def _paired(outdated: Sequence[Drawer], new: Sequence[Note | Drawer]) -> Iterato
     only_in = {word: number for number, its in enumerate(words) for word in its if counts[word] == 1}
     by_headings = defaultdict(list)
     for section in new:
-        by_headings[_headings(section)].append(section)
+        for key in {_headings(section), _first_line(section)}:
+            by_headings[key].append(section)
     for old in outdated:
         own, alike = _words(old), by_headings[_headings(old)]
         votes = Counter(only_in[word] for word in sorted(own) if word in only_in)
@@ -114,4 +115,10 @@ def _words(section: Note | Drawer) -> set[str]:
 
 
 def _headings(section: Note | Drawer) -> str:
-    return str((section.metadata or {}).get("headings"))
+    """A section that format 1 stored has only the heading that it starts with."""
+    headings = (section.metadata or {}).get("headings")
+    return str(headings) if headings or not section.content.startswith("#") else _first_line(section)
+
+
+def _first_line(section: Note | Drawer) -> str:
+    return section.content.partition("\n")[0]

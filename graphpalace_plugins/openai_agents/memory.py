@@ -9,6 +9,7 @@ import agents
 from agents.tool_context import ToolContext
 
 from graphpalace_plugins.kit import Adapter, BoundTool
+from graphpalace_plugins.kit.tenants import PAUSED
 from graphpalace_plugins.openai_agents.items import ItemForm
 from graphpalace_plugins.openai_agents.runner import PalaceRunner
 from graphpalace_plugins.openai_agents.turn import current
@@ -44,7 +45,7 @@ def _function_tool(tool: BoundTool) -> agents.FunctionTool:
         if not isinstance(arguments, dict):
             return json.dumps({"error": f"The arguments of {tool.name} must be a JSON object."})
         turn = current.get()
-        privacy = {"graphpalace_paused": bool(turn and turn.is_private)}
+        privacy = {PAUSED: bool(turn and turn.is_private)}
         return await asyncio.to_thread(tool.call, arguments, context.context, privacy)
 
     return agents.FunctionTool(tool.name, tool.description, tool.schema, invoke)

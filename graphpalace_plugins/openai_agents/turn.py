@@ -14,6 +14,7 @@ from agents.run_config import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
 from graphpalace_plugins.kit import Adapter, Run
+from graphpalace_plugins.kit.tenants import PAUSED
 from graphpalace_plugins.openai_agents.items import is_question, is_summary, with_blocks
 
 _ON_SERVER = ("conversation_id", "previous_response_id", "auto_previous_response_id")
@@ -93,7 +94,7 @@ class Turn:
     def _new_run(self, context: object) -> Run:
         session, on_server = self._options.get("session"), self._options.get("conversation_id")
         conversation = session.session_id if session is not None else on_server or self._config.group_id
-        privacy = {"graphpalace_paused": self._was_private}
+        privacy = {PAUSED: self._was_private}
         return self._adapter.run(object(), context, privacy, conversation=conversation, delegated=self._is_delegated)
 
     async def _before_tool(self, context: ToolContext[Any]) -> None:

@@ -15,10 +15,10 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_core import to_json
 
 from graphpalace_plugins.kit import Adapter, BoundTool, Run
+from graphpalace_plugins.kit.tenants import PAUSED
 from graphpalace_plugins.pydantic_ai.messages import RESUMES, PartsForm, spoken, with_memory
 from graphpalace_plugins.tools import MEMORY_TOOLS, Tool
 
-_PAUSED = "graphpalace_paused"
 _callers: ContextVar[Sequence[Run]] = ContextVar("graphpalace_callers", default=())
 """Within an agent's tool, its run. It is emptied when the tool ends, since a task that the tool started may go on."""
 
@@ -74,7 +74,7 @@ class PalaceCapability(Adapter, AbstractCapability[Any]):
 
     def _keep(self, ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> Run:
         run, own = self._run(ctx), _own(ctx, messages)
-        marks = {name: True for name, holds in ((_PAUSED, run.private), (RESUMES, _resumes(ctx))) if holds}
+        marks = {name: True for name, holds in ((PAUSED, run.private), (RESUMES, _resumes(ctx))) if holds}
         for message in own:
             if marks and message.run_id == ctx.run_id:
                 message.metadata = {**(message.metadata or {}), **marks}
@@ -92,8 +92,8 @@ def _tool(bound: BoundTool) -> pydantic_ai.Tool[Any]:
 def _contexts(ctx: RunContext[Any]) -> list[object]:
     """The history, which may be a client's, can make a turn private but never names the user."""
     pauses = [ctx.metadata, *(message.metadata for message in _resumes(ctx))]
-    marks = [{_PAUSED: (metadata or {}).get(_PAUSED)} for metadata in pauses]
-    return [{"user_id": ctx.user_id, _PAUSED: any(run.private for run in _callers.get())}, ctx.deps, *marks]
+    marks = [{PAUSED: (metadata or {}).get(PAUSED)} for metadata in pauses]
+    return [{"user_id": ctx.user_id, PAUSED: any(run.private for run in _callers.get())}, ctx.deps, *marks]
 
 
 def _resumes(ctx: RunContext[Any]) -> list[ModelMessage]:

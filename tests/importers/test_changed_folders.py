@@ -36,7 +36,9 @@ def test_an_edited_section_supersedes_its_earlier_text(palace, notes, part):
     assert successors(palace) == {KEY: NEW_KEY} and WATER in texts(palace)
     assert palace.search("Where is the key? Under the mat?")[0].drawer.content == NEW_KEY
     block = Session(palace).context("Where is the key to the cabin?")
-    assert "Ask next door" in block and all("outdated" in line for line in block.splitlines() if "the mat" in line)
+    assert "Ask next door" in block and "the mat" not in block
+    block = Session(palace).context("Where was the key before?")
+    assert block.index("Ask next door") < block.index("(outdated)") < block.index("the mat")
     assert import_path(palace, notes / part).superseded == 0
 
 
@@ -45,6 +47,14 @@ def test_a_renamed_heading_and_a_file_without_any(palace, notes):
     saved(notes / "boat.txt", "We painted it blue")
     import_path(palace, notes)
     assert successors(palace) == {WATER: "# Taps\nThe tap is in the cellar", "The boat is red": "We painted it blue"}
+
+
+def test_a_section_that_was_stored_without_its_headings(palace, notes):
+    for drawer in palace.list():
+        palace.update(drawer.id, metadata={key: drawer.metadata[key] for key in ("source_file", "imported_from")})
+    saved(notes / "trips/cabin.md", f"All about the cabin\n{NEW_KEY}")
+    import_path(palace, notes)
+    assert successors(palace) == {KEY: NEW_KEY}
 
 
 def test_an_edit_that_is_undone_makes_the_first_text_current(palace, notes):

@@ -16,7 +16,7 @@ FOUND_BY = {
     "Mis perros duermen en la cocina": ["perra", "¿Cuándo cocinamos?"],
     "Mój kot śpi w Łodzi": ["kotem"],
     "Vi har köpt två cyklarna till barnen": ["barn"],
-    "Αγόρασα τρία βιβλία": ["βιβλίο"],
+    "Έχω δύο γάτες": ["γάτα"],
 }
 
 

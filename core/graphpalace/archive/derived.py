@@ -19,7 +19,7 @@ def derived_records(reader: Reader) -> Iterator[dict[str, Any]]:
     yield from _statements(reader)
     yield from _given(reader)
     for log in logs_in_other_tenants(reader):
-        for record in chat_logs.messages(reader.of_tenant(log.tenant), log):
+        for record in chat_logs.messages(reader.of(log.tenant), log):
             fields = {"key": log.key, "at": _time(record.happened_at), "content": decode(record.content)}
             yield {"type": "shared_log", **fields, "metadata": json.loads(record.metadata)}
 

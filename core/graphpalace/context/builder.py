@@ -194,7 +194,9 @@ class Builder:
                 return _FIRST.get(item.section, 9), item.remark
             if drawer.conversation:
                 return 8, starts[_chat(drawer)], _chat(drawer), drawer.position
-            return 7 if drawer.kind == "document" else 6, self._heading(item), drawer.at
+            if drawer.kind == "document":
+                return 7, self._heading(item), bool(drawer.superseded_by), drawer.at
+            return 6, self._heading(item), drawer.at
 
         return sorted(items, key=position)
 

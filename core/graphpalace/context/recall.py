@@ -107,8 +107,9 @@ class Recall:
         deepest = depth if len(self._prompt) > k else _DEEPEST
         while True:
             found = self._found = self._search(question, depth)
+            current = (hit for hit in found if need.past or not _is_earlier_version(hit.drawer))
             hits = _distinct(
-                hit for hit in found if self._may_give(hit.drawer, hit.excerpt) and not is_filler(hit.drawer)
+                hit for hit in current if self._may_give(hit.drawer, hit.excerpt) and not is_filler(hit.drawer)
             )
             if len(hits) >= k or len(found) < depth or depth > deepest:
                 break
@@ -226,6 +227,11 @@ def _passage_with(drawer: Drawer, text: str) -> str:
     content = encode(drawer.content)
     found = (decode(content[start:end]) for start, end in passages.split(content))
     return next((passage for passage in found if text in passage), text)
+
+
+def _is_earlier_version(drawer: Drawer) -> bool:
+    """A file that is often edited has many, and they are nearly alike."""
+    return drawer.kind == "document" and bool(drawer.superseded_by)
 
 
 def _distinct(hits: Iterable[Hit]) -> list[Hit]:

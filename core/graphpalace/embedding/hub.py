@@ -88,5 +88,5 @@ def cannot_download(source: str, error: Exception) -> EmbedderError:
     return EmbedderError(
         f"The model {source} is not cached and could not be downloaded from huggingface.co ({error}). "
         "Check its name and your connection, or copy it to a folder and name that folder as the embedder. "
-        'The embedder "hashed" needs no download, but matches only spellings: graphpalace reembed hashed'
+        'Or pass embedder="hashed", which needs no download but matches only spellings: graphpalace reembed hashed'
     )

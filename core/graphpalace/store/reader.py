@@ -42,10 +42,6 @@ class Reader:
     def hashed_tenant(self) -> str:
         return keyed(self._hash_key, self.tenant)
 
-    def of_tenant(self, tenant: str) -> "Reader":
-        """Another tenant's rows, at the same moment."""
-        return Reader(self.connection, tenant, self._hash_key)
-
     def version(self) -> Version:
         ((hash_key, *version),) = self.connection.execute_cached(VERSION, [self.tenant])
         if hash_key != self._hash_key:
