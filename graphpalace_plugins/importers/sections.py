@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from graphpalace import Drawer, Note
@@ -36,28 +36,32 @@ class Sections:
         for drawer in job.palace.list(wing=job.wing, where={"imported_from": DOCUMENTS}, order="stored"):
             if isinstance(path := drawer.metadata.get("source_file"), str) and drawer.kind == "document":
                 self._stored[original_name(drawer.wing), _path(path)].append(drawer)
+        self._ending: dict[tuple[str, ...], list[_File]] = defaultdict(list)
+        for file in self._stored:
+            self._ending[file[1].parts[-2:]].append(file)
         self._stored_ids = {drawer.id for drawers in self._stored.values() for drawer in drawers}
         self._current: set[str | None] = set()
         self._new: dict[_File, list[Note]] = defaultdict(list)
         self._read: set[_File] = set()
         self._unread: set[PurePosixPath] = set()
 
-    def see(self, record: Note | Skip) -> None:
-        if isinstance(record, Unread):
-            self._unread.add(_path(record.source_file))
-        elif isinstance(record, Note):
-            self._current.add(record.id)
-            self._read.add(file := self._file_of(record))
-            if file in self._stored and record.id not in self._stored_ids:
-                self._new[file].append(record)
+    def see_skip(self, skip: Skip) -> None:
+        if isinstance(skip, Unread):
+            self._unread.add(_path(skip.source_file))
 
-    def _file_of(self, note: Note) -> _File:
-        file = original_name(note.wing or ""), _path((note.metadata or {})["source_file"])
-        if self._of_folder or file in self._stored:
-            return file
-        # A file that comes alone may have come with its folder before.
-        alike = [other for other in self._stored if other[1].parts[-2:] == file[1].parts]
-        return alike[0] if len(alike) == 1 else file
+    def see(self, note: Note) -> Note:
+        """Returns the note to store. A file that comes alone goes where it went when it came with its folder."""
+        metadata = dict(note.metadata or {})
+        file = original_name(note.wing or ""), _path(metadata["source_file"])
+        if not self._of_folder and file not in self._stored and len(alike := self._ending[file[1].parts]) == 1:
+            earlier = self._stored[file := alike[0]][-1]
+            metadata["source_file"] = earlier.metadata["source_file"]
+            note = replace(note, wing=earlier.wing, room=earlier.room, metadata=metadata)
+        self._current.add(note.id)
+        self._read.add(file)
+        if file in self._stored and note.id not in self._stored_ids:
+            self._new[file].append(note)
+        return note
 
     def settle(self) -> None:
         """Mark each edited section as superseded, and list in the report those that the source no longer has."""

@@ -84,14 +84,12 @@ class DrawerWriter:
             )
             if expiry and expiry <= job.palace.now():
                 raise UnfitError("expired")
-            if self._sections:
-                self._sections.see(note)
-            self._notes.append((note, found))
+            self._notes.append((self._sections.see(note) if self._sections else note, found))
             self._count(content, note.metadata)
 
     def skip(self, skip: Skip) -> None:
         if self._sections:
-            self._sections.see(skip)
+            self._sections.see_skip(skip)
         self._job.skip(skip)
 
     def flush(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from graphpalace.text.english import STOP_WORDS
 
 ENGLISH = "english"
+_ENGLISH_CUES = {word.partition("'")[0] for word in STOP_WORDS}
 
 # By the names of Snowball's stemmers. Before the bar are letters, and after it words.
 _CUES = {
@@ -55,7 +56,7 @@ _LAST_LATIN = "\u024f"
 
 
 def _languages_by_cue() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    by_letter, by_word = defaultdict(list), defaultdict(list, {word: [ENGLISH] for word in STOP_WORDS})
+    by_letter, by_word = defaultdict(list), defaultdict(list, {word: [ENGLISH] for word in _ENGLISH_CUES})
     for language, cues in _CUES.items():
         letters, words = cues.split("|")
         for letter in letters.strip():
@@ -66,7 +67,7 @@ def _languages_by_cue() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
 
 
 _BY_LETTER, _BY_WORD = _languages_by_cue()
-_NOT_ENGLISH = _BY_WORD.keys() - STOP_WORDS
+_NOT_ENGLISH = _BY_WORD.keys() - _ENGLISH_CUES
 
 
 def foreign(words: Sequence[str]) -> tuple[str, ...]:
