@@ -88,12 +88,14 @@ def _said(entry: Fields, chat: Fields, timezone: str, file: str) -> Iterator[Mes
     is_bot = chat.get("type") == "bot_chat" and entry.get("from_id") == f"user{chat.get('id')}"
     sender = id_of(entry.get("from"), entry.get("from_id"))
     author = (name_of(entry["forwarded_from"]) or "someone else") if "forwarded_from" in entry else None
+    at = time_of(entry.get("date_unixtime")) or _local(entry.get("date"), timezone)
+    yield Skip("time that cannot be read, so an earlier one or today's is used", where=where, count=not at)
     yield Message(
         "assistant" if is_bot else "user",
         text,
         speaker=author or sender,
         id=id,
-        at=time_of(entry.get("date_unixtime")) or _local(entry.get("date"), timezone),
+        at=at,
         metadata={"forwarded_by": sender} if author else None,
     )
 
@@ -116,4 +118,4 @@ def _local(date: object, timezone: str) -> datetime | None:
     """Older exports have only the time on the clock of the computer that made them."""
     with suppress(ValueError):
         return local_time(datetime.fromisoformat(as_text(date)), timezone)
-    return None
+    return time_of(date)
