@@ -23,7 +23,7 @@ from graphpalace_plugins.importers.reading import as_dict, as_list, as_text
 
 _REASONING = ("thoughts", "reasoning_recap")
 _CONTEXT = ("user_editable_context", "model_editable_context")
-_MARKUP = re.compile("( ?)\ue200([^\ue200\ue201]*)(?:\ue201|\\Z)| ?【\\d+(?::\\d+)?†[^【】]*】|[\ue203-\ue206]")
+_MARKUP = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201| ?【\\d+(?::\\d+)?†[^【】]*】|[\ue203-\ue206]")
 
 
 def _conversation(chat: dict[str, Any], where: str) -> Conversation | Skip:
@@ -78,10 +78,11 @@ def _said(key: str, message: dict[str, Any], at: datetime | None, where: str) ->
         content.get("text")
     )
     dropped = list(other_parts([part for part in parts if not as_dict(part).get("text")], where))
-    widgets = sum(1 for found in _MARKUP.finditer(marked) if len(found[0]) > 1 and not _words(found))
+    # A user's own text may have such characters, as the glyphs of a terminal's font.
+    text, marks = (_MARKUP.sub(_words, marked), _MARKUP.finditer(marked)) if _role(message) != "user" else (marked, ())
     yield from dropped
-    yield Skip("citation mark or widget", where=where, count=widgets)
-    if (text := _MARKUP.sub(_words, marked)).strip():
+    yield Skip("citation mark or widget", where=where, count=sum(len(m[0]) > 1 and not _words(m) for m in marks))
+    if text.strip():
         yield Message(_role(message), text, id=id_of(message.get("id"), key), at=at)
     elif not dropped:
         is_known = not content or "parts" in content or "text" in content

@@ -24,14 +24,16 @@ def unicode_form(stream: io.BufferedReader) -> str:
 
 def detected(stream: io.BufferedReader) -> str:
     """It reads on, and judges by the lines that are not ASCII, since the rest would outweigh them."""
-    import chardet
-
     blocks = (block for block in islice(iter(partial(stream.read, _BLOCK), b""), _MOST_BLOCKS) if not block.isascii())
     pieces = (piece for block in blocks for piece in _PIECE.findall(block) if not piece.isascii())
-    sample, usual = b"".join(islice(pieces, _MOST_PIECES)), chardet.EncodingEra.MODERN_WEB
-    guesses = chardet.detect_all(
-        sample, ignore_threshold=True, encoding_era=usual, prefer_superset=True, compat_names=False
-    )
+    sample = b"".join(islice(pieces, _MOST_PIECES))
+    words = [word for word in sample.decode(errors="replace").split() if not word.isascii()]
+    if 2 * sum("\ufffd" in word for word in words) <= len(words):  # chardet rules UTF-8 out for one stray byte
+        return "utf-8"
+    from chardet import EncodingEra, detect_all
+
+    usual = EncodingEra.MODERN_WEB
+    guesses = detect_all(sample, ignore_threshold=True, encoding_era=usual, prefer_superset=True, compat_names=False)
     best = max(guesses, key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0))
     return best["encoding"] or "utf-8"
 

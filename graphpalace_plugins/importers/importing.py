@@ -70,7 +70,7 @@ def import_path(
     ):
         report, cleaner = ImportReport(format=importer.name, dry_run=dry_run), Cleaner(runner.hook.graphpalace_redact)
         job = Job(palace, wing, wait, cleaner, report, seen, progress or (lambda _: None))
-        sections = Sections(job, of_folder=source.is_folder) if importer.name == DOCUMENTS else None
+        sections = Sections(job, source) if importer.name == DOCUMENTS else None
         drawers = DrawerWriter(job, sections)
         guessed_encodings(source).clear()  # recognising has looked into other files too
         try:

@@ -163,7 +163,7 @@ def _dropped(record: Fields, where: str) -> Iterator[Skip]:
 def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
     fields = keyed(record := _unwrapped(record))
     if not _is_message(fields):
-        return Skip("record that is not a message", where=where, understood=_role_of(fields) in ("system", "tool"))
+        return Skip("record that is not a message", where=where, understood=_is_of_a_tool(fields))
     given = around | {key: value for key, value in fields.items() if value is not None and str(value).strip()}
     who = next((given[key] for key in (*_SPEAKER, "name") if key in given), None)
     speaker = (id_of(who, *map(as_dict(who).get, ("name", "username", "role", "id"))) or "").strip() or None
@@ -197,8 +197,9 @@ def _entry(record: Fields, around: Fields, where: str) -> Fields | Skip:
     }
 
 
-def _role_of(fields: Fields) -> str | None:
-    return _ROLES.get(key_of(name_of(fields.get("role")) or ""))
+def _is_of_a_tool(fields: Fields) -> bool:
+    role = _ROLES.get(key_of(name_of(fields.get("role")) or ""))
+    return role in ("system", "tool") or bool(fields.keys() & {"toolcalls", "functioncall"})
 
 
 def _user(fields: Fields) -> str | None:

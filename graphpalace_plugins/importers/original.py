@@ -51,9 +51,11 @@ def _read(source: Source) -> Iterator[ImportRecord]:
 
 
 def _load(file: Source, lookup: SpillStore, memories: SpillStore) -> int:
-    """Returns how many closets have a summary."""
+    """Read the whole file into the two stores first, since a drawer's room comes later in it than the drawer does.
+
+    Returns how many closets have a summary.
+    """
     summaries = 0
-    """Read the whole file into the two stores first, since a drawer's room comes later in it than the drawer does."""
     version = None
     for keys, value in json_members(file, 3):
         match keys:

@@ -82,7 +82,7 @@ def _said(entry: Fields, chat: Fields, timezone: str, file: str) -> Iterator[Mes
         return
     has_media = any(key in entry for key in _ATTACHED)
     yield Skip(MEDIA, where=where, count=has_media)
-    if not (text := joined([_plain(entry["text"]), _poll(as_dict(entry.get("poll")))])):
+    if not (text := joined([_plain(entry["text"]), _poll(as_dict(entry.get("poll") or entry.get("todo_list")))])):
         yield Skip("no text", where=where, count=not has_media)
         return
     is_bot = chat.get("type") == "bot_chat" and entry.get("from_id") == f"user{chat.get('id')}"
@@ -105,13 +105,14 @@ def _plain(text: Any) -> str:
     words = []
     for part in text if isinstance(text, list) else [text]:
         label, target = as_text(part) or as_text(as_dict(part).get("text")), as_text(as_dict(part).get("href"))
+        label = f"~~{label}~~" if as_dict(part).get("type") == "strikethrough" else label
         words.append(f"{label} ({target})" if target and target != label else label)
     return "".join(words)
 
 
 def _poll(poll: Fields) -> str:
     answers = (f"- {_plain(as_dict(answer).get('text'))}" for answer in as_list(poll.get("answers")))
-    return "\n".join([_plain(poll.get("question")), *answers])
+    return "\n".join([_plain(poll.get("question") or poll.get("title")), *answers])
 
 
 def _local(date: object, timezone: str) -> datetime | None:

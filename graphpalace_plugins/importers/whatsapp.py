@@ -14,7 +14,7 @@ from graphpalace_plugins.importers.contract import Conversation, Importer, Impor
 from graphpalace_plugins.importers.job import KeyCounter
 from graphpalace_plugins.importers.limits import MAX_RECORD_CHARACTERS
 from graphpalace_plugins.importers.source import Source
-from graphpalace_plugins.importers.stores import fingerprint, lines, original_name
+from graphpalace_plugins.importers.stores import fingerprint, lines
 from graphpalace_plugins.importers.tables import MARKDOWN, PLAIN_TEXT
 from graphpalace_plugins.importers.times import local_time
 
@@ -22,22 +22,29 @@ _DIRECTION_MARKS = dict.fromkeys(map(ord, "\u200e\u200f\u202a\u202b\u202c\u202d\
 _MARK = "[\u200e\u200f\ufeff]{0,2}"
 _WHEN = (
     rf"(?P<first>\d{{1,4}}){_MARK}(?P<between>[./-])\s?(?P<second>\d\d?){_MARK}[./-]\s?(?P<third>\d{{1,4}})(?!\d)"
-    r"(?P<before>\D{1,12})(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    r"(?P<before>\D{1,12})(?P<hour>\d\d?)(?:[:.]|\sh\s)(?P<minute>\d\d)"
 )
 _IPHONE = re.compile(rf"{_MARK}\[{_MARK}{_WHEN}(?:[:.](?P<seconds>\d\d))?(?P<after>[^\d\]]{{0,16}})\]\s")
 _ANDROID = re.compile(rf"{_MARK}{_WHEN}(?P<seconds>)(?P<after>[^\d:–-]{{0,16}})\s[–-]\s")
-_SENDER = re.compile(r'([^:"“\n]{1,80}):(?:\s|\Z)')
+# A notice may quote a subject that has a colon, and a name may have a nickname.
+_SENDER = re.compile(r'((?:[^:"“\n]|["“][^:"“”\n]{0,40}["”]){1,80}):(?:\s|\Z)')
+_SIGN = re.compile(r"whatsapp|\b_chat\b|end-to-end", re.IGNORECASE)
 _LOG_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\b")
 _MORNING = {"am", "vorm", "fm", "öö", "πμ", "ص", "上午", "早上", "清晨", "凌晨", "午前", "오전"}
 _AFTERNOON = {"pm", "nachm", "em", "ös", "μμ", "م", "下午", "中午", "傍晚", "晚上", "午後", "오후"}
 _AT = {"", "à", "às", "um", "kl", "klo", "г", "h"}
 _PLACEHOLDER = re.compile(
-    r"<(?![a-z]+>)[^<>=/\n]{4,80}>|(?:image|video|audio|sticker|GIF|document) omitted"
+    r"<[^<>\n]{0,30}(?:omit|omis|omess|attached:|ausgeschlossen|weggelaten|ocult|медиа|省略|생략|なし)[^<>\n]{0,200}>"
+    r"|(?:image|video|audio|sticker|GIF|document) omitted"
     r"|\u200e?[^\n]{1,200}\.\w{2,4} \((?:file attached|Datei angehängt|archivo adjunto|fichier joint|arquivo anexado)\)"
 )
 _DELETED = ("This message was deleted", "You deleted this message", "null")
 _APPENDED = re.compile(r"\u200e(<[^<>\n]{1,200}>|\w+ omitted)\Z|<This message was edited>\Z")
 _NAMED = re.compile(r"whatsapp[ -]chat (?:with|mit|-) |.*whatsapp (?:con|com|avec|-) ", re.IGNORECASE)
+_LIKE_A_STAMP = re.compile(r"\W{0,3}\d+[./:-]\d")
+_COPY = re.compile(r" ?\(\d\d?\)$")
+_LEAST_WITH_A_SENDER = 0.9
+_FIRST_BUDDHIST_YEAR, _BUDDHIST_LEAD = 2552, 543  # WhatsApp began in 2009
 _LINES_ABOVE, _LINES_TO_RECOGNISE = 3, 50
 _ORDERS = {"whatsapp": None, "whatsapp-day-first": True, "whatsapp-month-first": False}
 
@@ -59,12 +66,17 @@ def importers(palace: Palace) -> list[Importer]:
 
 
 def is_chat(file: Source) -> bool:
-    """A program's log has lines of nearly the same form."""
-    if file.suffix not in (*PLAIN_TEXT, "") or not (form := _form(file)):
+    """A diary or a program's log has lines of nearly the same form."""
+    if file.suffix not in (*PLAIN_TEXT, ""):
         return False
-    stamps = filter(None, map(form.match, file.head.split("\n")[:_LINES_TO_RECOGNISE]))
-    senders = [sender[1] for stamp in stamps if (sender := _SENDER.match(stamp.string, stamp.end()))]
-    return bool(senders) and not any(map(_LOG_LEVEL.search, senders))
+    opening = file.head.split("\n")[:_LINES_TO_RECOGNISE]
+    if not (form := _form(file)):
+        return bool(_NAMED.match(file.name) and _LIKE_A_STAMP.match(opening[0]))  # reading it will name the cause
+    senders = [_SENDER.match(stamp.string, stamp.end()) for stamp in filter(None, map(form.match, opening))]
+    names = [sender[1] for sender in senders if sender]
+    has_sign = bool(_SIGN.search(file.name) or _SIGN.search(opening[0]))
+    is_talk = has_sign or len(names) >= _LEAST_WITH_A_SENDER * len(senders)
+    return is_talk and bool(names) and not any(map(_LOG_LEVEL.search, names))
 
 
 def _form(file: Source) -> re.Pattern[str] | None:
@@ -81,13 +93,18 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(timezone: str, day_first: bool | None, source: Source) -> Iterator[ImportRecord]:
-    files = list(filter(_form, _texts(source)))
+    files = [file for file in _texts(source) if _form(file) or is_chat(file)]
     yield from unread(source, files, "other file of the export")
     yield from [conversation(file, timezone, day_first) for file in files]  # all are checked before any is stored
 
 
 def conversation(file: Source, timezone: str, day_first: bool | None = None) -> Conversation:
     """Raises `InputError` at once if a date or a time is damaged or in doubt."""
+    if not _form(file):
+        raise InputError(
+            f"{file} does not start its lines with a date and then a time. "
+            "Set the phone's language to English and export the chat again, or pass --format documents."
+        )
     order = _order(file) if day_first is None else day_first
     opening = ""
     for entry in _entries(file):
@@ -102,9 +119,9 @@ def conversation(file: Source, timezone: str, day_first: bool | None = None) -> 
 def _name(file: Source) -> str | None:
     """An iPhone calls every chat's file the same, and names the ZIP."""
     path = PurePath(str(file.path.resolve() if file.path else file))
-    name = original_name(path.name.removesuffix(".gz").removesuffix(".txt"))
+    name = _COPY.sub("", path.name.removesuffix(".gz").removesuffix(".txt"))
     if name.startswith("_chat"):
-        name = original_name(path.parent.name.removesuffix(".zip"))
+        name = _COPY.sub("", path.parent.name.removesuffix(".zip"))
         if "whatsapp" not in name.lower():
             return None
     return _NAMED.sub("", name.translate(_DIRECTION_MARKS), count=1).strip() or None
@@ -152,10 +169,10 @@ def _day(stamp: re.Match[str], day_first: bool) -> date | None:
     if len(stamp["first"]) == 4:
         year, month, day = first, second, third
     else:
-        year = third if third >= 100 else 2000 + third
+        year = third if third >= 100 else third + (2500 if third >= _FIRST_BUDDHIST_YEAR % 100 else 2000)
         day, month = (first, second) if day_first or stamp["between"] == "." else (second, first)
     try:
-        return date(year, month, day)
+        return date(year - _BUDDHIST_LEAD if year >= _FIRST_BUDDHIST_YEAR else year, month, day)
     except ValueError:
         return None
 
@@ -198,11 +215,11 @@ def _messages(file: Source, day_first: bool, timezone: str) -> Iterator[Message 
 def _typed(text: str, *, is_marked: bool) -> tuple[str, str | None]:
     """What the sender wrote, and what stood beside it or in its place. An iPhone marks what it adds."""
     first, _, caption = text.partition("\n")
-    if text.rstrip(".") in _DELETED or (is_marked and text[:1] == "\u200e" and not caption):
+    if text.rstrip(".") in _DELETED or (is_marked and text[:1] == "\u200e" and not caption and "://" not in text):
         return "", MEDIA if _APPENDED.search(text) or _PLACEHOLDER.fullmatch(text[1:]) else NOTICE
     if _PLACEHOLDER.fullmatch(first):
         return caption.strip(), MEDIA
     if added := _APPENDED.search(text):
         is_file = ":" in added[0] or added[0].endswith("omitted")
         return text[: added.start()].strip(), MEDIA if is_file else None
-    return text, None
+    return text.removeprefix("\u200e"), None

@@ -93,3 +93,28 @@ def test_sync_is_refused_for_an_empty_folder_and_for_chats(palace, notes, tmp_pa
     with pytest.raises(InputError, match="--sync is for Markdown and text"):
         import_path(palace, write(tmp_path / "c.json", [chatgpt("a", "Hello")]), sync=True)
     assert palace.count() == 3
+
+
+def test_files_of_other_folders_are_left_alone(palace, tmp_path):
+    for folder in ("Taxes (2023)", "Taxes (2024)"):
+        import_path(palace, saved(tmp_path / folder / "docs/index.md", f"# Sum\n{folder}").parents[1], sync=True)
+    import_path(palace, saved(tmp_path / "beta/docs/index.md", "# Sum\nBeta"), sync=True)
+    assert [drawer.wing for drawer in palace.list(order="stored")] == ["Taxes (2023)", "Taxes (2024)", "general"]
+    assert successors(palace) == {}
+
+
+def test_a_file_that_came_alone_is_known_in_its_folder(palace, tmp_path):
+    import_path(palace, saved(tmp_path / "notes/rate.md", "The rate is 80"))
+    import_path(palace, saved(tmp_path / "notes/rate.md", "The rate is 95").parent)
+    assert successors(palace) == {"The rate is 80": "The rate is 95"}
+
+
+def test_sections_with_one_heading_are_told_apart(palace, tmp_path):
+    def now(*texts):
+        import_path(palace, saved(tmp_path / "log.md", "\n".join(f"# Call\n{text}" for text in texts)))
+        return {old[7:]: new[7:] for old, new in successors(palace).items()}
+
+    assert now("Anna orders the tiles", "The roof costs 9000") == {}
+    assert now("The roof costs 9000") == {}
+    assert now("The roof costs 9500") == {"The roof costs 9000": "The roof costs 9500"}
+    assert now("The roof costs 9000", "The roof costs 9500") == {}

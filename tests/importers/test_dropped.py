@@ -28,8 +28,9 @@ def marked(*fields):
     ],
 )
 def test_chatgpts_markup_becomes_its_words(palace, tmp_path, markup, words):
-    report = import_path(palace, write(tmp_path / "c.json", [chatgpt("a", f"See {markup} now.")]))
-    assert contents(palace.list()) == [words]
+    glyphs = "My prompt shows \ue200 and \ue204. Why?"
+    report = import_path(palace, write(tmp_path / "c.json", [chatgpt("a", glyphs, f"See {markup} now.")]))
+    assert contents(palace.list(order="stored")) == [glyphs, words]
     assert report.skipped == ({"citation mark or widget": 1} if words == "See now." else {})
 
 
@@ -82,3 +83,8 @@ def test_a_message_with_no_time_takes_an_earlier_one_and_keeps_its_id(palace, tm
     assert [drawer.at.day for drawer in palace.list(order="stored")] == [4, 5, 5]
     report = import_path(palace, write(tmp_path / "c.json", [chat | {"date": "06/04/2023"}]))
     assert report.added == {} and "date of a conversation that is unclear" in next(iter(report.skipped))
+
+
+def test_calls_of_tools_are_understood(palace, tmp_path):
+    call = {"role": "assistant", "tool_calls": [{"id": "1"}]}
+    assert import_path(palace, write(tmp_path / "c.json", [{"role": "user", "content": "Go"}, call, call])).added

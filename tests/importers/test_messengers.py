@@ -82,6 +82,8 @@ STAMPS = {
     "Chinese": ("2022/3/14 上午9:05 - ", "2022/4/2 晚上6:40 - "),
     "Korean": ("2022. 3. 14. 오전 9:05 - ", "2022. 4. 2. 오후 6:40 - "),
     "Arabic": ("١٤\u200f/٣\u200f/٢٠٢٢، ٩:٠٥ ص - ", "٢\u200f/٤\u200f/٢٠٢٢، ٦:٤٠ م - "),
+    "Canadian French": ("2022-03-14, 9 h 05 - ", "2022-04-02, 18 h 40 - "),
+    "Thai": ("14/3/65 09:05 - ", "2/4/65 18:40 - "),
     "an iPhone": ("[14/03/2022, 09:05:11] ", "\u200e[02/04/2022, 18:40:59] "),
     "a Finnish iPhone": ("[14.3.2022 klo 9.05.11] ", "[2.4.2022 klo 18.40.59] "),
 }
@@ -145,7 +147,24 @@ def test_whatsapp_dates_in_doubt_are_settled_by_their_order_or_by_the_user(palac
 def test_a_chat_among_notes_is_read_as_a_chat_and_a_log_is_not(palace, tmp_path):
     saved(tmp_path / "notes/Runa.txt", "14/03/2022, 09:05 - Runa: Friday")
     saved(tmp_path / "notes/server.txt", "[2022-03-14 09:05:00] app.INFO: started")
-    assert import_path(palace, tmp_path / "notes").added == {"messages": 1, "documents": 1}
+    saved(tmp_path / "notes/diary.txt", "2024-03-01 09:00 - Standup: ship it\n2024-03-01 11:30 - Fixed the rounding")
+    assert import_path(palace, tmp_path / "notes").added == {"messages": 1, "documents": 2}
+
+
+def test_whatsapp_keeps_what_only_looks_like_the_apps_own(palace, tmp_path):
+    lines = ['Robert "Bob" Smith: <insert joke here>', "Runa: \u200eLocation: https://maps.invalid/?q=1,2"]
+    for year in (2023, 2024):
+        chat = "".join(f"[14/03/{year}, 09:05:30] {line}\n" for line in lines)
+        import_path(palace, saved(tmp_path / f"WhatsApp Chat with Trip ({year}).txt", chat))
+    assert [(each.speaker, each.content) for each in palace.list(room="Trip (2023)", order="stored")] == [
+        ('Robert "Bob" Smith', "<insert joke here>"),
+        ("Runa", "Location: https://maps.invalid/?q=1,2"),
+    ]
+
+
+def test_whatsapp_with_dates_of_another_form_is_refused(palace, tmp_path):
+    with pytest.raises(InputError, match="a date and then a time"):
+        import_path(palace, saved(tmp_path / "WhatsApp Chat with Lan.txt", "21:05, 13/3/2024 - Lan: Chào"))
 
 
 def open_webui(id, user="u1", **fields):

@@ -62,9 +62,16 @@ def test_a_named_encoding_is_not_guessed_and_unicode_is_not_reported(palace, tmp
     (tmp_path / "notes/b.png").write_bytes(b"\xe9t\xe9")
     (mac := tmp_path / "mac.txt").write_bytes("Café".encode("mac-roman"))
     (mixed := tmp_path / "mixed.txt").write_bytes("Grüße\n".encode() + "Café".encode("cp1252"))
-    for file, encoding in [(tmp_path / "notes", None), (mac, "mac-roman"), (mixed, "utf-8")]:
+    for file, encoding in [(tmp_path / "notes", None), (mac, "mac-roman"), (mixed, None)]:
         assert import_path(palace, file, encoding=encoding).encodings == {}
     assert contents(palace.list(order="stored")) == ["GIF89a är ett format", "Café", "Grüße\nCafé"]
+
+
+def test_a_character_that_is_cut_off_spoils_no_other_line(palace, tmp_path):
+    lines = [json.dumps({"role": "user", "content": text}, ensure_ascii=False) for text in ("Größe", "Ça va", "Привет")]
+    (file := tmp_path / "chat.jsonl").write_bytes("\n".join(lines).encode()[:-3])
+    assert import_path(palace, file).skipped == {"line that is not valid JSON": 1}
+    assert contents(palace.list(order="stored")) == ["Größe", "Ça va"]
 
 
 def test_memory_does_not_grow_with_the_file(palace, tmp_path):

@@ -8,6 +8,7 @@ pytestmark = pytest.mark.contract
 
 FOUND_BY = {
     "Je travaille à l'hôpital depuis mars": ["hôpital", "un hopital"],
+    "On parle de l'IA": ["IA"],
     "Il numero dell’ospedale è cambiato": ["ospedale", "ospedali"],
     "Ablam Ankara'da yaşıyor": ["Ankara", "Ankara'ya"],
     "Çocuklarımızın okulu çok uzak": ["çocuk"],

@@ -64,7 +64,7 @@ def _words_of(text: str) -> Iterator[str]:
                 yield _english_stem(part)
                 # French and Italian join an article to a word in this way, and Turkish an ending to a name.
                 pieces = part.split("'") if "'" in part and not part.endswith("n't") else ()
-                yield from (_english_stem(piece) for piece in pieces if len(piece) > 2 and piece not in STOP_WORDS)
+                yield from (_english_stem(piece) for piece in pieces if len(piece) > 1 and piece not in STOP_WORDS)
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
