@@ -50,6 +50,9 @@ def _words_of(text: str) -> Iterator[str]:
     if (bare := text.strip('.,;:!?"()*')) != text:  # which is likelier to be remembered
         yield from _words(bare)
         return
+    if text.isascii() and text.isalpha() and text[1:].islower():  # most words need none of the rest
+        yield from () if (word := text.lower()) in STOP_WORDS else [_english_stem(word)]
+        return
     for run, word in _TOKEN.findall(plain(text)):
         yield from run
         yield from (run[start : start + 2] for start in range(len(run) - 1))
