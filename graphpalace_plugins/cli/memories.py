@@ -14,6 +14,7 @@ from graphpalace_plugins.cli.common import (
     text_or_standard_input,
     wing_option,
 )
+from graphpalace_plugins.cli.exits import complain
 from graphpalace_plugins.cli.output import describe, one_line, report, shares
 
 
@@ -47,8 +48,10 @@ def add(text: str, as_json: bool, **fields: Any) -> None:
 @json_option
 def search(query: str, why: bool, as_json: bool, **options: Any) -> None:
     """Find the memories that best fit QUERY."""
-    hits = open_palace().search(query, **options)
-    lines = []
+    palace = open_palace()
+    hits, lines = palace.search(query, **options), []
+    if hits and not as_json and max(hit.similarity for hit in hits) < palace.config.context.min_similarity:
+        complain("Nothing matches well. These are only the nearest.")
     for number, hit in enumerate(hits, 1):
         lines.append(f"{number:>2}. {describe(hit.drawer, hit.excerpt)}")
         if why:

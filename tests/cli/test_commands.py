@@ -120,3 +120,9 @@ def test_the_installed_demo_shows_what_memory_gave_the_model(tmp_path):
     assert "scripted" in told
     assert "Postgres copes well" in memory and "Oslo" in memory and "Plum-Otter" not in memory
     assert list(tmp_path.iterdir()) == []
+
+
+def test_search_says_when_nothing_matches_well(cli):
+    cli("add", "We deploy on Tuesdays")
+    assert "only the nearest" in cli("search", "Oslo")
+    assert "only the nearest" not in cli("search", "When do we deploy?")
