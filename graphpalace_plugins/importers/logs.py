@@ -1,5 +1,6 @@
 """What the readers of coding agents' session logs share. Import and the hook both read through them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -25,7 +26,7 @@ INJECTED = Skip("text that the agent injected")
 SUMMARY = Skip("summary")
 REPEAT = Skip("message that is logged twice")
 _FOREIGN = Skip("line that is not from this agent", understood=False)
-_KEYS_OF_A_LINE = {"type", "record_type", "id", "sessionId", "$set", "$rewindTo"}
+_KEY_OF_A_LINE = re.compile(r"type|record_type|id|sessionId|\$\w+")
 PRIVATE = Skip("message from while memory was off")
 
 
@@ -111,7 +112,7 @@ class Log:
     def _taking(self, lines: Iterable[Line] | None) -> Iterator[Entry]:
         for offset, line in ((None, line) for line in log_lines(self.source)) if lines is None else lines:
             self._offset, before = offset, len(self.entries)
-            if not isinstance(line, Skip) and _KEYS_OF_A_LINE.isdisjoint(as_dict(line)):
+            if not isinstance(line, Skip) and not any(map(_KEY_OF_A_LINE.fullmatch, as_dict(line))):
                 line = replace(_FOREIGN, where=str(self.source))
             if not isinstance(line, Skip):
                 self._take(as_dict(line))
