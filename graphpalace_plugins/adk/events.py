@@ -10,8 +10,6 @@ from graphpalace_plugins.adk.contents import FORM, is_result, text_of
 from graphpalace_plugins.kit import Call, Result, Run
 from graphpalace_plugins.kit.tenants import PAUSED
 
-"""In an event's `custom_metadata`, it marks a private turn for as long as the session lasts."""
-
 
 def is_from_user(event: Event) -> bool:
     """A workflow gives one node's output to the next under the user's name."""
@@ -57,6 +55,7 @@ def keep(run: Run, events: Sequence[Event]) -> None:
 
 
 def _is_marked(event: Event) -> bool:
+    # There the mark lasts for as long as the session does.
     return (event.custom_metadata or {}).get(PAUSED) is True
 
 

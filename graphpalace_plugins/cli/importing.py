@@ -136,12 +136,16 @@ def _remove_gone(result: "ImportReport", yes: bool) -> None:
         complain(one_line(f"  {drawer.metadata['source_file']}{edited}: {drawer.content[:_SHOWN_CHARACTERS]}"))
     if result.dry_run:
         return
-    try:
-        if not yes:
-            click.confirm("Delete them?", abort=True, err=True)
-    except click.Abort as error:
-        raise PalaceError("Nothing was deleted. To delete without being asked, pass --yes.") from error
+    if not yes:
+        _confirm("Delete them?", "Nothing was deleted. To delete without being asked, pass --yes.")
     result.removed = palace.delete_many(result.gone)
+
+
+def _confirm(question: str, refusal: str) -> None:
+    try:
+        click.confirm(question, abort=True, err=True)
+    except click.Abort as error:
+        raise PalaceError(refusal) from error
 
 
 def _embed(palace: Palace, waiting: int) -> None:
@@ -159,10 +163,10 @@ def _restore(path: Path, mode: Any, all_tenants: bool, dry_run: bool, yes: bool)
         palace = open_palace(create=True)
     if mode == "replace" and exists and not (dry_run or yes):
         whose = "every tenant" if all_tenants else f"the tenant {palace.tenant!r}"
-        try:
-            click.confirm(f"Delete all that {whose} has, and put the export in its place?", abort=True, err=True)
-        except click.Abort as error:
-            raise PalaceError("Nothing was replaced. To replace without being asked, pass --yes.") from error
+        _confirm(
+            f"Delete all that {whose} has, and put the export in its place?",
+            "Nothing was replaced. To replace without being asked, pass --yes.",
+        )
     return asdict(palace.archive.restore(path, mode=mode, all_tenants=all_tenants, dry_run=dry_run))
 
 
